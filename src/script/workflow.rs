@@ -1,0 +1,86 @@
+//! Finds the `agent()` calls in a Workflow script, and what each says about its model.
+
+use std::collections::BTreeMap;
+
+use super::Language;
+use super::lexer::{Bracket, Piece, Token, tokenize};
+
+/// A call whose options are all visible. Calls with computed options are not reported.
+#[derive(Default, Clone)]
+pub struct AgentCall {
+    pub agent_type: Option<String>,
+    pub model: Option<String>,
+}
+
+pub fn agent_calls(script: &str) -> Vec<AgentCall> {
+    let tokens = tokenize(Language::JavaScript, script);
+    let mut finder = Finder::default();
+    finder.search(&tokens);
+    finder.calls
+}
+
+#[derive(Default)]
+struct Finder<'t> {
+    /// Option objects that were given a name, with `None` for those that we cannot read.
+    objects: BTreeMap<&'t str, Option<AgentCall>>,
+    calls: Vec<AgentCall>,
+}
+
+impl<'t> Finder<'t> {
+    fn search(&mut self, tokens: &'t [Token<'t>]) {
+        for (at, token) in tokens.iter().enumerate() {
+            let not_ours = at > 0 && (tokens[at - 1].is(".") || tokens[at - 1].is("function"));
+            match (token, &tokens[at + 1..]) {
+                (Token::Name("agent"), [Token::Group(Bracket::Round, arguments), ..])
+                    if !not_ours =>
+                {
+                    let spread = arguments.iter().any(|token| token.is("..."));
+                    let options = arguments.split(|token| token.is(",")).nth(1).unwrap_or_default();
+                    self.calls.extend(self.options(options).filter(|_| !spread));
+                }
+                (Token::Name(name), [Token::Operator("="), value, ..]) => {
+                    self.objects.insert(name, self.options(std::slice::from_ref(value)));
+                }
+                (Token::Group(_, inner), _) => self.search(inner),
+                (Token::Text(pieces), _) => {
+                    for piece in pieces {
+                        if let Piece::Code(code) = piece {
+                            self.search(code);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn options(&self, tokens: &[Token]) -> Option<AgentCall> {
+        let fields = match tokens {
+            [] => return Some(AgentCall::default()),
+            [Token::Name(name)] => return self.objects.get(name)?.clone(),
+            [Token::Group(Bracket::Curly, fields)] => fields,
+            _ => return None,
+        };
+        let mut call = AgentCall::default();
+        for field in fields.split(|token| token.is(",") || matches!(token, Token::Break)) {
+            let Some((key, value)) = field.split_first() else { continue };
+            let named = |name: &str| key.is(name) || key.literal() == Some(name);
+            let literal = || match value {
+                [_, text] => text.literal().map(str::to_owned),
+                _ => None,
+            };
+            if key.is("...") {
+                let more = self.options(value)?;
+                call = AgentCall {
+                    agent_type: more.agent_type.or(call.agent_type),
+                    model: more.model.or(call.model),
+                };
+            } else if named("model") {
+                call.model = Some(literal()?);
+            } else if named("agentType") {
+                call.agent_type = Some(literal()?);
+            }
+        }
+        Some(call)
+    }
+}

@@ -1,0 +1,90 @@
+//! What analysing a command yields. Paths are absolute where that is known, and may hold gaps.
+
+use std::sync::Arc;
+
+#[derive(Default, Debug)]
+pub struct Analysis {
+    pub effects: Vec<Effect>,
+    /// Why part or all of the command could not be followed.
+    pub incomplete: Option<&'static str>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Effect {
+    pub change: Change,
+    /// The part of the command that causes it, cut short.
+    pub part: Arc<str>,
+    /// False in a branch that the file's name rules out, such as another arm of a `case`.
+    pub reached: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// Content goes into a file.
+    Write {
+        path: String,
+        means: Means,
+    },
+    /// `fresh` means that the command itself put new text into the source.
+    Copy {
+        from: String,
+        to: String,
+        moved: bool,
+        fresh: bool,
+    },
+    Remove {
+        path: String,
+        recursive: bool,
+    },
+    /// An empty file or a link appears.
+    Create {
+        path: String,
+    },
+    /// Permissions or ownership change.
+    Alter {
+        path: String,
+        recursive: bool,
+    },
+    /// A program that is not known to be read-only starts. `environment` is its `A=b` prefix.
+    Run {
+        program: String,
+        arguments: Vec<String>,
+        environment: Vec<String>,
+        nature: Nature,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Means {
+    /// Text from the command replaces or extends the file.
+    Direct,
+    /// The file is read and written back, so even an unknown list of files is an edit.
+    InPlace,
+    /// Codex's `apply_patch`, which is that client's edit tool.
+    EditTool,
+    /// A tool produces the content, as in a download, or it was in the file before.
+    Unauthored,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    /// It may change things.
+    Other,
+    /// It harms the machine; the text says how.
+    Destructive(&'static str),
+}
+
+impl Change {
+    /// Every path whose contents or existence this changes.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let (first, second) = match self {
+            Self::Write { path, .. }
+            | Self::Remove { path, .. }
+            | Self::Create { path }
+            | Self::Alter { path, .. } => (Some(path), None),
+            Self::Copy { from, to, moved, .. } => (Some(to), moved.then_some(from)),
+            Self::Run { .. } => (None, None),
+        };
+        first.into_iter().chain(second).map(String::as_str)
+    }
+}

@@ -1,0 +1,88 @@
+//! Keeps any command from hanging the hook or overflowing its stack.
+//!
+//! The parser recurses without a dependable bound, and an overflow aborts the process, which
+//! `catch_unwind` cannot see. Ordinary commands are analysed in place. The rest go to a thread whose
+//! stack grows with the input, under a deadline; starting it would cost every call a third more.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use super::eval::Machine;
+use super::{Analysis, World};
+
+const LONGEST_COMMAND: usize = 2 << 20;
+const DEADLINE: Duration = Duration::from_secs(3);
+
+/// What one attempt may use.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// Roughly, bytes of text that may be built or scanned.
+    pub work: usize,
+    longest_text: usize,
+    most_openers: usize,
+    most_substitutions: usize,
+}
+
+const IN_PLACE: Allowance =
+    Allowance { work: 600_000, longest_text: 16 << 10, most_openers: 1000, most_substitutions: 16 };
+
+impl Allowance {
+    fn on_thread(length: usize) -> Self {
+        let longest_text = length.max(64 << 10);
+        Self {
+            work: 16_000_000 + 128 * length,
+            longest_text,
+            most_openers: longest_text,
+            most_substitutions: usize::MAX,
+        }
+    }
+
+    /// Whether the stack is deep enough to parse `text`, be it the command or text that it builds.
+    pub fn can_parse(&self, text: &str) -> bool {
+        let openers = || text.bytes().filter(|byte| b"([{!~-".contains(byte)).count();
+        let substitutions = || {
+            text.as_bytes()
+                .windows(2)
+                .filter(|pair| matches!(pair, [b'$' | b'<' | b'>', b'(']))
+                .count()
+        };
+        text.len() <= self.longest_text
+            && openers() <= self.most_openers
+            && substitutions() <= self.most_substitutions
+    }
+}
+
+pub const TOO_COMPLEX: &str = "the command is too complex to follow to its end";
+
+pub fn analyze(command: &str, folder: &str, world: &Arc<dyn World>) -> Analysis {
+    if command.len() > LONGEST_COMMAND {
+        return gave_up("the command is longer than 2 MB");
+    }
+    let analysis = attempt(command, folder, world.as_ref(), IN_PLACE);
+    if analysis.incomplete != Some(TOO_COMPLEX) {
+        return analysis;
+    }
+    let allowance = Allowance::on_thread(command.len());
+    // Address space only: pages are touched as far as the parser really recurses.
+    let stack = (32 << 20) + 1536 * allowance.longest_text;
+    let (sender, receiver) = mpsc::channel();
+    let (command, folder, world) = (command.to_owned(), folder.to_owned(), world.clone());
+    let work = move || sender.send(attempt(&command, &folder, world.as_ref(), allowance));
+    if std::thread::Builder::new().stack_size(stack).spawn(work).is_err() {
+        return gave_up("there is not enough memory to parse the command");
+    }
+    receiver.recv_timeout(DEADLINE).unwrap_or_else(|_| gave_up("parsing the command took too long"))
+}
+
+/// A panic makes the command unknown, not the call: a policy that the user chose must still hold.
+fn attempt(command: &str, folder: &str, world: &dyn World, allowance: Allowance) -> Analysis {
+    let run = AssertUnwindSafe(|| Machine::new(folder, world, allowance).analyze(command));
+    catch_unwind(run).unwrap_or_else(|_| gave_up(PANICKED))
+}
+
+pub const PANICKED: &str = "the shell analysis failed on this command";
+
+fn gave_up(reason: &'static str) -> Analysis {
+    Analysis { effects: Vec::new(), incomplete: Some(reason) }
+}

@@ -1,0 +1,159 @@
+//! git: which subcommands only read, which list files, and `git apply`.
+
+use super::editors::apply_diff;
+use super::listing::{files_under, lines, shapes};
+use super::printing::contents;
+use super::{Call, Machine};
+use crate::partial::{self, OUTPUT, UNKNOWN};
+use crate::shell::eval::glob_matches;
+use crate::shell::{Means, patch};
+
+pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";
+
+pub fn reads(git: &Call) -> bool {
+    let harmless_setting = |setting: &str| {
+        setting.starts_with("color.")
+            || matches!(setting.split('=').next(), Some("core.quotepath" | "core.quotePath"))
+            || setting == "core.pager=cat"
+    };
+    let call = git
+        .subcommand("sort= format= contains= no-contains= merged= no-merged= points-at= file= f=");
+    if !git.values("c").all(harmless_setting)
+        || git.has("exec-path config-env")
+        || call.has("output ext-diff O open-files-in-pager upload-pack")
+    {
+        return false;
+    }
+    let lists = call.operands.is_empty() || call.has("l list");
+    let only = |allowed: &str| {
+        call.options.iter().all(|(option, _)| allowed.split(' ').any(|one| one == *option))
+    };
+    match call.name {
+        "status" | "log" | "diff" | "show" | "blame" | "grep" | "ls-files" | "ls-tree"
+        | "ls-remote" | "rev-parse" | "rev-list" | "describe" | "shortlog" | "cat-file"
+        | "merge-base" | "name-rev" | "show-ref" | "for-each-ref" | "count-objects"
+        | "check-ignore" | "check-attr" | "diff-tree" | "diff-files" | "diff-index" | "cherry"
+        | "range-diff" | "whatchanged" | "show-branch" | "version" | "var" | "annotate" => true,
+        "branch" => {
+            lists
+                && only(
+                    "a r v l all remotes verbose list show-current sort format contains no-contains merged no-merged points-at color no-color",
+                )
+        }
+        "tag" => {
+            lists
+                && only(
+                    "l n 1 2 3 4 5 9 list sort format contains no-contains merged no-merged points-at",
+                )
+        }
+        "remote" => call.operands.is_empty() || call.starts_with_any("show get-url"),
+        "stash" | "worktree" | "notes" => call.starts_with_any("list show"),
+        "submodule" => call.operands.is_empty() || call.starts_with_any("status summary"),
+        "reflog" => !call.starts_with_any("expire delete drop"),
+        "symbolic-ref" => call.operands.len() == 1 && !call.has("d delete"),
+        "config" => {
+            let asks = call.has("get get-all get-regexp l list")
+                || call.starts_with_any("get list")
+                || (call.operands.len() == 1 && call.operand(0).contains('.'));
+            asks && only(
+                "get get-all get-regexp l list global local system show-origin show-scope file f name-only bool",
+            )
+        }
+        "apply" => !applies(&call) && !call.has("cached") || call.has("check"),
+        "clean" => call.has("n dry-run"),
+        _ => false,
+    }
+}
+
+fn applies(call: &Call) -> bool {
+    call.has("apply") || !call.has("check stat numstat summary")
+}
+
+pub fn follow(machine: &mut Machine, git: &Call) -> String {
+    machine.subshell(|machine| {
+        git.values("C").for_each(|folder| machine.change_folder(folder));
+        let call = git.subcommand("p= e= C= include= exclude= directory= whitespace= output=");
+        let after_dashes = || {
+            call.arguments
+                .iter()
+                .position(|word| word == "--")
+                .map_or(&[][..], |at| &call.arguments[at + 1..])
+        };
+        match call.name {
+            "apply" if applies(&call) && !call.has("cached") => apply(machine, &call),
+            "ls-files" => return lines(&matching(machine, &call.operands)),
+            "grep" => {
+                return lines(&matching(
+                    machine,
+                    if after_dashes().is_empty() { call.operands_from(1) } else { after_dashes() },
+                ));
+            }
+            "diff" | "show" | "log" if call.has("name-only") => {
+                return lines(&matching(machine, after_dashes()));
+            }
+            // Enough of a diff to tell which files it would change.
+            "diff" | "show" if !after_dashes().is_empty() && !call.has("output") => {
+                return matching(machine, after_dashes())
+                    .iter()
+                    .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
+                    .collect();
+            }
+            "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
+                return format!("{UNKNOWN}\n");
+            }
+            "rm" if !call.has("cached n dry-run") => {
+                call.operands.iter().for_each(|path| machine.remove(path, call.has("r")));
+            }
+            "mv" if call.operands.len() == 2 => {
+                let into = machine.is_folder(call.operand(1));
+                let name = if into { partial::file_name(call.operand(0)) } else { "" };
+                machine.remove(call.operand(0), true);
+                machine.write(&partial::join(call.operand(1), name), Means::Unauthored);
+            }
+            "checkout" => {
+                after_dashes().iter().for_each(|path| machine.write(path, Means::Unauthored));
+            }
+            "restore" if !call.has("staged S") => {
+                git.subcommand("s= source=")
+                    .operands
+                    .iter()
+                    .for_each(|path| machine.write(path, Means::Unauthored));
+            }
+            _ => call.values("output").for_each(|path| machine.write(path, Means::Unauthored)),
+        }
+        OUTPUT.to_string()
+    })
+}
+
+/// The shapes of the files that pathspecs select.
+fn matching(machine: &Machine, pathspecs: &[String]) -> Vec<String> {
+    let included = pathspecs.iter().filter(|spec| {
+        !spec.starts_with(":!") && !spec.starts_with(":(exclude)") && !spec.starts_with(":^")
+    });
+    let (globs, paths): (Vec<String>, Vec<String>) =
+        included.cloned().partition(|spec| spec.contains('*'));
+    let mut found = if globs.is_empty() { Vec::new() } else { shapes(&[], &globs) };
+    if globs.is_empty() || !paths.is_empty() {
+        found.extend(files_under(machine, &paths, &[]));
+    }
+    found
+}
+
+fn apply(machine: &mut Machine, call: &Call) {
+    let diff = contents(machine, &call.operands, call.input);
+    call.values("directory").for_each(|folder| machine.change_folder(folder));
+    if call.has("include") && patch::diff_changes(&diff, 1).is_empty() {
+        let shapes = call.values("include").flat_map(partial::members_of_glob);
+        return shapes.for_each(|path| machine.write(&path, Means::InPlace));
+    }
+    let selected = |path: &str| {
+        let any = |option| call.values(option).any(|glob| glob_matches(glob, path));
+        !any("exclude") && (any("include") || !call.has("include"))
+    };
+    apply_diff(
+        machine,
+        &diff,
+        call.value("p").and_then(|count| count.parse().ok()).unwrap_or(1),
+        selected,
+    );
+}

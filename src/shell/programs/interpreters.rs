@@ -1,0 +1,107 @@
+//! Programs that run source text given on the command line or on standard input.
+//! Running a script file is not followed: that is what generators and formatters are.
+
+use super::{Call, Machine};
+use crate::partial::{self, DOWNLOAD};
+use crate::script::{self, Language};
+use crate::shell::{Means, Nature};
+
+pub fn prints_version(call: &Call) -> bool {
+    let flag = if call.name.starts_with("py") { "-V" } else { "-v" };
+    matches!(call.arguments, [only] if only == flag)
+}
+
+/// The source that a program gets without `-c` or `-e`, unless that is a file on disk.
+fn piped_source(machine: &mut Machine, call: &Call) -> Option<String> {
+    match call.operand(0) {
+        "" | "-" | "/dev/stdin" => Some(call.input.to_owned()),
+        path if path.starts_with("/dev/fd/") => Some(machine.read(path)),
+        _ => None,
+    }
+}
+
+fn follow(
+    machine: &mut Machine,
+    call: &Call,
+    language: Language,
+    inline: Option<String>,
+) -> String {
+    let (source, arguments, input) = match inline {
+        Some(source) => (source, call.operands_from(0), call.input),
+        None => (piped_source(machine, call).unwrap_or_default(), call.operands_from(1), ""),
+    };
+    if source.starts_with(DOWNLOAD) {
+        machine.runs_download();
+    }
+    machine.subshell(|machine| {
+        script::follow(language, &source, arguments, input, machine);
+        call.unknown_output()
+    })
+}
+
+pub fn python(machine: &mut Machine, call: &Call) -> String {
+    if call.has("m") {
+        return call.unknown_output();
+    }
+    follow(machine, call, Language::Python, call.value("c").map(str::to_owned))
+}
+
+pub fn node(machine: &mut Machine, call: &Call) -> String {
+    let given = call.value("e eval print").map(str::to_owned);
+    // `node -p CODE` and `deno eval CODE` leave the source among the operands.
+    let at = usize::from(call.operand(0) == "eval");
+    if given.is_none() && (call.has("p") || at == 1) {
+        let rest = Call::parse(call.name, "+", call.operands_from(at + 1), call.input);
+        return follow(machine, &rest, Language::JavaScript, Some(call.operand(at).to_owned()));
+    }
+    if call.has("c check") {
+        return call.unknown_output();
+    }
+    follow(machine, call, Language::JavaScript, given)
+}
+
+pub fn perl_or_ruby(machine: &mut Machine, call: &Call) -> String {
+    let (language, options) =
+        if call.name == "perl" { (Language::Perl, "e E") } else { (Language::Ruby, "e") };
+    if call.has("c") {
+        return call.unknown_output();
+    }
+    let inline = call.has(options).then(|| call.values(options).collect::<Vec<_>>().join("\n"));
+    if call.has("i") {
+        // Under `-s`, words such as `-name=value` set variables.
+        let files = call
+            .operands_from(usize::from(inline.is_none()))
+            .iter()
+            .skip_while(|word| call.has("s") && word.starts_with('-'));
+        files.for_each(|path| machine.write(path, Means::InPlace));
+    }
+    follow(machine, call, language, inline)
+}
+
+pub fn shell(machine: &mut Machine, call: &Call) -> String {
+    if call.has("n") {
+        return String::new();
+    }
+    let (source, arguments, input) = if call.has("c") {
+        (Some(call.operand(0).to_owned()), call.operands_from(1).to_vec(), call.input)
+    } else if call.has("s") {
+        (Some(call.input.to_owned()), [&[call.name.to_owned()], call.operands_from(0)].concat(), "")
+    } else {
+        (piped_source(machine, call), call.operands.clone(), "")
+    };
+    // A gap in the text could hold any commands at all.
+    if source.as_deref().is_none_or(|source| {
+        source.is_empty() || !partial::is_known(&source.replace(partial::MEMBER, ""))
+    }) {
+        machine.starts(call.name, call.arguments, Nature::Other);
+    }
+    source.map_or_else(
+        || call.unknown_output(),
+        |source| machine.run_shell(&source, &arguments, input),
+    )
+}
+
+pub fn source(machine: &mut Machine, call: &Call) -> String {
+    piped_source(machine, call)
+        .map_or_else(|| call.unknown_output(), |source| machine.run_text(&source))
+}

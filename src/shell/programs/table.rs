@@ -1,0 +1,171 @@
+//! The programs that we know. A new one is a row here and its examples in `tests/cases/`.
+
+use super::Access::{self, Changes, DestroysIf, Reads, ReadsFor, ReadsIf, ReadsUnless};
+use super::{
+    Call, Machine, Program, copying, editors, git, interpreters, listing, printing, sed, wrappers,
+};
+
+const fn row(
+    names: &'static str,
+    grammar: &'static str,
+    access: Access,
+    follow: fn(&mut Machine, &Call) -> String,
+) -> Program {
+    Program { names, grammar, access, follow }
+}
+
+pub fn find(name: &str) -> &'static Program {
+    let named = |program: &&Program| {
+        program.names.contains(name) && program.names.split(' ').any(|one| one == name)
+    };
+    PROGRAMS.iter().find(named).unwrap_or(&UNKNOWN)
+}
+
+/// Prints something unknown, and names no file that we can see it change.
+fn opaque(_: &mut Machine, call: &Call) -> String {
+    call.unknown_output()
+}
+
+fn silent(_: &mut Machine, _: &Call) -> String {
+    String::new()
+}
+
+fn always(_: &Call) -> bool {
+    true
+}
+
+fn without_operands(call: &Call) -> bool {
+    call.operands.is_empty()
+}
+
+fn names_a_disk(call: &Call) -> bool {
+    call.arguments.iter().any(|word| word.contains("/dev/") && !word.ends_with("/dev/null"))
+}
+
+fn changes_a_disk(call: &Call) -> bool {
+    let only_looks =
+        call.has("l list p print") || call.operands.last().is_some_and(|last| last == "print");
+    names_a_disk(call) && !only_looks
+}
+
+static UNKNOWN: Program = row("", "", Changes, opaque);
+
+const DISK: &str = "overwrites a disk";
+const POWER: &str = "stops the machine";
+
+#[rustfmt::skip]
+static PROGRAMS: &[Program] = &[
+    // Printing and filtering.
+    row("echo print", "+", Reads, printing::echo),
+    row("cat", "", Reads, printing::cat),
+    row("git", git::GRAMMAR, ReadsIf(git::reads), git::follow),
+    row("grep egrep fgrep ggrep zgrep", "e= f= m= A= B= C= regexp= file= include= exclude= exclude-dir=", Reads, listing::grep),
+    row("rg ag ack", "e= f= g= t= T= m= r= A= B= C= regexp= glob= iglob= type= type-not= replace=", ReadsUnless("pre hostname-bin pager"), listing::grep),
+    row("head tail", "n= c= lines= bytes=", Reads, printing::head),
+    row("ls", "I= ignore=", Reads, listing::ls),
+    row("sed gsed", sed::GRAMMAR, ReadsIf(sed::reads), sed::follow),
+    row("printf", "+", Reads, printing::printf),
+    row("tac", "s=", Reads, printing::cat),
+    row("sort gsort", "o= k= t= T= S= output= key= field-separator=", ReadsUnless("compress-program"), printing::sort),
+    row("uniq", "f= s= w=", Reads, printing::uniq),
+    row("tr", "", Reads, printing::tr),
+    row("cut", "d= f= c= b=", Reads, printing::cut),
+    row("find gfind", "+", ReadsIf(listing::find_reads), listing::find),
+    row("fd fdfind", "", Reads, listing::fd),
+    row("pwd", "", Reads, printing::pwd),
+    row("basename dirname realpath readlink", "s= suffix= relative-to=", Reads, printing::path_part),
+    row("mktemp", "p= suffix=", Changes, printing::mktemp),
+    row("date", "d= f= r= s= I? date=", ReadsIf(|call| !call.has("s set") && call.operands.iter().all(|one| one.starts_with('+'))), printing::one_value),
+    row("seq which whereis type whoami id uname arch nproc tty logname expr getconf", "", Reads, printing::one_value),
+    row("hostname", "", ReadsIf(|call| without_operands(call) && !call.has("F file b")), printing::one_value),
+    row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs jobs hash let getopts clear", "", Reads, silent),
+    row("wc stat du df diff cmp comm join paste nl rev fold fmt column expand unexpand od hexdump strings \
+         md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum jq ps pgrep pidof pstree top lsof free uptime \
+         printenv groups who w last locale cal bc lscpu lsblk lsusb lspci lsmod findmnt vmstat iostat netstat getent \
+         dig nslookup host ping zcat bzcat xzcat readelf objdump nm size envsubst numfmt yes eza exa \
+         apropos whatis sw_vers lsb_release tokei more", "", Reads, opaque),
+    row("less bat", "", ReadsUnless("o O log-file LOG-FILE pager"), opaque),
+    row("man", "", ReadsUnless("P pager H html"), opaque),
+    row("file", "", ReadsUnless("C compile"), opaque),
+    row("ss", "", ReadsUnless("K kill D diag"), opaque),
+    row("dmesg history", "", ReadsIf(|call| !call.has("c C clear read-clear n D E d w a")), opaque),
+    row("journalctl", "", ReadsUnless("rotate flush sync vacuum-size vacuum-time vacuum-files setup-keys update-catalog cursor-file"), opaque),
+    row("mount alias umask ulimit", "", ReadsIf(|call| without_operands(call) && (call.name != "mount" || call.options.is_empty())), opaque),
+    row("crontab", "u=", ReadsIf(|call| call.has("l") && !call.has("r e") && without_operands(call)), opaque),
+    row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", Reads, copying::output_option),
+    row("xxd", "- c= g= l= s= o=", Reads, copying::second_operand),
+    row("gzip gunzip bzip2 xz zstd", "", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), opaque),
+    row("unzip", "", ReadsIf(|call| call.has("l p t v Z")), opaque),
+    row("tar", "f= C= file=", ReadsIf(copying::tar_lists), opaque),
+
+    // Writing, copying and removing.
+    row("tee gtee sponge", "", Reads, copying::tee),
+    row("cp gcp mv gmv", "t= S= target-directory= suffix=", Changes, copying::copy),
+    row("install ginstall", "t= m= o= g= S= target-directory= mode= owner= group=", Changes, copying::copy),
+    row("rsync", "e= f= exclude= include= filter= rsh= exclude-from= files-from=", Changes, copying::copy),
+    row("rm grm unlink rmdir trash", "", Changes, copying::remove),
+    row("mkdir", "m= mode=", Changes, copying::make_folders),
+    row("touch", "d= r= t= date= reference=", Changes, copying::touch),
+    row("ln", "t= target-directory=", Changes, copying::link),
+    row("chmod chown chgrp chattr", "", Changes, copying::alter),
+    row("dd gdd", "", Changes, copying::dd),
+    row("truncate", "s= r= size= reference=", Changes, copying::operands),
+    row("shred", "n= s= iterations= size=", DestroysIf(names_a_disk, DISK), copying::remove),
+    row("curl", "o= d= F= H= X= T= u= A= w= m= b= c= e= x= output= data= header= request=", Changes, copying::download),
+    row("wget", "O= o= P= output-document=", Changes, copying::download),
+
+    // Editing in place.
+    row("awk gawk mawk nawk", "+ F= v= f= i= e= E= l= include= assign= file= source= field-separator=", ReadsUnless("f E i l o p d D include file load exec profile pretty-print dump-variables"), editors::awk),
+    row("sd", "n= f= max-replacements= flags=", Reads, editors::sd),
+    row("ed red", "p=", Changes, editors::line_editor),
+    row("ex vi vim nvim", "c= u= U= i= S= s? cmd=", Changes, editors::line_editor),
+    row("ast-grep sg", "p= r= l= c= pattern= rewrite= lang= config= rule= globs= inline-rules= selector=", ReadsIf(|call| call.has("p pattern") && !call.has("i interactive")), editors::ast_grep),
+    row("yq", "o= p= I=", ReadsUnless("s split-exp"), editors::yq),
+    row("patch gpatch", "p= i= o= d= r= F= B= z= strip= input= output= directory=", ReadsIf(|call| call.has("dry-run")), editors::patch),
+    row("apply_patch applypatch", "", Changes, editors::codex_patch),
+
+    // Programs that run text or other programs.
+    row("python pypy py", "+ c. m. W= X=", ReadsIf(interpreters::prints_version), interpreters::python),
+    row("node nodejs bun deno tsx ts-node", "+ e= p? r= eval= print= require= import= input-type=", ReadsIf(interpreters::prints_version), interpreters::node),
+    row("perl", "+ e= E= i? 0# l# I= M? m? F? C? x?", ReadsIf(interpreters::prints_version), interpreters::perl_or_ruby),
+    row("ruby", "+ e= i? 0# r= I= F? C= E= W?", ReadsIf(interpreters::prints_version), interpreters::perl_or_ruby),
+    row("sh bash zsh dash ksh ash fish", "+ o= O= rcfile=", Reads, interpreters::shell),
+    row("source .", "+", Changes, interpreters::source),
+    row("xargs gxargs", "+ I= J= i? n= P= L= l? d= a= s= E= max-args= max-procs= delimiter= arg-file=", Reads, wrappers::xargs),
+    row("parallel", "+ j= I= n= jobs=", Changes, wrappers::parallel),
+    row("env", "+ u= C= S= unset= chdir= split-string=", Reads, wrappers::env),
+    row("sudo doas", "+ u= g= C= D= h= p= user= group= chdir=", Changes, wrappers::env),
+    row("su runuser script", "c= s= command=", Changes, wrappers::command_option),
+    row("timeout gtimeout", "+ s= k= signal= kill-after=", Reads, wrappers::after_one_operand),
+    row("flock taskset chrt", "+ w= E= timeout=", Changes, wrappers::after_one_operand),
+    row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
+    row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
+    row("nohup setsid caffeinate chronic xvfb-run", "+", Changes, wrappers::plain),
+    row("npx bunx pnpx uvx", "+ p= package= from= with=", Changes, wrappers::plain),
+    row("watch trap", "+ n= interval=", Reads, wrappers::shell_text),
+    row("wsl", "+ d= u= distribution= user= cd=", Changes, wrappers::wsl),
+    row("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi bundle mise", "+ directory= project=", ReadsFor("pip:list pip:show pip:freeze show list"), wrappers::run_subcommand),
+    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsFor("ls list view outdated why explain root config:get config:list"), wrappers::run_subcommand),
+
+    // Tools with read-only subcommands.
+    row("fable", "host= role=", ReadsFor("status config log report explain checkpoints diff roles help"), opaque),
+    row("pip brew gem", "", ReadsFor("list show freeze info"), opaque),
+    row("go", "-", ReadsIf(|call| call.starts_with_any("version env") && !call.has("w u")), opaque),
+    row("docker podman", "", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
+    row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
+    row("gh", "R= repo=", ReadsFor("status pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
+    row("cargo rustc rustup java javac gcc cc clang make cmake tsc", "+", Changes, opaque),
+
+    // Harm to the machine.
+    row("mkfs mke2fs mkswap mkdosfs", "", DestroysIf(names_a_disk, DISK), opaque),
+    row("wipefs", "", DestroysIf(|call| call.has("a all o offset") && !call.has("n no-act"), DISK), opaque),
+    row("blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted", "", DestroysIf(changes_a_disk, DISK), opaque),
+    row("cryptsetup nvme", "", DestroysIf(|call| call.starts_with_any("luksFormat luksErase erase format sanitize"), DISK), opaque),
+    row("lvremove vgremove pvremove pvcreate", "", DestroysIf(always, DISK), opaque),
+    row("zpool zfs", "", DestroysIf(|call| call.starts_with_any("destroy"), DISK), opaque),
+    row("diskutil", "", DestroysIf(|call| call.starts_with_any("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat"), DISK), opaque),
+    row("shutdown reboot halt poweroff", "", DestroysIf(|call| !call.has("c k"), POWER), opaque),
+    row("init telinit", "", DestroysIf(|call| call.starts_with_any("0 6"), POWER), opaque),
+    row("systemctl", "", ReadsFor("status show cat is-active is-enabled is-failed list-units list-unit-files list-timers"), wrappers::systemctl),
+    row("kill", "+", DestroysIf(|call| call.arguments.len() > 1 && call.arguments.last().is_some_and(|last| last == "-1" || last == "1"), "ends every process"), silent),
+];
