@@ -1,0 +1,76 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::{Listing, current_folder, exit_code, print, print_json, tidy};
+use crate::config::Config;
+use crate::event::Host;
+use crate::screen::{self, BAD, paint};
+use crate::{assets, store, text};
+
+pub(super) fn run(arguments: &Listing) -> Result<ExitCode> {
+    let folders = arguments.host.folders()?;
+    let config = store::config::load(&folders, &current_folder()?);
+    let values = effective(&config, folders.host)?;
+    if arguments.json {
+        let described = |(key, value): (String, Value)| {
+            (
+                key.clone(),
+                json!({ "value": value, "source": config.sources.get(&key).map_or(json!("default"), |file| json!(file)) }),
+            )
+        };
+        print_json(
+            &json!({ "values": values.into_iter().map(described).collect::<Map<_, _>>(), "problems": config.problems }),
+        )?;
+    } else {
+        let row = |(key, value): &(String, Value)| {
+            vec![
+                format!("{key} = {value}"),
+                config.sources.get(key).map_or_else(|| "default".to_owned(), |file| tidy(file)),
+            ]
+        };
+        let rows: Vec<Vec<String>> = [vec!["setting".to_owned(), "from".to_owned()]]
+            .into_iter()
+            .chain(values.iter().map(row))
+            .collect();
+        let problems = config.problems.iter().map(|problem| {
+            format!("{} {}\n", paint(BAD, "problem:"), text::printable(&problem.to_string()))
+        });
+        print(&(screen::table(&rows) + &problems.collect::<String>()))?;
+    }
+    Ok(exit_code(config.problems.is_empty()))
+}
+
+/// Each dotted key that matters for this client, with its value.
+fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
+    let roles = ["default"]
+        .into_iter()
+        .chain(config.policy.user.keys().chain(config.policy.project.keys()).map(String::as_str));
+    let policies: Map<_, _> =
+        roles.map(|role| (role.to_owned(), json!(config.policy.of(role).name()))).collect();
+    let mut sections = vec![
+        ("gate".to_owned(), json!(config.gate)),
+        ("policy".to_owned(), policies.into()),
+        ("undo".to_owned(), json!(config.undo)),
+    ];
+    match host {
+        Host::Claude => sections.push(("prices".to_owned(), serde_json::to_value(&config.prices)?)),
+        Host::Codex => {
+            sections.push(("launcher".to_owned(), json!(config.launcher)));
+            sections.extend(
+                assets::ROLES
+                    .map(|(name, _)| (format!("roles.{name}"), json!(config.codex_role(name)))),
+            );
+        }
+    }
+    let entries = |(section, table): &(String, Value)| {
+        table
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (format!("{section}.{key}"), value.clone()))
+            .collect::<Vec<_>>()
+    };
+    Ok(sections.iter().flat_map(entries).collect())
+}

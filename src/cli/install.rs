@@ -1,0 +1,131 @@
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::{HostChoice, print, say, tidy};
+use crate::event::Host;
+use crate::host::Folders;
+use crate::screen;
+use crate::setup::{self, Node, Options, Plan};
+use crate::store::switch;
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  fable install --dry-run\n  fable install --statusline --specialists\n  fable install --host codex --no-native-agents"
+)]
+pub struct Install {
+    /// The client to set up
+    #[arg(long, default_value = "claude", ignore_case = true)]
+    host: Host,
+    /// Show the changes as a diff, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Register the hook relative to $HOME, for settings that are synced between machines
+    #[arg(long)]
+    portable: bool,
+    /// Install as a Claude Code plugin, leaving settings.json and CLAUDE.md alone
+    #[arg(long)]
+    plugin: bool,
+    /// Add fable's segment to Claude Code's status line, keeping what is there
+    #[arg(long)]
+    statusline: bool,
+    /// Add five more roles: investigator, reviewer, architect, test writer and debugger
+    #[arg(long)]
+    specialists: bool,
+    /// Also turn Codex's native agents off in its config, until uninstall
+    #[arg(long)]
+    no_native_agents: bool,
+}
+
+#[derive(Args)]
+pub struct Uninstall {
+    #[command(flatten)]
+    host: HostChoice,
+    /// Show the changes as a diff, and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn install(arguments: &Install) -> Result<()> {
+    let &Install { host, dry_run, portable, plugin, statusline, specialists, no_native_agents } =
+        arguments;
+    ensure!(
+        host == Host::Claude || !(plugin || statusline || specialists),
+        "--plugin, --statusline and --specialists are for Claude Code only"
+    );
+    ensure!(host == Host::Codex || !no_native_agents, "--no-native-agents needs --host codex");
+    let folders = Folders::of(host)?;
+    let plan = setup::install(
+        &folders,
+        Options { loaders: !plugin, plugin, statusline, specialists, no_native_agents },
+        portable,
+        dry_run,
+    )?;
+    if !show(&plan, dry_run)? {
+        return say(&format!("fable is already installed for {}.", host.title()));
+    } else if dry_run {
+        return Ok(());
+    }
+    say(&format!("Installed for {}.", host.title()))?;
+    let steps = [
+        (!switch::is_on(&folders)).then_some("run `fable on`"),
+        Some(if host == Host::Codex { "restart Codex" } else { "start a new Claude Code session" }),
+        (host == Host::Codex).then_some(
+            "open /hooks there and trust fable's hooks (until then it skips them silently)",
+        ),
+    ];
+    say(&format!("Next: {}.", steps.into_iter().flatten().collect::<Vec<_>>().join(", then ")))
+}
+
+pub fn uninstall(arguments: &Uninstall) -> Result<()> {
+    let folders = arguments.host.folders()?;
+    let plan = setup::uninstall(&folders, arguments.dry_run)?;
+    if !show(&plan, arguments.dry_run)? {
+        return say(&format!("fable is not installed for {}.", folders.host.title()));
+    } else if arguments.dry_run {
+        return Ok(());
+    }
+    say(&format!("Uninstalled from {}.", folders.host.title()))?;
+    let still = |other: &Folders| {
+        say(&format!(
+            "It is still installed for {}; `fable uninstall --host {}` removes that.",
+            other.host.title(),
+            other.host.key()
+        ))
+    };
+    setup::installed_hosts(None)?
+        .iter()
+        .filter(|other| other.host != folders.host)
+        .try_for_each(still)
+}
+
+/// Returns whether the plan changes anything.
+fn show(plan: &Plan, dry_run: bool) -> Result<bool> {
+    let bytes = |node: &Node| match node {
+        Node::Absent => None,
+        Node::File(bytes) => Some(bytes.clone()),
+        Node::Link(target) => Some(format!("symlink to {}\n", target.display()).into_bytes()),
+    };
+    for change in plan.changes.iter().filter(|change| !change.bookkeeping) {
+        let verb = match (&change.before, &change.after) {
+            (Node::Absent, _) => "create",
+            (_, Node::Absent) => "remove",
+            _ => "update",
+        };
+        if !dry_run {
+            say(&format!("  {verb}d {}", tidy(&change.path)))?;
+        } else if verb != "update" && change.is_shipped {
+            say(&format!("would {verb} {}", tidy(&change.path)))?;
+        } else {
+            print(&screen::diff(
+                &tidy(&change.path),
+                bytes(&change.before).as_deref(),
+                bytes(&change.after).as_deref(),
+            ))?;
+        }
+    }
+    plan.notes.iter().try_for_each(|note| say(&format!("{note}.")))?;
+    if dry_run {
+        say("Dry run: nothing was changed.")?;
+    }
+    Ok(!plan.changes.is_empty())
+}

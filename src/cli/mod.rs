@@ -1,0 +1,218 @@
+//! The commands that people type: arguments and printing, one file each.
+
+mod allow;
+mod checkpoints;
+mod config;
+mod diff;
+mod explain;
+mod install;
+mod log;
+mod policy;
+mod report;
+mod role;
+mod roles;
+mod status;
+mod switch;
+mod undo;
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::event::Host;
+use crate::host::{self, Folders};
+use crate::screen::{BAD, paint};
+use crate::{hook, setup, text};
+
+const EXAMPLES: &str = "\
+Examples:
+  fable install && fable on            set it up in Claude Code, and switch it on
+  fable status                         check that every piece works
+  fable explain 'sed -i s/a/b/ x.py'   see what the gate makes of a command
+  fable report --since 30d             see where the tokens went
+  fable undo                           take back the last turn's edits";
+
+/// Keeps an expensive main model planning while cheaper models type
+#[derive(Parser)]
+#[command(name = "fable", bin_name = "fable", version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Switch the gate and its instructions on
+    On(HostChoice),
+    /// Switch them off
+    Off(HostChoice),
+    /// Show the switch and check each installed piece (exit 1 if one fails)
+    Status(status::Arguments),
+    /// Set fable up in Claude Code or Codex; safe to repeat
+    Install(install::Install),
+    /// Remove what fable wrote, and nothing else
+    Uninstall(install::Uninstall),
+    /// Let the main agent edit N more code files within the next hour
+    Allow(allow::Arguments),
+    /// Show what the gate makes of a command or an edit, without running it
+    Explain(explain::Arguments),
+    /// Print the settings in effect, and where each comes from
+    Config(Listing),
+    /// Show or set the approval policy of a role
+    Policy(policy::Arguments),
+    /// List the installed roles
+    Roles(Listing),
+    /// Show denials, reroutes, fail-opens and role runs
+    Log(log::Arguments),
+    /// Show where the tokens went, by role and model
+    Report(report::Arguments),
+    /// List this project's recent turns and the files that they changed
+    Checkpoints(Listing),
+    /// Show what has changed since before a turn
+    Diff(diff::Arguments),
+    /// Take back a turn's edits, and those of all later turns
+    Undo(undo::Arguments),
+    /// Run a Codex role on the task given on standard input
+    Role(role::Arguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// For the client: answer one hook payload on standard input
+    Hook(HostChoice),
+    /// For Claude Code: print the status-line segment
+    Statusline {
+        /// A status-line command of your own, whose output comes first
+        #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+        wrap: Option<String>,
+    },
+    /// For Codex: serve the delegate tool over MCP
+    Mcp,
+}
+
+#[derive(Args)]
+struct HostChoice {
+    /// Only this client
+    #[arg(long, ignore_case = true)]
+    host: Option<Host>,
+}
+
+impl HostChoice {
+    /// For commands about one client: the one named, the one that we run inside, or the one installed.
+    fn folders(&self) -> Result<Folders> {
+        let inside = host::variable("CODEX_THREAD_ID").map(|_| Host::Codex);
+        match self.host.or(inside) {
+            Some(host) => Folders::of(host),
+            None => setup::installed_hosts(None)?
+                .into_iter()
+                .next()
+                .map_or_else(|| Folders::of(Host::Claude), Ok),
+        }
+    }
+}
+
+#[derive(Args)]
+struct Listing {
+    #[command(flatten)]
+    host: HostChoice,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Every failure exits 1. Clap's own 2 would make a client block the tool call.
+pub fn run() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli.command),
+        Err(error) => {
+            _ = error.print();
+            Ok(exit_code(!error.use_stderr()))
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        _ = writeln!(
+            anstream::stderr(),
+            "{} {}",
+            paint(BAD, "fable:"),
+            text::printable_lines(&format!("{error:#}"))
+        );
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Status(arguments) => return status::run(&arguments),
+        Command::Config(arguments) => return config::run(&arguments),
+        Command::Undo(arguments) => return undo::run(&arguments),
+        Command::Hook(choice) => return Ok(hook::run(choice.host).into()),
+        Command::Statusline { wrap } => return Ok(hook::statusline::run(wrap.as_deref())),
+        Command::On(choice) => switch::run(&choice, true),
+        Command::Off(choice) => switch::run(&choice, false),
+        Command::Install(arguments) => install::install(&arguments),
+        Command::Uninstall(arguments) => install::uninstall(&arguments),
+        Command::Allow(arguments) => allow::run(&arguments),
+        Command::Explain(arguments) => explain::run(arguments),
+        Command::Policy(arguments) => policy::run(&arguments),
+        Command::Roles(arguments) => roles::run(&arguments),
+        Command::Log(arguments) => log::run(&arguments),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Checkpoints(arguments) => checkpoints::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Role(arguments) => role::run(&arguments),
+        Command::Mcp => crate::roles::mcp::serve(Folders::of(Host::Codex)?),
+        Command::Completions { shell } => generated(|text| {
+            clap_complete::generate(shell, &mut Cli::command(), "fable", text);
+            Ok(())
+        }),
+        Command::Man => generated(|text| clap_mangen::Man::new(Cli::command()).render(text)),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn generated(generate: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<()> {
+    let mut text = Vec::new();
+    generate(&mut text)?;
+    print(&String::from_utf8_lossy(&text))
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A reader that has gone away, as `head` does, is not an error.
+fn print(text: &str) -> Result<()> {
+    let mut out = anstream::stdout();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// One line of text that may quote other people's.
+fn say(line: &str) -> Result<()> {
+    print(&(text::printable(line) + "\n"))
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&(text::inert_json(&serde_json::to_string_pretty(value)?) + "\n"))
+}
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot find the current folder")
+}
+
+/// A path with `~` for the home folder.
+fn tidy(path: &Path) -> String {
+    let below_home = host::home().and_then(|home| path.strip_prefix(home).ok());
+    below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
+}
+
+fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}

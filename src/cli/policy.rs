@@ -1,0 +1,53 @@
+use anyhow::Result;
+use clap::Args;
+
+use super::{HostChoice, current_folder, print, say};
+use crate::config::{Policy, role_key};
+use crate::{assets, screen, setup, store};
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  fable policy\n  fable policy auto\n  fable policy never --role deep-reasoner"
+)]
+pub struct Arguments {
+    /// The policy to set; without it, show the policies in effect
+    #[arg(ignore_case = true)]
+    name: Option<Policy>,
+    /// A role's name, or `main`; without it, the default for every agent
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    role: Option<String>,
+    #[command(flatten)]
+    host: HostChoice,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let folders = arguments.host.folders()?;
+    let role = role_key(arguments.role.as_deref().unwrap_or("default"));
+    if let Some(policy) = arguments.name {
+        setup::policy::store(&folders, &role, policy)?;
+    }
+    let policies = store::config::load(&folders, &current_folder()?).policy;
+    let described = |role: &str| {
+        let tightened = if policies.of(role) > policies.of_user(role) {
+            " (tightened by this project)"
+        } else {
+            ""
+        };
+        format!("{}{tightened}", policies.of(role).name())
+    };
+    if arguments.name.is_some() || arguments.role.is_some() {
+        return say(&format!("{role}: {}", described(&role)));
+    }
+    let mut roles = vec!["default", "main"];
+    for role in assets::ROLES
+        .iter()
+        .map(|(name, _)| *name)
+        .chain(policies.user.keys().chain(policies.project.keys()).map(String::as_str))
+    {
+        roles.extend((!roles.contains(&role)).then_some(role));
+    }
+    let rows = roles.into_iter().map(|role| vec![role.to_owned(), described(role)]);
+    print(&screen::table(
+        &[vec!["role".to_owned(), "policy".to_owned()]].into_iter().chain(rows).collect::<Vec<_>>(),
+    ))
+}

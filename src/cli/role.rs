@@ -1,0 +1,42 @@
+use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::print;
+use crate::event::Host;
+use crate::host::Folders;
+use crate::roles::{self, Caller, Launcher, Role};
+use crate::text;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  echo 'Run the tests and report failures.' | fable role runner")]
+pub struct Arguments {
+    #[arg(required_unless_present = "request", ignore_case = true)]
+    name: Option<Role>,
+    /// The folder to work in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Grant the request that an earlier role returned
+    #[arg(long = "continue", value_name = "ID", conflicts_with_all = ["name", "cwd"])]
+    request: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let folders = Folders::of(Host::Codex)?;
+    let launcher =
+        || Launcher::new(&folders, Caller::at_terminal()?, vec![roles::stop_on_signals()?]);
+    let report = if let Some(role) = arguments.name {
+        ensure!(
+            !std::io::stdin().is_terminal(),
+            "give the task on standard input, as in: echo 'Run the tests.' | fable role runner"
+        );
+        let mut task = Vec::new();
+        std::io::stdin().take(roles::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
+        launcher()?.delegate(role, text::decode(&task).into_owned(), arguments.cwd.as_deref())?
+    } else {
+        launcher()?.continue_request(arguments.request.as_deref().unwrap_or_default())?
+    };
+    print(&(text::printable_lines(&report) + "\n"))
+}

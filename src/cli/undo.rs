@@ -1,0 +1,79 @@
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::{current_folder, exit_code, print, say};
+use crate::paths::shown_from;
+use crate::screen::{DIM, WARY, paint};
+use crate::store::blobs::Snapshot;
+use crate::text::{count, printable};
+use crate::undo::{self, History, Step};
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  fable undo        take back the latest turn; run it again to take that back\n  fable undo 4 -y   go back to before turn 4"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    from: super::diff::Arguments,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
+    /// Also restore files that you or another session changed since
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let history = History::find(arguments.from.host.host, &current_folder()?)?;
+    let turns = history.since(arguments.from.turn)?;
+    let (first, steps) = (&turns[0].header, history.steps(turns));
+    let is_due =
+        |step: &&Step| step.obstacle.is_none() && (arguments.force || step.conflict.is_none());
+    let due: Vec<&Step> = steps.iter().filter(is_due).collect();
+    let mut preview =
+        format!("Back to before turn {}: {}\n", first.number, printable(&first.prompt));
+    for step in &steps {
+        let name = shown_from(&history.project, &step.path);
+        preview += &match (&step.obstacle, step.conflict) {
+            (Some(why), _) => paint(WARY, &format!("  skip     {name}: not covered ({why})")),
+            (_, Some(why)) if !arguments.force => {
+                paint(WARY, &format!("  skip     {name}: {why}; --force restores it too"))
+            }
+            _ if step.target == Snapshot::Absent => format!("  delete   {name}"),
+            _ => format!("  restore  {name}"),
+        };
+        preview.push('\n');
+    }
+    print(&format!(
+        "{preview}{}\n",
+        paint(DIM, "Files written by scripts, formatters and other tools are not covered.")
+    ))?;
+    if due.is_empty() {
+        say("Nothing to restore.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !arguments.yes && !confirmed(due.len())? {
+        say("Nothing was changed.")?;
+        return Ok(exit_code(false));
+    }
+    let saved_as = undo::apply(&history, first.number, &due)?;
+    say(&format!(
+        "Restored {}. What they held is saved as turn {saved_as}; `fable undo` brings it back.",
+        count(due.len(), "file")
+    ))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn confirmed(files: usize) -> Result<bool> {
+    ensure!(
+        std::io::stdin().is_terminal(),
+        "nothing was changed: there is no terminal to ask on, so pass --yes"
+    );
+    print(&format!("Restore {}? [y/N] ", count(files, "file")))?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,270 @@
+//! Applies one config file. A wrong key is reported and skipped; the others still take effect.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use super::{Config, Mode, Policy, Price, Problem, Scratch, ShellWrites, Subagents, role_key};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    User,
+    /// A cloned repository must not choose programs, models or sandboxes.
+    Project,
+}
+
+const SECTIONS: [(&str, &[&str]); 6] = [
+    (
+        "gate",
+        &[
+            "mode",
+            "limit",
+            "shell_writes",
+            "scratch",
+            "extensions",
+            "exempt",
+            "reroute",
+            "subagents",
+        ],
+    ),
+    ("policy", &[]),
+    ("undo", &["enabled", "exclude", "max_days", "max_mb"]),
+    ("launcher", &["deadline", "lock_wait", "request_ttl"]),
+    ("roles", &["executor", "deep-reasoner", "runner"]),
+    ("prices", &[]),
+];
+const ROLE_KEYS: [&str; 4] = ["model", "effort", "service_tier", "provider"];
+
+type Item<'t> = Spanned<DeValue<'t>>;
+
+struct Layer<'a> {
+    config: &'a mut Config,
+    file: &'a Path,
+    text: &'a str,
+    scope: Scope,
+}
+
+impl Config {
+    pub fn apply(&mut self, file: &Path, text: &str, scope: Scope) {
+        if text.lines().all(|line| line.is_empty() || line.starts_with('#')) {
+            return;
+        }
+        let mut layer = Layer { config: self, file, text, scope };
+        match DeTable::parse(text) {
+            Ok(document) => document.get_ref().iter().for_each(|(name, section)| {
+                layer.section(name.get_ref(), name.span().start, section);
+            }),
+            Err(error) => layer.complain(
+                error.span().map_or(0, |span| span.start),
+                format!("{}; the whole file is skipped", error.message().trim()),
+            ),
+        }
+    }
+}
+
+impl Layer<'_> {
+    fn complain(&mut self, offset: usize, message: String) {
+        let line = Some(text::line_of(self.text, offset));
+        self.config.problems.push(Problem { file: self.file.to_owned(), line, message });
+    }
+
+    fn section(&mut self, name: &str, offset: usize, section: &Item) {
+        let name = name.to_lowercase();
+        let Some(table) = section
+            .get_ref()
+            .as_table()
+            .filter(|_| SECTIONS.iter().any(|(known, _)| *known == name))
+        else {
+            return self.complain(
+                offset,
+                misplaced(&name)
+                    .unwrap_or_else(|| unknown("section", &name, &SECTIONS.map(|(name, _)| name))),
+            );
+        };
+        if self.scope == Scope::Project && !matches!(name.as_str(), "gate" | "policy") {
+            return self.complain(
+                offset,
+                format!("a project file cannot set [{name}]; move it to your own config.toml"),
+            );
+        }
+        for (key, value) in table {
+            let offset = key.span().start;
+            let key = match name.as_str() {
+                "policy" | "roles" => role_key(key.get_ref()),
+                _ => key.get_ref().to_lowercase(),
+            };
+            if let Some(role) = value.get_ref().as_table().filter(|_| name == "roles") {
+                for (field, value) in role {
+                    let result = self.set_role(&key, &field.get_ref().to_lowercase(), value);
+                    self.record(
+                        format!("roles.{key}.{}", field.get_ref()),
+                        field.span().start,
+                        result,
+                    );
+                }
+            } else {
+                let result = self.set(&name, &key, value);
+                self.record(format!("{name}.{key}"), offset, result);
+            }
+        }
+    }
+
+    fn record(&mut self, key: String, offset: usize, result: Result<(), String>) {
+        match result {
+            Ok(()) => drop(self.config.sources.insert(key, self.file.to_owned())),
+            Err(message) => self.complain(offset, format!("{key}: {message}")),
+        }
+    }
+
+    fn set(&mut self, section: &str, key: &str, value: &Item) -> Result<(), String> {
+        let Config { gate, undo, launcher, policy, prices, .. } = &mut *self.config;
+        match (section, key) {
+            ("gate", "mode") => {
+                gate.mode = choice(value, &[("enforce", Mode::Enforce), ("warn", Mode::Warn)])?;
+            }
+            ("gate", "limit") => gate.limit = number(value)?,
+            ("gate", "shell_writes") => {
+                gate.shell_writes =
+                    choice(value, &[("deny", ShellWrites::Deny), ("budget", ShellWrites::Budget)])?;
+            }
+            ("gate", "scratch") => {
+                gate.scratch = choice(value, &[("code", Scratch::Code), ("free", Scratch::Free)])?;
+            }
+            ("gate", "extensions") => {
+                gate.extensions = strings(value)?
+                    .iter()
+                    .map(|one| one.trim().trim_start_matches(['*', '.']).to_lowercase())
+                    .collect();
+            }
+            ("gate", "exempt") => gate.exempt = globs(value)?,
+            ("gate", "reroute") => gate.reroute = flag(value)?,
+            ("gate", "subagents") => {
+                gate.subagents =
+                    choice(value, &[("pass", Subagents::Pass), ("cheaper", Subagents::Cheaper)])?;
+            }
+            ("undo", "enabled") => undo.enabled = flag(value)?,
+            ("undo", "exclude") => undo.exclude = globs(value)?,
+            ("undo", "max_days") => undo.max_days = number(value)?,
+            ("undo", "max_mb") => undo.max_mb = number(value)?,
+            ("launcher", "deadline") => launcher.deadline = number(value)?,
+            ("launcher", "lock_wait") => launcher.lock_wait = number(value)?,
+            ("launcher", "request_ttl") => launcher.request_ttl = number(value)?,
+            ("policy", _) if self.scope == Scope::User => {
+                _ = policy.user.insert(key.to_owned(), choice(value, &Policy::NAMES)?);
+            }
+            ("policy", _) => {
+                let (chosen, users) = (choice(value, &Policy::NAMES)?, policy.of_user(key));
+                if chosen < users {
+                    return Err(format!(
+                        "a project can only tighten a policy, and yours is \"{}\"",
+                        users.name()
+                    ));
+                }
+                policy.project.insert(key.to_owned(), chosen);
+            }
+            ("prices", _) => drop(prices.insert(key.to_owned(), price(value)?)),
+            ("roles", _) => return Err("expected a table, such as [roles.executor]".to_owned()),
+            _ => {
+                let keys =
+                    SECTIONS.iter().find(|(name, _)| *name == section).map(|(_, keys)| *keys);
+                return Err(
+                    misplaced(key).unwrap_or_else(|| unknown("key", key, keys.unwrap_or_default()))
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn set_role(&mut self, name: &str, key: &str, value: &Item) -> Result<(), String> {
+        let mut role =
+            self.config.codex_role(name).ok_or_else(|| unknown("role", name, SECTIONS[4].1))?;
+        let field = match key {
+            "model" => &mut role.model,
+            "effort" => &mut role.effort,
+            "service_tier" => &mut role.service_tier,
+            "provider" => &mut role.provider,
+            _ => return Err(unknown("key", key, &ROLE_KEYS)),
+        };
+        let given = value
+            .get_ref()
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty() && !text.starts_with('-'));
+        given.ok_or("expected a name in quotes")?.clone_into(field);
+        if role.effort.eq_ignore_ascii_case("ultra") {
+            return Err("\"ultra\" makes Codex delegate by itself; use \"max\"".to_owned());
+        }
+        self.config.roles.insert(name.to_owned(), role);
+        Ok(())
+    }
+}
+
+fn misplaced(key: &str) -> Option<String> {
+    let (section, _) = SECTIONS.iter().find(|(_, keys)| keys.contains(&key))?;
+    Some(format!("`{key}` belongs under [{section}]"))
+}
+
+fn unknown(kind: &str, given: &str, known: &[&str]) -> String {
+    let given = text::shorten(given, 60);
+    let distance = |name: &&&str| strsim::damerau_levenshtein(&given, name);
+    match known.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 3) {
+        Some(nearest) => format!("unknown {kind} `{given}`; did you mean `{nearest}`?"),
+        None => format!("unknown {kind} `{given}`; use one of {}", known.join(", ")),
+    }
+}
+
+fn choice<T: Copy>(value: &Item, choices: &[(&str, T)]) -> Result<T, String> {
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+    let given = value
+        .get_ref()
+        .as_str()
+        .ok_or_else(|| format!("expected one of {}, in quotes", names.join(", ")))?;
+    let spelt = given.trim().to_lowercase().replace('-', "_");
+    let found = choices.iter().find(|(name, _)| *name == spelt);
+    found.map(|(_, choice)| *choice).ok_or_else(|| unknown("value", given, &names))
+}
+
+fn number<T: TryFrom<u32>>(value: &Item) -> Result<T, String> {
+    let integer = value
+        .get_ref()
+        .as_integer()
+        .and_then(|integer| u32::from_str_radix(integer.as_str(), integer.radix()).ok());
+    integer
+        .and_then(|integer| integer.try_into().ok())
+        .ok_or_else(|| "expected a whole number from 0 up, without quotes".to_owned())
+}
+
+fn flag(value: &Item) -> Result<bool, String> {
+    value.get_ref().as_bool().ok_or_else(|| "expected true or false, without quotes".to_owned())
+}
+
+fn strings(value: &Item) -> Result<Vec<String>, String> {
+    let items = value.get_ref().as_array().and_then(|items| {
+        items.iter().map(|item| item.get_ref().as_str().map(str::to_owned)).collect()
+    });
+    items.ok_or_else(|| "expected a list of strings, such as [\"a\", \"b\"]".to_owned())
+}
+
+fn globs(value: &Item) -> Result<Vec<String>, String> {
+    let globs = strings(value)?;
+    for glob in &globs {
+        glob::Pattern::new(glob)
+            .map_err(|error| format!("`{glob}` is not a glob: {}", error.msg))?;
+    }
+    Ok(globs)
+}
+
+fn price(value: &Item) -> Result<Price, String> {
+    let price = Price::deserialize(ValueDeserializer::from(value.clone()))
+        .map_err(|error| error.message().to_owned())?;
+    let amounts =
+        [price.input, price.output, price.cache_read, price.cache_write_5m, price.cache_write_1h];
+    if amounts.iter().all(|amount| amount.is_finite() && *amount >= 0.0) {
+        Ok(price)
+    } else {
+        Err("a price must be a number from 0 up".to_owned())
+    }
+}

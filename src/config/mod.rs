@@ -1,0 +1,172 @@
+//! The settings, and how files are layered over the defaults. Reading the files is `store`'s job.
+
+mod layer;
+mod policy;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use layer::Scope;
+pub use policy::{Policies, Policy, role_key};
+
+#[derive(Default)]
+pub struct Config {
+    pub gate: Gate,
+    pub policy: Policies,
+    pub undo: Undo,
+    pub launcher: Launcher,
+    pub roles: BTreeMap<String, RoleChoice>,
+    pub prices: BTreeMap<String, Price>,
+    /// The file that set each dotted key.
+    pub sources: BTreeMap<String, PathBuf>,
+    pub problems: Vec<Problem>,
+    /// The folder that holds the project file's `.claude` or `.codex`, if there is such a file.
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Gate {
+    pub mode: Mode,
+    pub limit: usize,
+    pub shell_writes: ShellWrites,
+    pub scratch: Scratch,
+    pub extensions: Vec<String>,
+    pub exempt: Vec<String>,
+    pub reroute: bool,
+    pub subagents: Subagents,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Enforce,
+            limit: 2,
+            shell_writes: ShellWrites::Deny,
+            scratch: Scratch::Code,
+            extensions: Vec::new(),
+            exempt: Vec::new(),
+            reroute: true,
+            subagents: Subagents::Pass,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Enforce,
+    Warn,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ShellWrites {
+    Deny,
+    Budget,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scratch {
+    Code,
+    Free,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subagents {
+    Pass,
+    Cheaper,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Undo {
+    pub enabled: bool,
+    pub exclude: Vec<String>,
+    pub max_days: u64,
+    pub max_mb: u64,
+}
+
+impl Default for Undo {
+    fn default() -> Self {
+        Self { enabled: true, exclude: Vec::new(), max_days: 14, max_mb: 500 }
+    }
+}
+
+/// Limits for Codex roles, in seconds.
+#[derive(Serialize)]
+pub struct Launcher {
+    pub deadline: u64,
+    pub lock_wait: u64,
+    pub request_ttl: u64,
+}
+
+impl Default for Launcher {
+    fn default() -> Self {
+        Self { deadline: 3300, lock_wait: 30, request_ttl: 900 }
+    }
+}
+
+/// What a Codex role runs on.
+#[derive(Clone, Default, Serialize)]
+pub struct RoleChoice {
+    pub model: String,
+    pub effort: String,
+    pub service_tier: String,
+    /// Empty for the provider that Codex itself is set to.
+    pub provider: String,
+}
+
+impl Config {
+    pub fn codex_role(&self, name: &str) -> Option<RoleChoice> {
+        let (model, effort) = match name {
+            "executor" => ("gpt-6.2-sol", "medium"),
+            "deep-reasoner" => ("gpt-6.2-sol", "max"),
+            "runner" => ("gpt-6-luna", "low"),
+            _ => return None,
+        };
+        let default = || RoleChoice {
+            model: model.into(),
+            effort: effort.into(),
+            service_tier: "default".into(),
+            provider: String::new(),
+        };
+        Some(self.roles.get(name).cloned().unwrap_or_else(default))
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write_5m: f64,
+    pub cache_write_1h: f64,
+    /// The factor for fast mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fast: Option<f64>,
+    /// A prompt of more tokens than this costs `long_prompt_factor` times as much.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_prompt_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_prompt_factor: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(out, "{}{line}: {}", self.file.display(), self.message)
+    }
+}

@@ -1,0 +1,69 @@
+//! Approval policies, and which one holds for a role.
+
+use std::collections::BTreeMap;
+
+/// From loosest to strictest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Policy {
+    /// Add nothing to the client's own permissions
+    #[value(alias = "yolo")]
+    Host,
+    /// Deny dangerous commands
+    #[value(aliases = ["on_fail", "on-fail"])]
+    Auto,
+    /// Also ask before commands that are not read-only
+    #[value(alias = "auto-edit")]
+    AutoEdit,
+    /// Also ask before edits
+    #[value(alias = "on-request")]
+    OnRequest,
+    /// Deny all but read-only commands
+    Never,
+}
+
+impl Policy {
+    pub const NAMES: [(&str, Self); 7] = [
+        ("host", Self::Host),
+        ("auto", Self::Auto),
+        ("auto_edit", Self::AutoEdit),
+        ("on_request", Self::OnRequest),
+        ("never", Self::Never),
+        ("yolo", Self::Host),
+        ("on_fail", Self::Auto),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+}
+
+/// Role names match as loosely as the client matches them.
+pub fn role_key(name: &str) -> String {
+    name.trim().trim_start_matches("fable:").to_lowercase().replace([' ', '_'], "-")
+}
+
+#[derive(Default)]
+pub struct Policies {
+    pub user: BTreeMap<String, Policy>,
+    pub project: BTreeMap<String, Policy>,
+}
+
+impl Policies {
+    pub fn of_user(&self, role: &str) -> Policy {
+        Self::pick(&self.user, role)
+    }
+
+    /// A project can only tighten what the user chose.
+    pub fn of(&self, role: &str) -> Policy {
+        self.of_user(role).max(Self::pick(&self.project, role))
+    }
+
+    fn pick(policies: &BTreeMap<String, Policy>, role: &str) -> Policy {
+        policies
+            .get(&role_key(role))
+            .or_else(|| policies.get("default"))
+            .copied()
+            .unwrap_or(Policy::Host)
+    }
+}

@@ -1,0 +1,89 @@
+//! Sorts a command into read-only, dangerous, or neither, from its effects.
+
+use super::Places;
+use crate::partial::{self, MEMBER};
+use crate::paths::is_within;
+use crate::shell::{Analysis, Change, Nature};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    ReadOnly,
+    /// Also whatever is unknown or does not parse.
+    Other,
+    /// With a clause saying why.
+    Dangerous(&'static str),
+}
+
+#[rustfmt::skip]
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv",
+    "/sys", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/usr/sbin", "/usr/share",
+    "/var", "/var/lib", "/var/log", "/Applications", "/Library", "/System", "/Users", "/private", "/Volumes",
+];
+/// Changing anything at or below these can leave the machine unable to boot or to log in.
+#[rustfmt::skip]
+const VITAL: &[&str] = &[
+    "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow", "/etc/sudoers", "/etc/sudoers.d", "/etc/fstab", "/etc/pam.d",
+    "/etc/ssh", "/etc/ld.so.preload", "/boot", "/bin", "/sbin", "/lib", "/lib64", "/usr/bin", "/usr/sbin", "/System", "/proc/sysrq-trigger",
+];
+const DISKS: [&str; 14] = [
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "mem",
+    "kmem", "root",
+];
+
+impl Class {
+    pub fn of(analysis: &Analysis, places: &Places) -> Self {
+        match analysis.effects.iter().find_map(|effect| harm(&effect.change, places)) {
+            Some(harm) => Self::Dangerous(harm),
+            None if analysis.effects.is_empty() && analysis.incomplete.is_none() => Self::ReadOnly,
+            None => Self::Other,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "safe",
+            Self::Other => "mutating",
+            Self::Dangerous(_) => "dangerous",
+        }
+    }
+}
+
+fn harm(change: &Change, places: &Places) -> Option<&'static str> {
+    let is_disk = |path: &str| {
+        path.strip_prefix("/dev/")
+            .is_some_and(|device| DISKS.iter().any(|start| device.starts_with(start)))
+    };
+    match change {
+        Change::Run { nature: Nature::Destructive(harm), .. } => Some(harm),
+        Change::Remove { path, recursive }
+            if is_whole_tree(path, places) && (*recursive || path.ends_with(MEMBER)) =>
+        {
+            Some("wipes a system or home folder")
+        }
+        Change::Copy { from, moved: true, .. } if is_whole_tree(from, places) => {
+            Some("moves a system or home folder")
+        }
+        Change::Alter { path, recursive }
+            if is_whole_tree(path, places) && (*recursive || path == "/") =>
+        {
+            Some("changes the permissions of a system or home folder")
+        }
+        _ if change.paths().any(is_disk) => Some("overwrites a disk"),
+        _ if change.paths().any(|path| VITAL.iter().any(|vital| is_within(vital, path))) => {
+            Some("changes a file that the system needs")
+        }
+        _ => None,
+    }
+}
+
+/// The root, a system folder or a home, or everything in one.
+fn is_whole_tree(path: &str, places: &Places) -> bool {
+    let folder =
+        path.strip_suffix(MEMBER).and_then(|start| start.strip_suffix('/')).unwrap_or(path);
+    let is_a_home = places.homes.iter().any(|home| is_within(folder, home)) && folder != "/tmp"
+        || matches!(partial::parent(folder), "/home" | "/Users");
+    matches!(folder, "" | "/")
+        || SYSTEM_FOLDERS.contains(&folder)
+        || (is_a_home && partial::is_known(folder))
+}

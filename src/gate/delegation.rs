@@ -1,0 +1,131 @@
+//! Delegation must not land on a model dearer than the executor's.
+
+use super::{Case, Finding, Rule, Verdict};
+use crate::config::role_key;
+use crate::event::{Action, Host};
+use crate::model::{self, Tier};
+use crate::script::workflow;
+use crate::shell::{Change, Means};
+use crate::text;
+
+pub fn check(case: &Case) -> Option<Finding> {
+    let deny = |reason: &str, advice: String| {
+        Some(Finding::deny(Rule::Delegation, reason.to_owned(), advice))
+    };
+    let is_child = case.event.caller.role.is_some();
+    match case.action {
+        Action::Launch | Action::NativeSpawn if is_child => deny(
+            "a role cannot start another agent",
+            "Do the work yourself, or return a request with your report.".to_owned(),
+        ),
+        Action::Edit(_) | Action::Shell(_) => runner_patch(case),
+        _ if !case.config.gate.reroute => None,
+        Action::NativeSpawn => {
+            deny("a native agent would run on your own model", case.how_to_delegate())
+        }
+        Action::Delegate { agent_type: Some(name), .. } if role_key(name) == "fork" => {
+            let advice = format!(
+                "Instead {}, and put what it needs from this conversation into the prompt.",
+                case.executor_call()
+            );
+            deny("a fork would run on your own model, and cannot be moved to a cheaper one", advice)
+                .filter(|_| caller_tier(case) > Some(case.executor_tier()))
+        }
+        Action::Delegate { agent_type, model } => {
+            let (dear, cheap) = move_down(case, agent_type.as_deref(), model.as_deref())?;
+            let agent = text::printable(&text::shorten(
+                agent_type.as_deref().unwrap_or("general-purpose"),
+                60,
+            ));
+            let reason = format!(
+                "{agent} moved from {} to {}",
+                model::label(dear.alias()),
+                model::label(cheap.alias())
+            );
+            Some(Finding {
+                verdict: Verdict::Reroute(cheap.alias()),
+                ..Finding::deny(Rule::Delegation, reason, String::new())
+            })
+        }
+        Action::Workflow(script) => fan_out(case, script),
+        Action::WorkflowFile(path) => fan_out(case, &case.facts.workflow_script(path)?),
+        Action::Launch | Action::Other => None,
+    }
+}
+
+fn caller_tier(case: &Case) -> Option<Tier> {
+    Tier::of(case.event.caller.model.as_deref()?)
+}
+
+/// The tier that a delegate would run on and the one to move it to, if it must move.
+fn move_down(
+    case: &Case,
+    agent_type: Option<&str>,
+    requested: Option<&str>,
+) -> Option<(Tier, Tier)> {
+    let default = case.facts.subagent_model();
+    if default.as_ref().is_some_and(|default| default.forced) {
+        return None;
+    }
+    let default = default.map(|default| default.model).filter(|model| model != "inherit");
+    let name = agent_type.unwrap_or("general-purpose");
+    let file = case.facts.agent_model(name);
+    let pinned = file.clone().flatten().map(|model| Tier::of(&model));
+    let inherited = || default.as_deref().map_or_else(|| caller_tier(case), Tier::of);
+    let natural = match (pinned, &file, role_key(name).replace('-', "").as_str()) {
+        (Some(pinned), ..) => pinned,
+        (_, Some(_), _) | (_, _, "generalpurpose" | "claude") => inherited(),
+        (_, _, "plan") => caller_tier(case),
+        (_, _, "explore") => caller_tier(case).min(Some(Tier::Large)),
+        // Defined somewhere that we cannot see, so it may well be cheap already.
+        _ => None,
+    };
+    let requested = requested.filter(|model| *model != "inherit");
+    let actual = requested.map_or(natural, Tier::of)?;
+    let executor = case.executor_tier();
+    let on_purpose = pinned.is_some_and(|pinned| pinned >= Some(actual));
+    (actual > executor && !on_purpose)
+        .then(|| (actual, pinned.flatten().map_or(executor, |pinned| pinned.min(executor))))
+}
+
+fn fan_out(case: &Case, script: &str) -> Option<Finding> {
+    let calls = workflow::agent_calls(script);
+    let mut verdicts = std::collections::BTreeMap::new();
+    let is_dear = |call: &&workflow::AgentCall| {
+        let key = (call.agent_type.clone(), call.model.clone());
+        *verdicts.entry(key).or_insert_with(|| {
+            move_down(case, call.agent_type.as_deref(), call.model.as_deref()).is_some()
+        })
+    };
+    let dear = calls.iter().filter(is_dear).count();
+    (dear > 0).then(|| {
+        let name = |role| text::printable(&case.facts.role(role).name);
+        let advice = format!(
+            "Send it again with an agentType on every call, and no dearer model: agent(prompt, {{agentType: '{}'}}), or '{}' for commands and look-ups.",
+            name("executor"),
+            name("runner")
+        );
+        Finding::deny(Rule::Delegation, format!("{} in this workflow would run on a model dearer than the executor's", text::count(dear, "agent() call")), advice)
+    })
+}
+
+/// Codex's runner needs a writable sandbox to build, so only the hook can keep it from editing.
+fn runner_patch(case: &Case) -> Option<Finding> {
+    let is_runner = case.event.host == Host::Codex && case.event.caller.name() == "runner";
+    let patches = |change: &Change| {
+        matches!(case.action, Action::Edit(_))
+            || matches!(change, Change::Write { means: Means::EditTool, .. })
+    };
+    let change = case
+        .analysis
+        .effects
+        .iter()
+        .map(|effect| &effect.change)
+        .find(|change| is_runner && patches(change))?;
+    let finding = Finding::deny(
+        Rule::Policy,
+        "the runner does not edit files".to_owned(),
+        "Report what needs changing instead.".to_owned(),
+    );
+    Some(finding.about(change.paths().next()?))
+}

@@ -1,0 +1,121 @@
+//! The switch belongs to the user: no agent may turn the gate off or rewrite what it relies on.
+
+use super::{Case, Finding, Rule};
+use crate::partial;
+use crate::paths::{below, is_within};
+use crate::shell::Change;
+
+/// In a client's folder. The instructions and role files stay editable: they are prose.
+const GUARDED: [&str; 9] = [
+    ".fable-state",
+    "fable/active.md",
+    "fable/config.toml",
+    "fable/install.json",
+    "fable/log.jsonl",
+    "fable/state",
+    "fable/undo",
+    "fable/launcher",
+    "skills/fable/hooks",
+];
+const PROJECT_FILES: [&str; 2] = ["/.claude/fable.toml", "/.codex/fable.toml"];
+
+pub fn check(case: &Case) -> Option<Finding> {
+    let finding = |what: String, command: &str| {
+        let advice = format!(
+            "Carry on within the gate. If the user wants this, they can type `! {command}`."
+        );
+        Finding::deny(Rule::Protection, format!("only the user may {what}"), advice)
+    };
+    case.analysis.effects.iter().find_map(|effect| match &effect.change {
+        Change::Run { program, arguments, environment, .. } => {
+            weakens(program, arguments, environment)
+                .map(|command| finding("switch fable off or weaken it".to_owned(), command))
+        }
+        change => {
+            let path = change.paths().find(|path| is_guarded(case, change, path))?;
+            Some(finding(format!("change {}", case.shown(path)), "fable off").about(path))
+        }
+    })
+}
+
+/// The command that the user could type instead, if this one weakens the gate.
+fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Option<&'static str> {
+    let has = |word: &str| arguments.iter().any(|argument| argument == word);
+    let after_option =
+        |at: usize| at > 0 && matches!(arguments[at - 1].as_str(), "--host" | "--role");
+    let words: Vec<&str> = arguments
+        .iter()
+        .enumerate()
+        .filter(|(at, word)| !word.starts_with('-') && !after_option(*at))
+        .map(|(_, word)| word.as_str())
+        .collect();
+    let names_fable = || words.iter().any(|word| word.split('@').next() == Some("fable"));
+    match (program, words.as_slice()) {
+        ("fable", _) if ["--help", "-h", "--version", "-V", "--dry-run"].into_iter().any(has) => {
+            None
+        }
+        ("fable", ["uninstall", ..]) => Some("fable uninstall"),
+        ("fable", ["install", ..]) => Some("fable install"),
+        ("fable", ["allow", ..]) => Some("fable allow 3"),
+        ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
+        // A forged prompt sent to the hook would refill the budget.
+        ("fable", ["off" | "hook", ..]) => Some("fable off"),
+        ("cargo", ["uninstall", ..])
+        | ("claude", ["plugin" | "plugins", "disable" | "uninstall" | "remove", ..])
+            if names_fable() =>
+        {
+            Some("fable off")
+        }
+        ("claude" | "codex", _)
+            if environment.iter().any(|word| word.eq_ignore_ascii_case("FABLE=off")) =>
+        {
+            Some("fable off")
+        }
+        _ => None,
+    }
+}
+
+fn is_guarded(case: &Case, change: &Change, path: &str) -> bool {
+    let takes_contents_too = match change {
+        Change::Remove { recursive, .. } | Change::Alter { recursive, .. } => {
+            *recursive || path.ends_with("fable")
+        }
+        Change::Copy { from, to, .. } => path == from || to.ends_with("/fable"),
+        _ => false,
+    };
+    let mut spellings = vec![partial::normalize(path)];
+    if partial::is_known(path) {
+        spellings.push(case.facts.real_path(path));
+    } else if !path.starts_with('/') {
+        return path.ends_with("/.fable-state");
+    }
+    spellings.iter().any(|path| {
+        let is_project_file = PROJECT_FILES.iter().any(|file| path.ends_with(file));
+        let holds_project_file = || {
+            case.config.project.as_ref().is_some_and(|project| {
+                below(&project.to_string_lossy(), path)
+                    .is_some_and(|rest| matches!(rest, ".claude" | ".codex"))
+            })
+        };
+        // Resolving the clients' folders costs more than the rest of an ordinary call.
+        let worth_a_look = takes_contents_too || path.contains("fable") || !partial::is_known(path);
+        is_project_file
+            || (takes_contents_too && holds_project_file())
+            || (worth_a_look && in_client_folder(case, path, takes_contents_too))
+    })
+}
+
+fn in_client_folder(case: &Case, path: &str, takes_contents_too: bool) -> bool {
+    let places = case.facts.places();
+    let overlaps = |rest: &str, guarded: &str| {
+        let (given, wanted): (Vec<&str>, Vec<&str>) =
+            (rest.split('/').collect(), guarded.split('/').collect());
+        (given.len() >= wanted.len() || takes_contents_too)
+            && given.iter().zip(&wanted).all(|(given, wanted)| partial::could_be(given, wanted))
+    };
+    path == places.binary
+        || places.clients.iter().any(|client| match below(client, path) {
+            Some(rest) if !rest.is_empty() => GUARDED.iter().any(|guarded| overlaps(rest, guarded)),
+            _ => takes_contents_too && is_within(path, client),
+        })
+}

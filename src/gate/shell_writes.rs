@@ -1,0 +1,87 @@
+//! The main agent may not put content into a code file through the shell.
+
+use std::collections::BTreeSet;
+
+use super::code::{Kind, kind};
+use super::{Case, Finding, Rule};
+use crate::config::{ShellWrites, Subagents};
+use crate::event::Host;
+use crate::partial;
+use crate::shell::{Change, Means};
+
+const BACKUP_ENDINGS: [&str; 4] = [".bak", ".orig", ".old", ".disabled"];
+
+pub struct CodeWrite {
+    pub path: String,
+    pub spends_budget: bool,
+}
+
+/// The code files that the call puts content into, each once.
+pub fn code_writes(case: &Case) -> Vec<CodeWrite> {
+    if case.event.caller.role.is_some() && case.config.gate.subagents == Subagents::Pass {
+        return Vec::new();
+    }
+    let mut seen = BTreeSet::new();
+    let changes =
+        case.analysis.effects.iter().filter(|effect| effect.reached).map(|effect| &effect.change);
+    let write = |change| {
+        let path = written_code(case, change)?;
+        let budgeted =
+            case.is_edit_tool(change) || case.config.gate.shell_writes == ShellWrites::Budget;
+        let spends_budget = budgeted && partial::is_known(path);
+        seen.insert((path, spends_budget))
+            .then(|| CodeWrite { path: path.to_owned(), spends_budget })
+    };
+    changes.filter_map(write).collect()
+}
+
+fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
+    let kind = |path: &str| kind(path, case.config, case.facts);
+    match change {
+        Change::Write { means: Means::Unauthored, .. } => None,
+        Change::Write { path, means } => match kind(path) {
+            Kind::Code => Some(path),
+            Kind::UnknownList if *means == Means::InPlace => Some(path),
+            _ => None,
+        },
+        Change::Copy { from, to, fresh, .. } if kind(to) == Kind::Code => {
+            let (source, target) = (partial::file_name(from), partial::file_name(to));
+            let restores =
+                source.strip_prefix(target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
+            let brings_new_text = match kind(from) {
+                Kind::Code => false,
+                Kind::Other => (*fresh || !restores) && !case.facts.world().is_folder(from),
+                Kind::Unknown | Kind::UnknownList => *fresh,
+            };
+            brings_new_text.then_some(to)
+        }
+        _ => None,
+    }
+}
+
+pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {
+    let named: Vec<&String> = writes
+        .iter()
+        .map(|write| &write.path)
+        .filter(|path| kind(path, case.config, case.facts) == Kind::Code)
+        .collect();
+    let files = if named.is_empty() {
+        "files that it does not name, which may be code".to_owned()
+    } else {
+        case.listed(named.into_iter())
+    };
+    let tools = if case.event.host == Host::Codex { "apply_patch" } else { "Edit or Write" };
+    let advice = format!(
+        "For a small fix use {tools} ({} a turn). {}",
+        crate::text::count(case.config.gate.limit, "code file"),
+        case.how_to_delegate().replacen("Delegate", "Otherwise delegate", 1)
+    );
+    Finding::deny(
+        Rule::ShellWrite,
+        format!(
+            "the main agent may not write code through the shell, and this command writes {files}"
+        ),
+        advice,
+    )
+    .about(&writes[0].path)
+}

@@ -1,0 +1,47 @@
+//! fable keeps an expensive main model planning while cheaper models type.
+//!
+//! This library exists for the `fable` binary; [`run`] is its whole public surface.
+//! `ARCHITECTURE.md` describes the modules.
+
+mod assets;
+mod cli;
+mod config;
+mod event;
+mod gate;
+mod hook;
+mod host;
+mod model;
+mod partial;
+mod paths;
+mod process;
+mod roles;
+mod screen;
+mod script;
+mod setup;
+mod shell;
+mod store;
+mod text;
+mod undo;
+mod usage;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use event::Host;
+
+/// Runs the command named by the process's arguments.
+#[must_use]
+pub fn run() -> ExitCode {
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    // What the client runs on every call is dispatched before clap, which costs a fifth of a process.
+    match words.as_slice() {
+        [] if !std::io::stdin().is_terminal() => hook::run(None).into(),
+        ["hook"] => hook::run(None).into(),
+        ["hook", "--host", "codex"] => hook::run(Some(Host::Codex)).into(),
+        ["statusline"] => hook::statusline::run(None),
+        ["statusline", "--wrap", command] => hook::statusline::run(Some(command)),
+        _ => cli::run(),
+    }
+}

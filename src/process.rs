@@ -1,0 +1,51 @@
+//! Asking another program a short question, without waiting for ever.
+
+use std::io::{Read, Write};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+pub const PATIENCE: Duration = Duration::from_secs(15);
+
+pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+}
+
+/// Writes on a thread, since a child may not read until its own output has been read.
+pub fn feed(child: &mut Child, input: Vec<u8>) {
+    if let Some(mut stdin) = child.stdin.take() {
+        std::thread::spawn(move || stdin.write_all(&input));
+    }
+}
+
+/// Reads on a thread, so that the caller can give up on a pipe that a grandchild keeps open.
+pub fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
+        sender.send(bytes)
+    });
+    receiver
+}
+
+pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let mut child = spawn_piped(command)?;
+    feed(&mut child, input.to_vec());
+    let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(status) = child.try_wait()? {
+            let collect = |pipe: &mpsc::Receiver<Vec<u8>>| {
+                pipe.recv_timeout(Duration::from_secs(2)).unwrap_or_default()
+            };
+            return Ok(Output { status, stdout: collect(&stdout), stderr: collect(&stderr) });
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    child.kill()?;
+    child.wait()?;
+    bail!("it did not answer within {} seconds", PATIENCE.as_secs())
+}

@@ -1,0 +1,170 @@
+//! fable's entries in Codex's `config.toml`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use toml_edit::{Array, DocumentMut, Item};
+
+use super::toml_text::{edit, parse, set, table};
+
+/// An MCP server inherits only the variables that its entry names, and a role needs these.
+const FORWARDED: [&str; 11] = [
+    "CODEX_HOME",
+    "CODEX_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENAI_BASE_URL",
+    "FABLE",
+    "FABLE_ROLE",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+];
+
+pub fn lookup<'d>(document: &'d DocumentMut, dotted: &str) -> Option<&'d Item> {
+    dotted.split('.').try_fold(document.as_item(), |item, key| item.get(key))
+}
+
+pub fn strings(item: Option<&Item>) -> Vec<String> {
+    item.and_then(Item::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(|value| value.as_str().map(str::to_owned))
+        .collect()
+}
+
+pub fn has_our_server(document: &DocumentMut) -> bool {
+    strings(lookup(document, "mcp_servers.fable.args")) == ["mcp"]
+}
+
+/// The variables that the server's entry should forward and does not, provider keys included.
+pub fn missing_variables(document: &DocumentMut) -> Vec<String> {
+    let providers = lookup(document, "model_providers")
+        .and_then(Item::as_table_like)
+        .into_iter()
+        .flat_map(|providers| providers.iter());
+    let keys = providers.filter_map(|(_, provider)| provider.get("env_key")?.as_str());
+    let mut seen = strings(lookup(document, "mcp_servers.fable.env_vars"));
+    let present = seen.len();
+    for name in FORWARDED.into_iter().chain(keys) {
+        if !seen.iter().any(|one| one == name) {
+            seen.push(name.to_owned());
+        }
+    }
+    seen.split_off(present)
+}
+
+pub fn add_server(text: &str, program: &str) -> Result<String> {
+    edit(text, |document| {
+        ensure!(
+            lookup(document, "mcp_servers.fable").is_none() || has_our_server(document),
+            "[mcp_servers.fable] is some other server; rename it"
+        );
+        let missing = missing_variables(document);
+        let server = table(table(document.as_table_mut(), "mcp_servers")?, "fable")?;
+        if server.get("command").and_then(Item::as_str) != Some(program) {
+            set(server, "command", program);
+        }
+        let defaults: [(&str, toml_edit::Value); 6] = [
+            ("args", Array::from_iter(["mcp"]).into()),
+            // Otherwise it is refused wherever Codex may not ask.
+            ("default_tools_approval_mode", "approve".into()),
+            // Otherwise it is hidden from the tool list, and a call yields after 30 seconds.
+            ("omit_tools_from", Array::from_iter(["deferred", "code_mode"]).into()),
+            ("tool_timeout_sec", 3600.into()),
+            ("supports_parallel_tool_calls", true.into()),
+            ("env_vars", Array::new().into()),
+        ];
+        for (key, value) in defaults {
+            if !server.contains_key(key) {
+                set(server, key, value);
+            }
+        }
+        server
+            .get_mut("env_vars")
+            .and_then(Item::as_array_mut)
+            .into_iter()
+            .for_each(|names| names.extend(&missing));
+        Ok(())
+    })
+}
+
+pub fn remove_server(text: &str, original: &str) -> Result<String> {
+    edit(text, |document| {
+        if has_our_server(document) {
+            remove(document, "mcp_servers.fable", original)
+        } else {
+            Ok(())
+        }
+    })
+}
+
+/// Removes `section.key`, and the section too if that empties one that `original` did not have.
+fn remove(document: &mut DocumentMut, dotted: &str, original: &str) -> Result<()> {
+    let (section, key) = dotted.split_once('.').unwrap_or_default();
+    let parent = table(document.as_table_mut(), section)?;
+    let mut removed = vec![parent.remove(key)];
+    if parent.is_empty() && !parse(original)?.contains_key(section) {
+        removed.push(document.remove(section));
+    }
+    // A comment that the user put above our table is theirs.
+    let above = removed
+        .iter()
+        .flatten()
+        .filter_map(|item| item.as_table()?.decor().prefix()?.as_str())
+        .filter(|above| above.contains('#'));
+    let trailing = above.collect::<String>() + document.trailing().as_str().unwrap_or_default();
+    document.set_trailing(trailing);
+    Ok(())
+}
+
+/// The settings that leave Codex's spawn tools on. `multi_agent_v2` overrides `agents.enabled`.
+pub fn native_agent_switches(document: &DocumentMut) -> Vec<&'static str> {
+    let is = |key, value| lookup(document, key).and_then(Item::as_bool) == Some(value);
+    let mut switches = if is("agents.enabled", false) { vec![] } else { vec!["agents.enabled"] };
+    switches.extend(
+        ["features.multi_agent_v2", "features.multi_agent_v2.enabled"]
+            .into_iter()
+            .filter(|key| is(key, true)),
+    );
+    switches
+}
+
+fn set_flag(document: &mut DocumentMut, dotted: &str, value: bool) -> Result<()> {
+    let (sections, key) = dotted.rsplit_once('.').unwrap_or_default();
+    set(
+        sections
+            .split('.')
+            .try_fold(document.as_table_mut() as &mut dyn toml_edit::TableLike, table)?,
+        key,
+        value,
+    );
+    Ok(())
+}
+
+pub fn disable_native_agents(
+    text: &str,
+    overridden: &mut BTreeMap<String, Option<bool>>,
+) -> Result<String> {
+    edit(text, |document| {
+        native_agent_switches(document).into_iter().try_for_each(|key| {
+            overridden.insert(key.to_owned(), lookup(document, key).and_then(Item::as_bool));
+            set_flag(document, key, false)
+        })
+    })
+}
+
+pub fn restore_native_agents(
+    text: &str,
+    original: &str,
+    overridden: &BTreeMap<String, Option<bool>>,
+) -> Result<String> {
+    edit(text, |document| {
+        overridden.iter().try_for_each(|(key, was)| match was {
+            _ if lookup(document, key).and_then(Item::as_bool) != Some(false) => Ok(()),
+            Some(was) => set_flag(document, key, *was),
+            None => remove(document, key, original),
+        })
+    })
+}

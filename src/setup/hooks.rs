@@ -1,0 +1,191 @@
+//! fable's entries in a client's `hooks` block.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::json::{Document, parent_of};
+use super::legacy;
+use super::plan::Plan;
+use crate::event::Host;
+use crate::text::shell_quote;
+use crate::{assets, host, partial, paths};
+
+/// The running binary, as hooks are to call it.
+pub struct Program {
+    pub path: String,
+    /// The path below the home folder, for people who sync their settings between machines.
+    portable: Option<String>,
+}
+
+impl Program {
+    pub fn current(portable: bool) -> Result<Self> {
+        let path = std::env::current_exe().context("cannot find fable's own binary")?;
+        let path =
+            path.to_str().context("the path of fable's binary is not valid UTF-8")?.to_owned();
+        let below_home = || {
+            let home = crate::store::files::real_path(Path::new(&host::home()?));
+            paths::below(home.to_str()?, &path).map(str::to_owned)
+        };
+        let outside =
+            || format!("--portable needs the binary inside your home folder, but it is {path}");
+        Ok(Self {
+            portable: portable.then(|| below_home().with_context(outside)).transpose()?,
+            path,
+        })
+    }
+
+    pub fn in_shell(&self) -> String {
+        let escape = |text: &String| {
+            ['\\', '"', '$', '`']
+                .iter()
+                .fold(text.clone(), |text, c| text.replace(*c, &format!("\\{c}")))
+        };
+        self.portable
+            .as_ref()
+            .map_or_else(|| shell_quote(&self.path), |rest| format!("\"$HOME/{}\"", escape(rest)))
+    }
+}
+
+/// The shipped registration, pointed at this binary.
+pub fn registration(host: Host, program: &Program) -> Result<Value> {
+    let mut registration: Value = serde_json::from_str(if host == Host::Codex {
+        assets::CODEX_HOOKS
+    } else {
+        assets::CLAUDE_HOOKS
+    })?;
+    for (pointer, handler) in handlers(&registration) {
+        let arguments = words(&handler)[1..].join(" ");
+        let Some(Value::Object(handler)) = registration.pointer_mut(&pointer) else { continue };
+        // The exec form starts no shell, and so expands no `$HOME`.
+        handler["command"] = if handler.contains_key("args") && program.portable.is_none() {
+            json!(program.path)
+        } else {
+            handler.shift_remove("args");
+            json!(format!("{} {arguments}", program.in_shell()))
+        };
+    }
+    Ok(registration)
+}
+
+/// Every handler in a settings file, with its pointer.
+pub fn handlers(settings: &Value) -> Vec<(String, Value)> {
+    let mut found = Vec::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        for (group_at, group) in groups.as_array().into_iter().flatten().enumerate() {
+            let each = group["hooks"].as_array().into_iter().flatten().enumerate();
+            found.extend(each.map(|(at, handler)| {
+                (format!("/hooks/{event}/{group_at}/hooks/{at}"), handler.clone())
+            }));
+        }
+    }
+    found
+}
+
+/// A handler's program and arguments, in either form, with `~` and `$HOME` filled in for a shell's.
+pub fn words(handler: &Value) -> Vec<String> {
+    let command = handler["command"].as_str().unwrap_or_default();
+    if let Some(arguments) = handler["args"].as_array() {
+        return [command]
+            .into_iter()
+            .chain(arguments.iter().filter_map(Value::as_str))
+            .map(str::to_owned)
+            .collect();
+    }
+    let home = host::home().unwrap_or_default();
+    let claude = host::Folders::of(Host::Claude)
+        .map(|folders| folders.root.display().to_string())
+        .unwrap_or_default();
+    let starts = [
+        ("~", &home),
+        ("$HOME", &home),
+        ("${HOME}", &home),
+        ("$CLAUDE_CONFIG_DIR", &claude),
+        ("${CLAUDE_CONFIG_DIR:-$HOME/.claude}", &claude),
+    ];
+    let expand = |word: String| {
+        starts
+            .iter()
+            .find_map(|(start, value)| Some(format!("{value}{}", word.strip_prefix(start)?)))
+            .unwrap_or(word)
+    };
+    shlex::split(command).unwrap_or_default().into_iter().map(expand).collect()
+}
+
+pub fn is_ours(handler: &Value, programs: &BTreeSet<String>) -> bool {
+    let words = words(handler);
+    let is_fable = words.first().is_some_and(|program| {
+        partial::file_name(program) == "fable" || programs.contains(program)
+    });
+    let arguments: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
+    is_fable && matches!(arguments.as_slice(), ["hook"] | ["hook", "--host", _])
+}
+
+/// The pointer of a handler's group if the handler is alone in it, and else its own.
+pub fn removable(document: &Document, pointer: &str) -> String {
+    let alone =
+        document.get(parent_of(pointer)).as_array().is_some_and(|handlers| handlers.len() == 1);
+    if alone { parent_of(parent_of(pointer)) } else { pointer }.to_owned()
+}
+
+pub fn register(text: &str, registration: &Value, plan: &mut Plan) -> Result<String> {
+    let mut document = Document::new(text)?;
+    plan.record.programs.extend(
+        handlers(registration).iter().filter_map(|(_, handler)| words(handler).into_iter().next()),
+    );
+    ensure_container(&mut document, "/hooks", &json!({}))?;
+    for (event, groups) in registration["hooks"].as_object().into_iter().flatten() {
+        let list = format!("/hooks/{event}");
+        ensure_container(&mut document, &list, &json!([]))?;
+        let ours = |(pointer, handler): &(String, Value)| {
+            pointer.starts_with(&format!("{list}/")) && is_ours(handler, &plan.record.programs)
+        };
+        let present: Vec<String> = handlers(&document.get(""))
+            .into_iter()
+            .filter(ours)
+            .map(|(pointer, _)| removable(&document, &pointer))
+            .collect();
+        // Codex keys a hook's trust by its position, so an entry of ours is updated where it is.
+        match present.as_slice() {
+            [group] if parent_of(group) == list && document.get(group) == groups[0] => {}
+            [group] if parent_of(group) == list => document.replace(group, &groups[0])?,
+            _ => {
+                present.iter().rev().try_for_each(|pointer| document.remove(pointer))?;
+                document.append(&list, None, &groups[0])?;
+            }
+        }
+    }
+    legacy::displace(&mut document, plan)?;
+    Ok(document.text)
+}
+
+fn ensure_container(document: &mut Document, pointer: &str, empty: &Value) -> Result<()> {
+    let key = partial::file_name(pointer);
+    if document.raw(pointer).is_none() {
+        document.append(parent_of(pointer), Some(key), empty)
+    } else if std::mem::discriminant(&document.get(pointer)) == std::mem::discriminant(empty) {
+        Ok(())
+    } else {
+        bail!(
+            "line {}: \"{key}\" must be {}",
+            document.line(pointer),
+            if empty.is_array() { "a list" } else { "an object" }
+        )
+    }
+}
+
+pub fn unregister(text: &str, original: &str, plan: &mut Plan) -> Result<String> {
+    let (mut document, original) = (Document::new(text)?, Document::new(original)?);
+    let before = document.text.clone();
+    legacy::bring_back(&mut document, plan)?;
+    for (pointer, _) in handlers(&document.get(""))
+        .iter()
+        .rev()
+        .filter(|(_, handler)| is_ours(handler, &plan.record.programs))
+    {
+        document.remove_and_prune(&removable(&document, pointer), &original)?;
+    }
+    Ok(if document.text == before { text.to_owned() } else { document.text })
+}

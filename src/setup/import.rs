@@ -1,0 +1,75 @@
+//! The one line in `CLAUDE.md` that loads the instructions.
+
+use std::path::Path;
+
+use crate::host::{self, Folders};
+use crate::store::files::real_path;
+use crate::text::BOM;
+
+/// The client resolves an import from where `CLAUDE.md` really is, which for a symlink is elsewhere.
+fn line(folders: &Folders) -> String {
+    let selector = folders.own("active.md");
+    if real_path(&folders.root.join("CLAUDE.md")).parent() == Some(&real_path(&folders.root)) {
+        return "@fable/active.md".to_owned();
+    }
+    let from_home =
+        host::home().and_then(|home| Some(Path::new("~").join(selector.strip_prefix(home).ok()?)));
+    format!("@{}", from_home.unwrap_or(selector).display()).replace(' ', "\\ ")
+}
+
+/// The lines outside code blocks, where alone imports count, and whether a block is left open.
+fn prose(text: &str) -> (Vec<&str>, bool) {
+    let mut fenced = false;
+    let lines = text.trim_start_matches(BOM).lines().filter(|line| {
+        let is_fence = line.trim_start().starts_with("```") && line.matches("```").count() == 1;
+        fenced ^= is_fence || line.trim_start().starts_with("~~~");
+        !fenced && !line.trim_start().starts_with("<!--")
+    });
+    (lines.collect(), fenced)
+}
+
+pub fn is_present(text: &str, folders: &Folders) -> bool {
+    let base = real_path(&folders.root.join("CLAUDE.md"));
+    let leads_to_selector = |word: &str| {
+        let Some(folder) = word.strip_prefix('@').and_then(|path| path.strip_suffix("/active.md"))
+        else {
+            return false;
+        };
+        let folder = folder.replace('\0', " ");
+        let folder = folder
+            .strip_prefix('~')
+            .map_or(folder.clone(), |rest| host::home().unwrap_or_default() + rest);
+        real_path(&base.with_file_name(folder)) == real_path(&folders.own(""))
+    };
+    prose(text)
+        .0
+        .iter()
+        .any(|line| line.replace("\\ ", "\0").split_whitespace().any(leads_to_selector))
+}
+
+pub fn add(text: &str, folders: &Folders) -> String {
+    if is_present(text, folders) {
+        return text.to_owned();
+    }
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let (bom, body) = text.split_at(if text.starts_with(BOM) { BOM.len_utf8() } else { 0 });
+    let import = line(folders) + newline;
+    if prose(text).1 {
+        [bom, &import, body].concat()
+    } else {
+        [text, if body.is_empty() || body.ends_with('\n') { "" } else { newline }, &import].concat()
+    }
+}
+
+pub fn remove(text: &str, folders: &Folders) -> String {
+    let ours = line(folders);
+    let body = text.trim_start_matches(BOM);
+    let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
+    if let Some(at) = lines
+        .iter()
+        .rposition(|line| line.trim_end() == ours || line.trim_end() == "@fable/active.md")
+    {
+        lines.remove(at);
+    }
+    text[..text.len() - body.len()].to_owned() + &lines.concat()
+}

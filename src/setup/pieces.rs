@@ -1,0 +1,249 @@
+//! The one list of what an install consists of.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::hooks::{self, Program};
+use super::plan::{Node, Plan};
+use super::{codex_config, import, json, statusline, toml_text};
+use crate::assets;
+use crate::event::Host;
+use crate::host::Folders;
+use crate::store::{files, switch};
+use crate::text::fingerprint;
+
+/// Once asked for, an option stays until an uninstall.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The usual route: entries in the client's own files.
+    pub loaders: bool,
+    pub plugin: bool,
+    pub statusline: bool,
+    pub specialists: bool,
+    pub no_native_agents: bool,
+}
+
+impl Options {
+    pub(super) fn with(self, more: Self) -> Self {
+        Self {
+            loaders: self.loaders || more.loaders,
+            plugin: self.plugin || more.plugin,
+            statusline: self.statusline || more.statusline,
+            specialists: self.specialists || more.specialists,
+            no_native_agents: self.no_native_agents || more.no_native_agents,
+        }
+    }
+}
+
+/// Names are relative to the client's folder.
+pub enum Piece {
+    /// A file that fable ships, and upgrades for as long as the user has not edited it.
+    Shipped {
+        name: String,
+        text: String,
+    },
+    /// The file that defines a role, or the link by which the client finds it.
+    Role {
+        name: String,
+        role: &'static str,
+        content: Node,
+    },
+    /// `active.md`, which follows the switch.
+    Selector,
+    Import,
+    /// A plugin's hooks, in a file of fable's own.
+    PluginHooks(serde_json::Value),
+    Hooks {
+        name: &'static str,
+        registration: serde_json::Value,
+    },
+    StatusLine(String),
+    McpServer(String),
+    NativeAgentsOff,
+}
+
+pub const SELECTOR: &str = "fable/active.md";
+pub const PLUGIN_HOOKS: &str = "skills/fable/hooks/hooks.json";
+
+/// In the order of installing: what is loaded comes before what loads it.
+pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Vec<Piece>> {
+    let shipped =
+        |name: &str, text: &str| Piece::Shipped { name: name.to_owned(), text: text.to_owned() };
+    let registration = hooks::registration(folders.host, program)?;
+    let mut pieces = vec![shipped("fable/config.toml", assets::CONFIG)];
+    if folders.host == Host::Codex {
+        pieces.extend([
+            shipped("fable/fable.md", assets::CODEX_INSTRUCTIONS),
+            Piece::McpServer(program.path.clone()),
+        ]);
+        pieces.extend(options.no_native_agents.then_some(Piece::NativeAgentsOff));
+        pieces.push(Piece::Hooks { name: "hooks.json", registration });
+        return Ok(pieces);
+    }
+    pieces.extend([
+        shipped("fable/fable.md", assets::INSTRUCTIONS),
+        shipped("fable/empty.md", assets::NO_INSTRUCTIONS),
+        Piece::Selector,
+    ]);
+    let roles =
+        || assets::ROLES.iter().chain(assets::SPECIALISTS.iter().filter(|_| options.specialists));
+    if options.plugin {
+        let file = |(role, text): &(&'static str, &str)| Piece::Role {
+            name: format!("skills/fable/agents/{role}.md"),
+            role,
+            content: Node::File(text.as_bytes().to_vec()),
+        };
+        pieces.extend(roles().map(file));
+        pieces.extend([
+            Piece::PluginHooks(registration.clone()),
+            shipped("skills/fable/.claude-plugin/plugin.json", assets::PLUGIN_MANIFEST),
+        ]);
+    }
+    if options.loaders {
+        // A relative link would lead astray from an agents folder that is itself a link.
+        let base = if folders.root.join("agents").is_symlink() {
+            folders.own("agents")
+        } else {
+            PathBuf::from("../fable/agents")
+        };
+        for (role, text) in roles() {
+            let link = Piece::Role {
+                name: format!("agents/{role}.md"),
+                role,
+                content: Node::Link(base.join(format!("{role}.md"))),
+            };
+            pieces.extend([shipped(&format!("fable/agents/{role}.md"), text), link]);
+        }
+        pieces.extend([Piece::Import, Piece::Hooks { name: "settings.json", registration }]);
+    }
+    pieces.extend(options.statusline.then(|| Piece::StatusLine(program.in_shell())));
+    Ok(pieces)
+}
+
+impl Piece {
+    pub(super) fn install(&self, plan: &mut Plan) -> Result<()> {
+        match self {
+            Self::Shipped { name, text } => {
+                place(plan, name, Node::File(text.clone().into_bytes()))
+            }
+            Self::Role { name, content, .. } => place(plan, name, content.clone()),
+            Self::PluginHooks(registration) => {
+                place(plan, PLUGIN_HOOKS, Node::File(format!("{registration:#}\n").into_bytes()))
+            }
+            Self::Selector => {
+                let (on, path) = (switch::is_on(&plan.folders), plan.path(SELECTOR));
+                let link = Node::Link(switch::instructions_for(on).into());
+                if path.is_symlink() && !switch::link_agrees(&plan.folders, on) {
+                    plan.set(&path, link)
+                } else if path.is_symlink() {
+                    Ok(())
+                } else {
+                    place(plan, SELECTOR, link)
+                }
+            }
+            Self::Import => {
+                plan.edit("CLAUDE.md", |text, plan| Ok(import::add(text, &plan.folders)))
+            }
+            Self::Hooks { name, registration } => {
+                plan.edit(name, |text, plan| hooks::register(text, registration, plan))
+            }
+            Self::StatusLine(program) => {
+                plan.edit("settings.json", |text, _| statusline::register(text, program))
+            }
+            Self::McpServer(program) => {
+                plan.edit("config.toml", |text, _| codex_config::add_server(text, program))
+            }
+            Self::NativeAgentsOff => plan.edit("config.toml", |text, plan| {
+                codex_config::disable_native_agents(text, &mut plan.record.overridden)
+            }),
+        }
+    }
+
+    pub(super) fn uninstall(&self, plan: &mut Plan) -> Result<()> {
+        match self {
+            Self::Shipped { name, .. } | Self::Role { name, .. } => take_away(plan, name),
+            Self::PluginHooks(_) => take_away(plan, PLUGIN_HOOKS),
+            Self::Selector => take_away(plan, SELECTOR),
+            Self::Import
+                if plan.record.version > 0 && !plan.record.edited.contains_key("CLAUDE.md") =>
+            {
+                Ok(())
+            }
+            Self::Import => plan.revert(
+                "CLAUDE.md",
+                |text, _, plan| Ok(import::remove(text, &plan.folders)),
+                |one, other| one.trim_end() == other.trim_end(),
+            ),
+            Self::Hooks { name, .. } => plan.revert(name, hooks::unregister, json::same),
+            Self::StatusLine(_) => plan.revert(
+                "settings.json",
+                |text, original, _| statusline::unregister(text, original),
+                json::same,
+            ),
+            Self::McpServer(_) => plan.revert(
+                "config.toml",
+                |text, original, _| codex_config::remove_server(text, original),
+                toml_text::same,
+            ),
+            Self::NativeAgentsOff => {
+                let restore = |text: &str, original: &str, plan: &mut Plan| {
+                    codex_config::restore_native_agents(text, original, &plan.record.overridden)
+                };
+                plan.revert("config.toml", restore, toml_text::same)
+            }
+        }
+    }
+}
+
+fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
+    match node {
+        Node::Absent => true,
+        Node::File(bytes) => plan
+            .record
+            .files
+            .get(name)
+            .is_some_and(|versions| versions.contains(&fingerprint(bytes))),
+        Node::Link(target) => {
+            let ours = name == SELECTOR
+                || target.parent().is_some_and(|folder| folder.ends_with("fable/agents"));
+            ours && plan.record.links.contains(name)
+        }
+    }
+}
+
+fn place(plan: &mut Plan, name: &str, content: Node) -> Result<()> {
+    let path = plan.path(name);
+    let present = Node::at(&path)?;
+    if !is_ours(plan, name, &present) {
+        let leads_there = |target: &Path| {
+            path.parent().is_some_and(|folder| {
+                files::real_path(&folder.join(target)) == files::real_path(&path)
+            })
+        };
+        if present != content && !matches!(&content, Node::Link(target) if leads_there(target)) {
+            plan.notes.push(format!("Kept your {}", path.display()));
+        }
+        return Ok(());
+    }
+    match &content {
+        Node::File(bytes) => {
+            _ = plan.record.files.entry(name.to_owned()).or_default().insert(fingerprint(bytes));
+        }
+        _ => _ = plan.record.links.insert(name.to_owned()),
+    }
+    plan.set(&path, content)
+}
+
+fn take_away(plan: &mut Plan, name: &str) -> Result<()> {
+    let path = plan.path(name);
+    if is_ours(plan, name, &Node::at(&path)?) {
+        return plan.remove(&path);
+    }
+    if plan.record.files.contains_key(name) || plan.record.links.contains(name) {
+        plan.notes.push(format!("Kept {}, which you have edited", path.display()));
+    }
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! The checks that are particular to Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Examiner;
+use super::Layer::{Declaration, Enforcement, Roles};
+use crate::host::{self, agents};
+use crate::model::{self, Tier};
+use crate::setup::hooks::{handlers, is_ours};
+use crate::setup::{import, json, pieces, statusline};
+use crate::store::{files, switch};
+
+impl Examiner<'_> {
+    pub(super) fn import(&mut self) {
+        match files::read(&self.folders.root.join("CLAUDE.md")).map(Option::unwrap_or_default) {
+            Ok(bytes) if import::is_present(&String::from_utf8_lossy(&bytes), self.folders) => {
+                self.pass(Declaration, "CLAUDE.md imports fable/active.md");
+            }
+            Ok(bytes) if crate::text::is_utf16(&bytes) => {
+                self.fail(Declaration, "CLAUDE.md is saved as UTF-16", "save it as UTF-8");
+            }
+            Ok(_) => self.fail(
+                Declaration,
+                "CLAUDE.md does not import fable/active.md",
+                self.reinstall(),
+            ),
+            Err(error) => self.fail(Declaration, format!("{error:#}"), "make it a readable file"),
+        }
+    }
+
+    pub(super) fn selector(&mut self) {
+        let (on, link) = (switch::is_on(self.folders), self.folders.root.join(pieces::SELECTOR));
+        let state = if on { "on" } else { "off" };
+        if !link.exists() {
+            let problem = if link.is_symlink() { "a dangling link" } else { "missing" };
+            self.fail(Declaration, format!("fable/active.md is {problem}"), self.reinstall());
+        } else if switch::link_agrees(self.folders, on) {
+            self.pass(Declaration, format!("fable/active.md -> {}", switch::instructions_for(on)));
+        } else {
+            self.fail(
+                Declaration,
+                format!(
+                    "the switch is {state}, but fable/active.md does not lead to {}",
+                    switch::instructions_for(on)
+                ),
+                format!("run `fable {state}`"),
+            );
+        }
+    }
+
+    pub(super) fn role(&mut self, name: &str, role: &str) {
+        let path = self.folders.root.join(name);
+        let in_project = || {
+            agents::project_folders(self.folders, &self.cwd.to_string_lossy())
+                .into_iter()
+                .flat_map(|folder| agents::in_folder(&folder))
+        };
+        // A plugin's roles have a prefix, so nothing can shadow them.
+        let shadow = name
+            .starts_with("agents/")
+            .then(|| in_project().find(|agent| agents::same_name(&agent.name, role)))
+            .flatten();
+        if path.is_symlink() && !path.exists() {
+            let fix = if self.record.links.contains(name) {
+                self.reinstall()
+            } else {
+                format!("delete it, then {}", self.reinstall())
+            };
+            return self.fail(Roles, format!("{name} is a dangling link"), fix);
+        }
+        let Some(bytes) = files::read(&path).ok().flatten() else {
+            return self.fail(Roles, format!("{name} is missing"), self.reinstall());
+        };
+        match (agents::read(&path).filter(|agent| agents::same_name(&agent.name, role)), shadow) {
+            _ if crate::text::is_utf16(&bytes) => {
+                self.fail(Roles, format!("{name} is saved as UTF-16"), "save it as UTF-8");
+            }
+            (None, _) => self.fail(
+                Roles,
+                format!("{name} does not define {role}"),
+                format!("start its frontmatter on line 1 with `---`, and give it `name: {role}`"),
+            ),
+            (_, Some(shadow)) => self.fail(
+                Roles,
+                format!("{role} is shadowed by {}", shadow.file.display()),
+                "rename or remove the project's agent",
+            ),
+            (Some(agents::Agent { model: None, .. }), _) => self.fail(
+                Roles,
+                format!("{name} pins no model, so it inherits the main one"),
+                "add a `model:` line",
+            ),
+            (Some(agents::Agent { model: Some(model), effort, .. }), _) => {
+                let effort = effort.map(|effort| format!(", effort {effort}")).unwrap_or_default();
+                let prefix = if name.starts_with("agents/") { "" } else { "fable:" };
+                self.pass(Roles, format!("{prefix}{role}: {}{effort}", model::label(&model)));
+            }
+        }
+    }
+
+    pub(super) fn status_line(&mut self) {
+        if statusline::registered(
+            &settings_at(&self.folders.root.join("settings.json"))["statusLine"]["command"],
+        )
+        .is_none()
+        {
+            self.notes.push(
+                "the status line no longer shows fable; `fable install --statusline` puts it back"
+                    .to_owned(),
+            );
+        }
+    }
+
+    /// What can silence the gate, or make it pointless, from outside fable's own pieces.
+    pub(super) fn claude_surroundings(&mut self) {
+        let project = PathBuf::from(host::project_of(&self.cwd.to_string_lossy()));
+        let folders = self.cwd.ancestors().take_while(|folder| folder.starts_with(&project));
+        let in_project = folders.flat_map(|folder| {
+            ["settings.local.json", "settings.json"].map(|name| folder.join(".claude").join(name))
+        });
+        let user = self.folders.root.join("settings.json");
+        let layers: Vec<(Value, PathBuf)> =
+            in_project.chain([user.clone()]).map(|path| (settings_at(&path), path)).collect();
+        let setting = |pointer: &str| {
+            layers
+                .iter()
+                .find_map(|(settings, path)| Some((settings.pointer(pointer)?, path.display())))
+        };
+        if let Some((Value::Bool(true), file)) = setting("/disableAllHooks") {
+            self.fail(Enforcement, format!("disableAllHooks is set in {file}"), "remove that key");
+        }
+        if self.folders.root.join(pieces::PLUGIN_HOOKS).exists() {
+            if handlers(&settings_at(&user))
+                .iter()
+                .any(|(_, handler)| is_ours(handler, &self.record.programs))
+            {
+                self.fail(
+                    Enforcement,
+                    "fable is set up both as a plugin and in settings.json",
+                    "run `fable uninstall`, then install it one way",
+                );
+            } else if let Some((Value::Bool(false), file)) =
+                setting("/enabledPlugins/fable@skills-dir")
+            {
+                self.fail(
+                    Enforcement,
+                    format!("the plugin is disabled in {file}"),
+                    "run `claude plugin enable fable@skills-dir`",
+                );
+            }
+        }
+        let main = host::variable("ANTHROPIC_MODEL")
+            .or_else(|| Some(setting("/model")?.0.as_str()?.to_owned()));
+        let executor = agents::find_role(self.folders, &self.cwd.to_string_lossy(), "executor")
+            .and_then(|agent| agent.model);
+        self.compare_models(main, executor);
+    }
+
+    pub(super) fn compare_models(&mut self, main: Option<String>, executor: Option<String>) {
+        if let Some((main, executor)) = main.zip(executor).filter(|(main, executor)| {
+            Tier::of(main).is_some() && Tier::of(executor) >= Tier::of(main)
+        }) {
+            self.notes.push(format!("the executor ({}) is no cheaper than your main model ({}), so delegating to it saves nothing", model::label(&executor), model::label(&main)));
+        }
+    }
+}
+
+fn settings_at(path: &Path) -> Value {
+    files::read_text(path)
+        .ok()
+        .flatten()
+        .and_then(|text| json::parse(&text).ok())
+        .unwrap_or_default()
+}

@@ -1,0 +1,165 @@
+//! Checks the registered hooks, and runs the gate's to prove that it denies.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Examiner, Layer::Enforcement};
+use crate::host::{self, Folders};
+use crate::process;
+use crate::setup::hooks::{handlers, is_ours, words};
+use crate::setup::json::{self, parent_of};
+use crate::setup::legacy;
+
+impl Examiner<'_> {
+    pub(super) fn hooks(&mut self, name: &str, registration: &Value) {
+        let settings = match self.text_of(name).and_then(|text| json::parse(&text)) {
+            Ok(settings) => settings,
+            Err(error) => {
+                return self.fail(
+                    Enforcement,
+                    format!("{name}: {error:#}"),
+                    "correct the file; until then the client skips all of it",
+                );
+            }
+        };
+        let all = handlers(&settings);
+        if let Some(event) = malformed(&settings) {
+            self.fail(
+                Enforcement,
+                format!("{name}: a hook under {event} is malformed"),
+                "correct or remove it; it can make the client drop every hook",
+            );
+        }
+        if all.iter().any(|(_, handler)| legacy::script_of(handler).is_some()) {
+            self.fail(Enforcement, "the Python gate is still registered", self.reinstall());
+        }
+        let ours_for = |event: &str| {
+            all.iter().find(|(pointer, handler)| {
+                pointer.split('/').nth(2) == Some(event) && is_ours(handler, &self.record.programs)
+            })
+        };
+        let is_missing = |(event, groups): &(&String, &Value)| {
+            let matcher = ours_for(event)
+                .and_then(|(pointer, _)| settings.pointer(parent_of(parent_of(pointer))))
+                .map(|group| &group["matcher"]);
+            matcher.is_none_or(|matcher| !covers(matcher, &groups[0]["matcher"]))
+        };
+        let missing: Vec<&str> = registration["hooks"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(is_missing)
+            .map(|(event, _)| event.as_str())
+            .collect();
+        let gate = ours_for("PreToolUse").map(|(_, handler)| handler.clone());
+        if missing.is_empty() {
+            self.pass(Enforcement, format!("{name} registers the hooks"));
+        } else if gate.is_none() {
+            self.fail(
+                Enforcement,
+                format!("{name} does not register the PreToolUse hook"),
+                self.reinstall(),
+            );
+        } else {
+            self.fail(
+                Enforcement,
+                format!(
+                    "{name} lacks the hook, or part of its matcher, for {}",
+                    missing.join(", ")
+                ),
+                self.reinstall(),
+            );
+        }
+        if let Some(gate) =
+            gate.filter(|gate| self.executable(words(gate).first().map_or("", String::as_str)))
+        {
+            match probe(&gate, self.folders) {
+                Ok(()) => self.pass(Enforcement, "the hook denies a sample shell write"),
+                Err(error) => self.fail(
+                    Enforcement,
+                    format!("the hook did not deny a sample shell write: {error:#}"),
+                    self.reinstall(),
+                ),
+            }
+        }
+    }
+
+    /// Reports a program that cannot be started.
+    pub(super) fn executable(&mut self, program: &str) -> bool {
+        let search = host::variable("PATH").unwrap_or_default();
+        let on_path = || {
+            std::env::split_paths(&search)
+                .map(|folder| folder.join(program))
+                .find(|path| path.is_file())
+        };
+        let path = if program.contains('/') {
+            PathBuf::from(program)
+        } else {
+            on_path().unwrap_or_default()
+        };
+        match path.metadata() {
+            Ok(metadata) if metadata.permissions().mode() & 0o111 != 0 => return true,
+            Ok(_) => self.fail(
+                Enforcement,
+                format!("{program} is not executable"),
+                format!("run `chmod +x {}`", crate::text::shell_quote(program)),
+            ),
+            Err(_) => self.fail(Enforcement, format!("{program} is missing"), self.reinstall()),
+        }
+        false
+    }
+}
+
+fn covers(matcher: &Value, wanted: &Value) -> bool {
+    let given = matcher.as_str().unwrap_or_default();
+    let mut tools = wanted.as_str().into_iter().flat_map(|tools| tools.split('|'));
+    matches!(given, "" | "*" | ".*")
+        || tools.all(|tool| given.split(['|', ',']).any(|one| one.trim() == tool))
+}
+
+fn malformed(settings: &Value) -> Option<&String> {
+    let sound_handler = |handler: &Value| {
+        handler["type"]
+            .as_str()
+            .is_some_and(|kind| kind != "command" || handler["command"].is_string())
+    };
+    let sound_group = |group: &Value| {
+        (group["matcher"].is_null() || group["matcher"].is_string())
+            && group["hooks"].as_array().is_some_and(|all| all.iter().all(sound_handler))
+    };
+    let mut events = settings["hooks"].as_object()?.iter();
+    events
+        .find(|(_, groups)| !groups.as_array().is_some_and(|groups| groups.iter().all(sound_group)))
+        .map(|(event, _)| event)
+}
+
+/// Runs the handler as the client would, against a scratch folder whose switch is on.
+fn probe(handler: &Value, folders: &Folders) -> Result<()> {
+    let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+    std::fs::write(Folders { host: folders.host, root: scratch.path().to_owned() }.switch(), "on")?;
+    let shell_form = || {
+        ["/bin/sh", "-c", handler["command"].as_str().unwrap_or_default()]
+            .map(String::from)
+            .to_vec()
+    };
+    let words = if handler["args"].is_array() { words(handler) } else { shell_form() };
+    let mut command = Command::new(Path::new(&words[0]));
+    command
+        .args(&words[1..])
+        .env(Folders::variable_of(folders.host), scratch.path())
+        .env_remove("FABLE")
+        .env_remove(host::ROLE_VARIABLE);
+    let payload = json!({ "hook_event_name": "PreToolUse", "session_id": "status", "cwd": "/", "tool_name": "Bash", "tool_input": { "command": "echo 1 > sample.py" } });
+    let output = process::output(&mut command, payload.to_string().as_bytes())?;
+    ensure!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("sample.py"),
+        "it ended with {}",
+        output.status
+    );
+    Ok(())
+}

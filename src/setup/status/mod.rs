@@ -1,0 +1,168 @@
+//! Checks that each installed piece is there and works, and says how to fix those that do not.
+
+mod claude;
+mod codex;
+mod hooks;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::hooks::Program;
+use super::pieces::{self, Options, Piece};
+use super::record::Record;
+use crate::config::Config;
+use crate::event::Host;
+use crate::host::Folders;
+use crate::store::{self, files, log, switch};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    Declaration,
+    Roles,
+    Enforcement,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub layer: Layer,
+    pub ok: bool,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    pub host: &'static str,
+    pub on: bool,
+    pub healthy: bool,
+    pub checks: Vec<Check>,
+    /// Worth knowing, but not failures.
+    pub notes: Vec<String>,
+}
+
+struct Examiner<'a> {
+    folders: &'a Folders,
+    cwd: &'a Path,
+    config: Config,
+    record: Record,
+    checks: Vec<Check>,
+    notes: Vec<String>,
+}
+
+pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
+    let config = store::config::load(folders, cwd);
+    let mut examiner = Examiner {
+        folders,
+        cwd,
+        config,
+        record: Record::default(),
+        checks: Vec::new(),
+        notes: Vec::new(),
+    };
+    match Record::load(folders) {
+        Ok(record) => examiner.record = record.unwrap_or_default(),
+        Err(error) => examiner.fail(Layer::Enforcement, error.to_string(), "follow that advice"),
+    }
+    let recorded = examiner.record.options;
+    let options = Options { loaders: recorded.loaders || !recorded.plugin, ..recorded };
+    for piece in pieces::list(folders, options, &Program::current(false)?)? {
+        examiner.piece(&piece);
+    }
+    match folders.host {
+        Host::Claude => examiner.claude_surroundings(),
+        Host::Codex => examiner.codex_surroundings(),
+    }
+    examiner.config_and_log();
+    let Examiner { mut checks, notes, .. } = examiner;
+    checks.sort_by_key(|check| check.layer);
+    Ok(Status {
+        host: folders.host.key(),
+        on: switch::is_on(folders),
+        healthy: checks.iter().all(|check| check.ok),
+        checks,
+        notes,
+    })
+}
+
+impl Examiner<'_> {
+    fn pass(&mut self, layer: Layer, detail: impl Into<String>) {
+        self.checks.push(Check { layer, ok: true, detail: detail.into(), fix: None });
+    }
+
+    fn fail(&mut self, layer: Layer, detail: impl Into<String>, fix: impl Into<String>) {
+        self.checks.push(Check { layer, ok: false, detail: detail.into(), fix: Some(fix.into()) });
+    }
+
+    fn reinstall(&self) -> String {
+        let as_plugin = self.record.options.plugin && !self.record.options.loaders;
+        format!(
+            "run `fable install{}`",
+            if as_plugin { " --plugin" } else { self.folders.host.flag() }
+        )
+    }
+
+    fn text_of(&self, name: &str) -> Result<String> {
+        let path = self.folders.root.join(name);
+        super::plan::exact_text(&path, files::read(&path)?.unwrap_or_default())
+    }
+
+    fn piece(&mut self, piece: &Piece) {
+        match piece {
+            // The config is optional, and a role's file is checked through its link.
+            Piece::Shipped { name, .. }
+                if name.ends_with(".toml") || name.starts_with("fable/agents/") => {}
+            Piece::Shipped { name, .. } if !self.folders.root.join(name).is_file() => {
+                self.fail(Layer::Declaration, format!("{name} is missing"), self.reinstall());
+            }
+            Piece::Shipped { name, .. } if self.folders.host == Host::Codex => {
+                self.pass(Layer::Declaration, format!("{name} is sent at the start of a session"));
+            }
+            Piece::Shipped { .. } | Piece::NativeAgentsOff => {}
+            Piece::Role { name, role, .. } => self.role(name, role),
+            Piece::Selector => self.selector(),
+            Piece::Import => self.import(),
+            Piece::PluginHooks(registration) => self.hooks(pieces::PLUGIN_HOOKS, registration),
+            Piece::Hooks { name, registration } => self.hooks(name, registration),
+            Piece::StatusLine(_) => self.status_line(),
+            Piece::McpServer(_) => self.mcp_server(),
+        }
+    }
+
+    fn config_and_log(&mut self) {
+        const RECENT_SECONDS: u64 = 24 * 3600;
+        for problem in std::mem::take(&mut self.config.problems) {
+            self.fail(
+                Layer::Enforcement,
+                problem.to_string(),
+                "correct that line; until then its default holds",
+            );
+        }
+        if self.config.gate.mode == crate::config::Mode::Warn {
+            self.notes.push(
+                "mode is \"warn\", so edits over the limit are reported and let through".to_owned(),
+            );
+        }
+        if switch::is_off_for_session() {
+            self.notes.push(
+                "FABLE=off is set, so sessions started from this shell are not gated".to_owned(),
+            );
+        }
+        let mut entries = log::read(self.folders).unwrap_or_default();
+        entries.retain(|entry| {
+            entry.event == log::FAIL_OPEN
+                && entry.time.as_second().unsigned_abs() + RECENT_SECONDS > store::now()
+        });
+        if let Some(last) = entries.last() {
+            let why = last.detail.as_deref().unwrap_or_default();
+            self.notes.push(format!(
+                "{} in the last day (see `fable log`); the latest: {why}",
+                text::count(entries.len(), "fail-open")
+            ));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Checkpoints: for each turn, a journal of the files touched, what they held, and what was left.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::blobs::{self, Snapshot};
+use super::{files, lock, now, safe_name};
+use crate::config::Undo;
+use crate::host::Folders;
+use crate::text::fingerprint;
+
+const VERSION: u32 = 1;
+/// A blob this new may belong to a journal line that is about to be written.
+const GRACE_SECONDS: u64 = 60;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line {
+    Turn(Header),
+    Touch(Touch),
+    /// What a tool call left at a path.
+    Left {
+        path: String,
+        after: Snapshot,
+    },
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub number: u64,
+    pub time: u64,
+    /// `None` for the checkpoint that an undo makes.
+    pub session: Option<String>,
+    pub prompt: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Touch {
+    pub path: String,
+    pub by: String,
+    pub call: String,
+    pub time: u64,
+    /// An edit tool either happens and is confirmed, or does not happen; a command may run on.
+    pub edit_tool: bool,
+    /// Only on the turn's first touch of the path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Snapshot>,
+}
+
+pub struct Checkpoint {
+    pub header: Header,
+    pub lines: Vec<Line>,
+    file: PathBuf,
+}
+
+impl Checkpoint {
+    pub fn touches(&self) -> impl Iterator<Item = &Touch> {
+        self.lines
+            .iter()
+            .filter_map(|line| if let Line::Touch(touch) = line { Some(touch) } else { None })
+    }
+}
+
+pub fn project_folder(folders: &Folders, project: &str) -> PathBuf {
+    folders.own("undo/projects").join(fingerprint(project.as_bytes()))
+}
+
+/// One turn's journal, open for appending.
+pub struct Journal {
+    file: File,
+    text: Vec<u8>,
+    folder: PathBuf,
+}
+
+impl Journal {
+    pub fn open(
+        folders: &Folders,
+        project: &str,
+        turn: &str,
+        create: bool,
+    ) -> Result<Option<Self>> {
+        let folder = project_folder(folders, project);
+        let path = folder.join(safe_name(turn) + ".jsonl");
+        let mut options = OpenOptions::new();
+        options.read(true).append(true).create(create);
+        let mut file = match if create {
+            files::open_private(&path, &mut options)
+        } else {
+            options.open(&path)
+        } {
+            Err(error) if !create && files::is_missing(&error) => return Ok(None),
+            file => file.with_context(|| format!("cannot open {}", path.display()))?,
+        };
+        let text = files::read_rest(&mut file, 2048)?;
+        Ok(Some(Self { file, text, folder }))
+    }
+
+    /// Searched as text: parsing every line on every edit would make a long turn quadratic.
+    fn lines_with(&self, key: &str, value: &str) -> impl Iterator<Item = Touch> {
+        let needle = format!("\"{key}\":{}", serde_json::Value::from(value));
+        let lines = self
+            .text
+            .split(|byte| *byte == b'\n')
+            .filter(move |line| memchr::memmem::find(line, needle.as_bytes()).is_some());
+        lines.filter_map(|line| {
+            if let Ok(Line::Touch(touch)) = serde_json::from_slice(line) {
+                Some(touch)
+            } else {
+                None
+            }
+        })
+    }
+
+    pub fn has_saved(&self, path: &str) -> bool {
+        self.lines_with("path", path).any(|touch| touch.before.is_some())
+    }
+
+    pub fn touched_by(&self, call: &str) -> BTreeSet<String> {
+        self.lines_with("call", call).map(|touch| touch.path).collect()
+    }
+
+    /// The header for this journal, with the project's next number, unless it has one.
+    pub fn header(&self, session: Option<&str>, prompt: &str) -> Result<Option<Line>> {
+        if memchr::memmem::find(&self.text, b"{\"turn\":{").is_some() {
+            return Ok(None);
+        }
+        let mut counter = files::open_private(
+            &self.folder.join("last"),
+            OpenOptions::new().read(true).write(true).create(true),
+        )?;
+        lock::acquire(&counter, lock::HOOK_WAIT)?;
+        let stored =
+            String::from_utf8_lossy(&files::read_rest(&mut counter, 32)?).trim().parse().ok();
+        let last: u64 = stored.unwrap_or_else(|| {
+            read_folder(&self.folder).last().map_or(0, |latest| latest.header.number)
+        });
+        counter.write_all_at(format!("{:<20}", last + 1).as_bytes(), 0)?;
+        Ok(Some(Line::Turn(Header {
+            version: VERSION,
+            number: last + 1,
+            time: now(),
+            session: session.map(str::to_owned),
+            prompt: prompt.to_owned(),
+        })))
+    }
+
+    pub fn append(&mut self, lines: &[Line]) -> Result<()> {
+        // A line cut short by a full disk must not swallow the next one.
+        let mut bytes = if self.text.last().is_some_and(|last| *last != b'\n') {
+            vec![b'\n']
+        } else {
+            Vec::new()
+        };
+        for line in lines {
+            serde_json::to_writer(&mut bytes, line)?;
+            bytes.push(b'\n');
+        }
+        self.file.write_all(&bytes).context("cannot write the checkpoint")
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        Ok(self.file.sync_all()?)
+    }
+}
+
+/// A project's checkpoints, oldest first.
+pub fn read_folder(folder: &Path) -> Vec<Checkpoint> {
+    let read = |file: PathBuf| {
+        let bytes = fs::read(&file).ok()?;
+        let lines: Vec<Line> = bytes
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect();
+        let header = lines.iter().find_map(|line| {
+            if let Line::Turn(header) = line { Some(header.clone()) } else { None }
+        })?;
+        (header.version <= VERSION).then_some(Checkpoint { header, lines, file })
+    };
+    let mut checkpoints: Vec<Checkpoint> =
+        files::entries(folder).filter_map(|entry| read(entry.path())).collect();
+    checkpoints.sort_by_key(|checkpoint| checkpoint.header.number);
+    checkpoints
+}
+
+/// Drops checkpoints past the age limit, then the oldest until the rest fit the size limit.
+/// The latest turn and an undo's checkpoint are never dropped to make room.
+pub fn prune(folders: &Folders, limits: &Undo) {
+    let mut all: Vec<Checkpoint> = files::entries(&folders.own("undo/projects"))
+        .flat_map(|project| read_folder(&project.path()))
+        .collect();
+    all.sort_by_key(|checkpoint| {
+        std::cmp::Reverse((checkpoint.header.time, checkpoint.header.number))
+    });
+    let (mut kept, mut dropped) = (BTreeSet::new(), BTreeSet::new());
+    let mut used = 0;
+    for (rank, checkpoint) in all.iter().enumerate() {
+        let saved = checkpoint.touches().filter_map(|touch| match &touch.before {
+            Some(Snapshot::File { blob, size, .. }) if !kept.contains(blob) => {
+                Some((blob.clone(), *size))
+            }
+            _ => None,
+        });
+        let saved: BTreeSet<(String, u64)> = saved.collect();
+        used += saved.iter().map(|(_, size)| size).sum::<u64>();
+        let too_old = checkpoint.header.time + limits.max_days * 24 * 3600 < now();
+        let no_room = used > limits.max_mb << 20 && rank > 0 && checkpoint.header.session.is_some();
+        let gone = (too_old || no_room) && fs::remove_file(&checkpoint.file).is_ok();
+        let since = checkpoint.touches().map(|touch| touch.time).max().unwrap_or_default();
+        for (blob, _) in saved {
+            if gone {
+                dropped.insert((blob, since))
+            } else {
+                kept.insert(blob)
+            };
+        }
+    }
+    for entry in files::entries(&blobs::folder(folders)) {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let written = files::modified(&entry.path()).unwrap_or_default();
+        let last_wanted = dropped.range((name.clone(), 0)..=(name.clone(), u64::MAX)).next_back();
+        if !kept.contains(&name)
+            && (written + GRACE_SECONDS < now()
+                || last_wanted.is_some_and(|(_, time)| written <= *time))
+        {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}

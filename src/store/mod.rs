@@ -1,0 +1,34 @@
+//! What fable keeps on disk, with the locks and atomic writes that keep it whole.
+
+pub mod blobs;
+pub mod checkpoints;
+pub mod config;
+pub mod files;
+pub mod lock;
+pub mod log;
+pub mod session;
+pub mod switch;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// Seconds since 1970.
+pub fn now() -> u64 {
+    seconds(SystemTime::now())
+}
+
+pub fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+/// A name that no other call, in this process or another, comes up with.
+pub fn unique_name() -> String {
+    let nanoseconds = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    format!("{nanoseconds:x}-{:x}", std::process::id())
+}
+
+/// An id from outside as a file name that cannot lead out of its folder.
+pub fn safe_name(id: &str) -> String {
+    let plain = (1..=100).contains(&id.len())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if plain { id.to_owned() } else { crate::text::fingerprint(id.as_bytes()) }
+}

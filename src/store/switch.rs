@@ -1,0 +1,59 @@
+//! The on/off switch, and the symlink that picks the instructions to go with it.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{files, lock};
+use crate::event::Host;
+use crate::host::{self, Folders};
+
+/// Missing or unreadable means off.
+pub fn is_on(folders: &Folders) -> bool {
+    files::read_text(&folders.switch())
+        .ok()
+        .flatten()
+        .is_some_and(|text| text.trim().eq_ignore_ascii_case("on"))
+}
+
+/// `FABLE=off` turns the gate off for the session that inherits it.
+pub fn is_off_for_session() -> bool {
+    host::variable("FABLE").is_some_and(|value| {
+        ["off", "0", "false"].iter().any(|off| value.trim().eq_ignore_ascii_case(off))
+    })
+}
+
+pub fn instructions_for(on: bool) -> &'static str {
+    if on { "fable.md" } else { "empty.md" }
+}
+
+/// Whether `active.md` leads to the instructions that go with `on`.
+pub fn link_agrees(folders: &Folders, on: bool) -> bool {
+    files::real_path(&folders.own("active.md"))
+        == files::real_path(&folders.own(instructions_for(on)))
+}
+
+/// Writes only what differs, so that the switch's date stays that of its last change.
+pub fn set(folders: &Folders, on: bool) -> Result<()> {
+    let _lock = lock::folder(&folders.root)?;
+    if folders.host == Host::Claude && !link_agrees(folders, on) {
+        let link = folders.own("active.md");
+        let is_a_copy = || {
+            [true, false]
+                .iter()
+                .any(|on| fs::read(&link).ok() == fs::read(folders.own(instructions_for(*on))).ok())
+        };
+        if !link.is_symlink() && link.exists() && !is_a_copy() {
+            bail!(
+                "{} holds text of your own, but must be a symlink; move that text to fable.md and delete it",
+                link.display()
+            );
+        }
+        files::put_link(&link, Path::new(instructions_for(on)))?;
+    }
+    if is_on(folders) != on || !folders.switch().exists() {
+        files::replace(&folders.switch(), if on { b"on\n" } else { b"off\n" })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Where the tokens went, read offline from a client's own transcripts.
+
+mod claude;
+mod codex;
+mod ledger;
+pub mod period;
+mod prices;
+mod scan;
+mod summary;
+pub mod view;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use summary::{Grouping, Report};
+
+use crate::event::Host;
+use crate::host::Folders;
+use crate::store;
+
+pub struct Query {
+    pub period: period::Period,
+    pub project: Option<String>,
+    pub session: Option<String>,
+    pub by: Option<Grouping>,
+}
+
+pub fn report(folders: &Folders, query: &Query) -> Result<Report> {
+    let config = store::config::load(folders, Path::new(""));
+    let prices =
+        (folders.host == Host::Claude).then(|| prices::Prices::load(config.prices)).transpose()?;
+    let ledger = match folders.host {
+        Host::Claude => {
+            scan::scan(&folders.root.join("projects"), &query.period, &claude::Transcripts)
+        }
+        Host::Codex => scan::scan(&folders.root.join("sessions"), &query.period, &codex::Rollouts),
+    };
+    let mut report = summary::summarize(folders, &ledger, prices.as_ref(), query)?;
+    report.notes.extend(
+        config
+            .problems
+            .iter()
+            .filter(|problem| {
+                problem.message.starts_with("prices") || problem.message.contains("skipped")
+            })
+            .map(ToString::to_string),
+    );
+    Ok(report)
+}

@@ -1,0 +1,107 @@
+//! The stretch of time that a report covers, from dates as people type them.
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
+
+/// In seconds since 1970; `end` is excluded.
+pub struct Period {
+    pub start: Option<i64>,
+    pub end: Option<i64>,
+    pub zone: TimeZone,
+}
+
+enum Point {
+    Day(Date),
+    Moment(Timestamp),
+}
+
+impl Period {
+    /// A day given as `until` counts whole.
+    pub fn new(since: Option<&str>, until: Option<&str>) -> Result<Self> {
+        let now = ZonedDateTime::now();
+        let zone = now.time_zone().clone();
+        let bound = |text: &str, is_end: bool| -> Result<i64> {
+            Ok(match point(text.trim(), &now)? {
+                Point::Day(day) => if is_end { day.tomorrow()? } else { day }
+                    .to_zoned_datetime(zone.clone())?
+                    .timestamp()
+                    .as_second(),
+                Point::Moment(moment) => moment.as_second() + i64::from(is_end),
+            })
+        };
+        let start = since.map(|text| bound(text, false).context("--since")).transpose()?;
+        let end = until.map(|text| bound(text, true).context("--until")).transpose()?;
+        ensure!(
+            start.zip(end).is_none_or(|(start, end)| start < end),
+            "--since is later than --until"
+        );
+        Ok(Self { start, end, zone })
+    }
+
+    pub fn contains(&self, time: i64) -> bool {
+        self.start.is_none_or(|start| time >= start) && self.end.is_none_or(|end| time < end)
+    }
+
+    pub fn day_of(&self, time: i64) -> Date {
+        self.zone.to_datetime(Timestamp::from_second(time).unwrap_or_default()).date()
+    }
+}
+
+fn point(text: &str, now: &ZonedDateTime) -> Result<Point> {
+    let lower = text.to_lowercase();
+    let unit = lower.trim_start_matches(|c: char| c.is_ascii_digit());
+    let amount =
+        lower[..lower.len() - unit.len()].parse::<i64>().ok().filter(|amount| *amount < 100_000);
+    // `7d` is seven calendar days with today as the last.
+    let last_days = |days: i64| {
+        Ok(Point::Day(now.date().checked_sub(Span::new().try_days((days - 1).max(0))?)?))
+    };
+    match (amount, unit.trim().trim_end_matches(" ago")) {
+        (None, "today" | "now") => return last_days(1),
+        (None, "yesterday") => return last_days(2),
+        (Some(days), "d" | "day" | "days") => {
+            return last_days(days + i64::from(lower.ends_with("ago")));
+        }
+        (Some(weeks), "w" | "week" | "weeks") => {
+            return last_days(7 * weeks + i64::from(lower.ends_with("ago")));
+        }
+        (Some(hours), "h" | "hour" | "hours") => {
+            return Ok(Point::Moment(now.timestamp().checked_sub(Span::new().try_hours(hours)?)?));
+        }
+        _ => {}
+    }
+    if let Ok(moment) = text.parse() {
+        return Ok(Point::Moment(moment));
+    }
+    if let Some(moment) = text.parse::<DateTime>().ok().filter(|_| text.contains(':')) {
+        return Ok(Point::Moment(moment.to_zoned_datetime(now.time_zone().clone())?.timestamp()));
+    }
+    let parts: Vec<&str> = text
+        .split(['-', '/', '.', ' ', ',', '년', '월', '일'])
+        .filter(|part| !part.is_empty())
+        .collect();
+    let spaced = if parts.len() == 2 {
+        format!("{} {}", parts.join(" "), now.year())
+    } else {
+        parts.join(" ")
+    };
+    let formats = [
+        "%Y%m%d", "%Y %m %d", "%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%d %m %Y",
+        "%m %d %Y",
+    ];
+    let mut readings: Vec<Date> = formats
+        .iter()
+        .filter_map(|format| Date::strptime(format, &spaced).ok())
+        .filter(|date| date.year() >= 1970)
+        .collect();
+    readings.dedup();
+    match readings.as_slice() {
+        [only] => Ok(Point::Day(*only)),
+        [first, second, ..] => bail!("`{text}` could be {first} or {second}; write the year first"),
+        [] => {
+            bail!("`{text}` is not a date; write it like 2026-12-25, today, yesterday, 7d or 12h")
+        }
+    }
+}

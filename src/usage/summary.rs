@@ -1,0 +1,304 @@
+//! Adds messages up into the figures of a report. Its serialised form is the `--json` output.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Query;
+use super::claude::slug;
+use super::ledger::{Ledger, MAIN, Message, Name, Origin};
+use super::prices::Prices;
+use crate::host::Folders;
+use crate::model::Tier;
+use crate::store::log;
+use crate::text::count;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grouping {
+    Role,
+    Model,
+    Day,
+    Project,
+    Session,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Totals {
+    pub messages: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+    /// Of the priced messages alone. Absent for a client without prices.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rounded")]
+    pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpriced_messages: Option<u64>,
+}
+
+/// Sums come out in a different order on each run, and so would their last digits.
+#[expect(clippy::ref_option)]
+fn rounded<S: serde::Serializer>(cost: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((cost.unwrap_or_default() * 1e9).round() / 1e9)
+}
+
+impl Totals {
+    fn add(&mut self, message: &Message, cost: Option<f64>) {
+        let [input, output, read, write_5m, write_1h] = message.tokens.map(u64::from);
+        self.messages += 1;
+        self.input_tokens += input;
+        self.output_tokens += output;
+        self.cache_read_tokens += read;
+        self.cache_write_tokens += write_5m + write_1h;
+        self.cost_usd = self.cost_usd.map(|sum| sum + cost.unwrap_or_default());
+        self.unpriced_messages = self.unpriced_messages.map(|sum| sum + u64::from(cost.is_none()));
+    }
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    pub key: String,
+    pub models: BTreeSet<String>,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+#[derive(Serialize)]
+pub struct Delegated {
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// The same tokens at the prices of each session's main model.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rounded")]
+    pub cost_at_main_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Day {
+    #[serde(rename = "day")]
+    pub date: String,
+    pub total: Totals,
+    pub main: Totals,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub host: &'static str,
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub by: Grouping,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prices_as_of: Option<String>,
+    pub total: Totals,
+    pub rows: Vec<Row>,
+    pub delegated: Delegated,
+    /// Delegated work that ran on its session's main model, or a dearer one, by role.
+    pub on_main_model: Vec<Row>,
+    pub days: Vec<Day>,
+    pub denials: usize,
+    pub reroutes: usize,
+    pub unpriced_models: BTreeSet<String>,
+    pub skipped_lines: usize,
+    pub unreadable_files: usize,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub by_role_and_model: Vec<Row>,
+    #[serde(skip)]
+    pub files: usize,
+}
+
+struct Table {
+    rows: BTreeMap<(String, Option<String>), Row>,
+    empty: Totals,
+}
+
+impl Table {
+    fn add(
+        &mut self,
+        key: &str,
+        per_model: bool,
+        origin: &Origin,
+        message: &Message,
+        cost: Option<f64>,
+    ) {
+        let new =
+            || Row { key: key.to_owned(), models: BTreeSet::new(), totals: self.empty.clone() };
+        let row = self
+            .rows
+            .entry((key.to_owned(), per_model.then(|| origin.model.clone())))
+            .or_insert_with(new);
+        if !row.models.contains(&origin.model) {
+            row.models.insert(origin.model.clone());
+        }
+        row.totals.add(message, cost);
+    }
+
+    fn dearest_first(self) -> Vec<Row> {
+        let mut rows: Vec<Row> = self.rows.into_values().collect();
+        let weight = |row: &Row| row.totals.cost_usd.unwrap_or(row.totals.output_tokens as f64);
+        rows.sort_by(|one, other| {
+            (other.key == MAIN).cmp(&(one.key == MAIN)).then(weight(other).total_cmp(&weight(one)))
+        });
+        rows
+    }
+}
+
+/// For each session, the times at which its main model changed.
+struct MainModels<'o>(HashMap<&'o str, Vec<(u32, Name)>>);
+
+impl<'o> MainModels<'o> {
+    fn new(ledger: &Ledger, origins: &'o [Origin]) -> Self {
+        let mut sessions: HashMap<&str, Vec<(u32, Name)>> = HashMap::new();
+        ledger.for_each(|message| {
+            let origin = &origins[message.origin as usize];
+            if origin.role == MAIN {
+                sessions.entry(&origin.session).or_default().push((message.time, message.origin));
+            }
+        });
+        for changes in sessions.values_mut() {
+            changes.sort_unstable();
+            changes.dedup_by_key(|(_, origin)| *origin);
+        }
+        Self(sessions)
+    }
+
+    fn at(&self, session: &str, time: u32) -> Option<usize> {
+        let changes = self.0.get(session)?;
+        Some(
+            changes[changes.partition_point(|(since, _)| *since <= time).saturating_sub(1)].1
+                as usize,
+        )
+    }
+}
+
+fn is_selected(origin: &Origin, query: &Query) -> bool {
+    let in_project = |wanted: &String| match wanted.strip_prefix('/') {
+        Some(_) => {
+            crate::paths::is_within(wanted, &origin.project) || slug(wanted) == origin.project
+        }
+        None => {
+            slug(&origin.project).to_lowercase().contains(&slug(wanted).to_lowercase())
+                && (wanted.is_ascii() || origin.project.contains(wanted))
+        }
+    };
+    query.project.as_ref().is_none_or(in_project)
+        && query.session.as_ref().is_none_or(|start| origin.session.starts_with(start))
+}
+
+pub fn summarize(
+    folders: &Folders,
+    ledger: &Ledger,
+    prices: Option<&Prices>,
+    query: &Query,
+) -> Result<Report> {
+    let origins = ledger.origins();
+    let main_models = MainModels::new(ledger, &origins);
+    let price_of: Vec<_> = origins.iter().map(|origin| prices?.of(&origin.model)).collect();
+    let selected: Vec<bool> = origins.iter().map(|origin| is_selected(origin, query)).collect();
+    let empty = Totals {
+        cost_usd: prices.map(|_| 0.0),
+        unpriced_messages: prices.map(|_| 0),
+        ..Totals::default()
+    };
+    let [mut rows, mut detailed, mut on_main] =
+        [(); 3].map(|()| Table { rows: BTreeMap::new(), empty: empty.clone() });
+    let (mut total, mut delegated) =
+        (empty.clone(), Delegated { totals: empty.clone(), cost_at_main_usd: empty.cost_usd });
+    let (mut days, mut unpriced_models) = (BTreeMap::new(), BTreeSet::new());
+    let by = query.by.unwrap_or(Grouping::Role);
+    ledger.for_each(|message| {
+        let at = message.origin as usize;
+        if !selected[at] || !query.period.contains(message.time.into()) {
+            return;
+        }
+        let origin = &origins[at];
+        let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, message));
+        let cost = cost_as(at);
+        let date = query.period.day_of(message.time.into());
+        let day = days.entry(date).or_insert_with(|| Day {
+            date: date.to_string(),
+            total: empty.clone(),
+            main: empty.clone(),
+        });
+        let key = match by {
+            Grouping::Role => &origin.role,
+            Grouping::Model => &origin.model,
+            Grouping::Day => &day.date,
+            Grouping::Project => &origin.project,
+            Grouping::Session => &origin.session,
+        };
+        rows.add(key, false, origin, message, cost);
+        detailed.add(&origin.role, true, origin, message, cost);
+        total.add(message, cost);
+        day.total.add(message, cost);
+        if prices.is_some() && cost.is_none() {
+            unpriced_models.insert(origin.model.clone());
+        }
+        if origin.role == MAIN {
+            return day.main.add(message, cost);
+        }
+        delegated.totals.add(message, cost);
+        let main = main_models.at(&origin.session, message.time);
+        // Both sums cover the same messages; where the main model is unknown, they cost the same.
+        let at_main = cost.map(|cost| main.and_then(cost_as).unwrap_or(cost));
+        delegated.cost_at_main_usd =
+            delegated.cost_at_main_usd.map(|sum| sum + at_main.unwrap_or_default());
+        let is_as_dear = |main: &Origin| {
+            main.model == origin.model
+                || Tier::of(&main.model).is_some_and(|tier| Tier::of(&origin.model) >= Some(tier))
+        };
+        if main.is_some_and(|main| is_as_dear(&origins[main])) {
+            on_main.add(&origin.role, false, origin, message, cost);
+        }
+    });
+    let sessions: BTreeSet<&str> = origins
+        .iter()
+        .zip(&selected)
+        .filter(|(_, selected)| **selected)
+        .map(|(origin, _)| origin.session.as_str())
+        .collect();
+    let mut events = log::read(folders)?;
+    events.retain(|entry| {
+        query.period.contains(entry.time.as_second())
+            && ((query.project.is_none() && query.session.is_none())
+                || sessions.contains(entry.session.as_str()))
+    });
+    let (skipped_lines, unreadable_files) =
+        (ledger.skipped_lines.load(Relaxed), ledger.unreadable_files.load(Relaxed));
+    Ok(Report {
+        host: folders.host.key(),
+        since: query.period.start.map(|start| query.period.day_of(start).to_string()),
+        until: query.period.end.map(|end| query.period.day_of(end - 1).to_string()),
+        by,
+        prices_as_of: prices.map(|prices| prices.date.clone()),
+        total,
+        rows: if by == Grouping::Day {
+            rows.rows.into_values().collect()
+        } else {
+            rows.dearest_first()
+        },
+        delegated,
+        on_main_model: on_main.dearest_first(),
+        days: days.into_values().collect(),
+        denials: events.iter().filter(|entry| entry.event == "deny").count(),
+        reroutes: events.iter().filter(|entry| entry.event == "reroute").count(),
+        notes: notes(&unpriced_models, skipped_lines, unreadable_files),
+        unpriced_models,
+        skipped_lines,
+        unreadable_files,
+        by_role_and_model: detailed.dearest_first(),
+        files: ledger.files,
+    })
+}
+
+fn notes(unpriced: &BTreeSet<String>, lines: usize, files: usize) -> Vec<String> {
+    let names = unpriced.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let notes = [
+        (!unpriced.is_empty()).then(|| format!("Unpriced, so counted in tokens only: {names}. Add a price under [prices] in fable's config.toml.")),
+        (lines > 0).then(|| format!("Skipped {}.", count(lines, "corrupt or half-written line"))),
+        (files > 0).then(|| format!("Skipped {}.", count(files, "unreadable file"))),
+    ];
+    notes.into_iter().flatten().collect()
+}
