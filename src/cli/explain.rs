@@ -115,7 +115,7 @@ fn verb(change: &Change, path: &str) -> &'static str {
     match change {
         Change::Copy { to, .. } if to != path => "removes",
         Change::Remove { .. } => "removes",
-        Change::Create { .. } => "creates",
+        Change::Create { .. } | Change::MakeFolder { .. } => "creates",
         Change::Alter { .. } => "alters",
         _ => "writes",
     }

@@ -69,6 +69,7 @@ fn harm(change: &Change, places: &Places) -> Option<&'static str> {
         {
             Some("changes the permissions of a system or home folder")
         }
+        Change::MakeFolder { .. } => None,
         _ if change.paths().any(is_disk) => Some("overwrites a disk"),
         _ if change.paths().any(|path| VITAL.iter().any(|vital| is_within(vital, path))) => {
             Some("changes a file that the system needs")

@@ -24,7 +24,9 @@ const MOST_BYTES: u64 = 100 << 20;
 const PRUNE_AFTER_BYTES: u64 = 256 << 10;
 
 pub fn is_needed(analysis: &Analysis) -> bool {
-    analysis.effects.iter().any(|effect| effect.reached && effect.change.paths().next().is_some())
+    let changes_files =
+        |change: &Change| !matches!(change, Change::Run { .. } | Change::MakeFolder { .. });
+    analysis.effects.iter().any(|effect| effect.reached && changes_files(&effect.change))
 }
 
 /// The files that a call may change, each with the reason if it cannot be saved.
@@ -51,7 +53,7 @@ impl Targets<'_> {
                     self.add_tree(from, from, false);
                 }
             }
-            Change::Run { .. } => {}
+            Change::Run { .. } | Change::MakeFolder { .. } => {}
         }
     }
 
@@ -143,8 +145,13 @@ pub fn before_tool(
             saved_bytes += size;
         }
         let edit_tool = matches!(event.moment, Moment::BeforeTool(Action::Edit(_)));
+        let folders_above = Path::new(&path).ancestors().skip(1);
+        let new_folders = folders_above
+            .take_while(|folder| before == Some(Snapshot::Absent) && !folder.exists())
+            .count();
         lines.push(Line::Touch(Touch {
             path,
+            new_folders,
             by: event.caller.name().to_owned(),
             call: event.call_id.clone(),
             time: now(),

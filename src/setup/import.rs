@@ -17,10 +17,10 @@ fn line(folders: &Folders) -> String {
     format!("@{}", from_home.unwrap_or(selector).display()).replace(' ', "\\ ")
 }
 
-/// The lines outside code blocks, where alone imports count, and whether a block is left open.
-fn prose(text: &str) -> (Vec<&str>, bool) {
+/// The numbered lines outside code blocks, where alone imports count, and whether a block is left open.
+fn prose(text: &str) -> (Vec<(usize, &str)>, bool) {
     let mut fenced = false;
-    let lines = text.trim_start_matches(BOM).lines().filter(|line| {
+    let lines = text.trim_start_matches(BOM).lines().enumerate().filter(|(_, line)| {
         let is_fence = line.trim_start().starts_with("```") && line.matches("```").count() == 1;
         fenced ^= is_fence || line.trim_start().starts_with("~~~");
         !fenced && !line.trim_start().starts_with("<!--")
@@ -44,7 +44,7 @@ pub fn is_present(text: &str, folders: &Folders) -> bool {
     prose(text)
         .0
         .iter()
-        .any(|line| line.replace("\\ ", "\0").split_whitespace().any(leads_to_selector))
+        .any(|(_, line)| line.replace("\\ ", "\0").split_whitespace().any(leads_to_selector))
 }
 
 pub fn add(text: &str, folders: &Folders) -> String {
@@ -65,10 +65,9 @@ pub fn remove(text: &str, folders: &Folders) -> String {
     let ours = line(folders);
     let body = text.trim_start_matches(BOM);
     let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
-    if let Some(at) = lines
-        .iter()
-        .rposition(|line| line.trim_end() == ours || line.trim_end() == "@fable/active.md")
-    {
+    let is_ours =
+        |(_, line): &(usize, &str)| [&ours, "@fable/active.md"].contains(&line.trim_end());
+    if let Some((at, _)) = prose(text).0.into_iter().rfind(is_ours) {
         lines.remove(at);
     }
     text[..text.len() - body.len()].to_owned() + &lines.concat()

@@ -40,6 +40,9 @@ pub enum Change {
     Create {
         path: String,
     },
+    MakeFolder {
+        path: String,
+    },
     /// Permissions or ownership change.
     Alter {
         path: String,
@@ -81,6 +84,7 @@ impl Change {
             Self::Write { path, .. }
             | Self::Remove { path, .. }
             | Self::Create { path }
+            | Self::MakeFolder { path }
             | Self::Alter { path, .. } => (Some(path), None),
             Self::Copy { from, to, moved, .. } => (Some(to), moved.then_some(from)),
             Self::Run { .. } => (None, None),

@@ -49,6 +49,8 @@ pub struct Touch {
     pub time: u64,
     /// An edit tool either happens and is confirmed, or does not happen; a command may run on.
     pub edit_tool: bool,
+    /// How many of the folders above a new file did not exist either.
+    pub new_folders: usize,
     /// Only on the turn's first touch of the path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Snapshot>,

@@ -25,6 +25,7 @@ pub struct Step {
     pub path: String,
     pub target: Snapshot,
     pub present: Snapshot,
+    pub new_folders: usize,
     /// Why the file cannot be restored at all.
     pub obstacle: Option<String>,
     /// Who else has changed it, so that restoring it needs `--force`.
@@ -34,6 +35,7 @@ pub struct Step {
 /// One file, followed through the turns.
 struct Trail<'h> {
     target: &'h Snapshot,
+    new_folders: usize,
     /// What the file may hold if only these turns have changed it.
     expected: Vec<&'h Snapshot>,
     /// The last touch, if the client never said what it left.
@@ -114,6 +116,7 @@ impl History {
                         if let Some(before) = &touch.before {
                             let new = Trail {
                                 target: before,
+                                new_folders: touch.new_folders,
                                 expected: vec![before],
                                 unconfirmed: None,
                                 conflict: None,
@@ -171,6 +174,7 @@ impl History {
         Some(Step {
             path: path.to_owned(),
             target: trail.target.clone(),
+            new_folders: trail.new_folders,
             present,
             obstacle,
             conflict: trail.conflict.or((!is_ours).then_some(SOMEONE_ELSE)),

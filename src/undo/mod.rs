@@ -31,6 +31,7 @@ pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
             call: String::new(),
             time: now(),
             edit_tool: false,
+            new_folders: 0,
             before: Some(present),
         };
         // Written ahead of the restoring, so that a killed undo leaves a whole checkpoint.
@@ -57,7 +58,14 @@ pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
             Snapshot::File { blob, mode, .. } => blobs::load(folders, blob)
                 .and_then(|bytes| files::put_file(path, &bytes, Some(*mode))),
             Snapshot::Link { target } => files::put_link(path, target),
-            Snapshot::Absent => files::remove(path),
+            Snapshot::Absent => files::remove(path).inspect(|()| {
+                // Only an empty folder can be removed this way.
+                _ = path
+                    .ancestors()
+                    .skip(1)
+                    .take(step.new_folders)
+                    .try_for_each(std::fs::remove_dir);
+            }),
             Snapshot::Uncovered { .. } => Ok(()),
         };
         restored.with_context(|| {

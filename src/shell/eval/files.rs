@@ -139,6 +139,11 @@ impl Machine<'_> {
     }
 
     pub fn make_folder(&mut self, path: &str) {
+        self.record(Change::MakeFolder { path: self.absolute(path) });
+        self.know_as_folder(path);
+    }
+
+    pub fn know_as_folder(&mut self, path: &str) {
         self.files.insert(self.absolute(path), Content::Folder);
     }
 

@@ -46,7 +46,13 @@ impl Parser {
     }
 
     fn strict(&mut self, text: &str) -> Option<Command> {
-        let nodes = rable::parse(text, true).ok()?;
+        let nodes = match rable::parse(text, true) {
+            Err(error) if error.message().contains("depth") => {
+                self.problem = Some(TOO_DEEP);
+                return Some(Command::NOTHING);
+            }
+            nodes => nodes.ok()?,
+        };
         Some(Command::List(nodes.iter().map(|node| (Link::Always, self.command(node))).collect()))
     }
 

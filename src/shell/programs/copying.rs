@@ -64,7 +64,7 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
     for source in if moved { machine.with_whole_folders(sources) } else { sources.to_vec() } {
         // Such a source is a folder, even if the target is called `next.js`.
         if call.has("r R recursive") && partial::split_extension(&source).1.is_empty() {
-            machine.make_folder(&source);
+            machine.know_as_folder(&source);
         }
         let source = if is_rsync && source.ends_with('/') { source + "." } else { source };
         machine.copy(&source, &target, moved);

@@ -137,7 +137,7 @@ pub fn mktemp(machine: &mut Machine, call: &Call) -> String {
     let after_pattern = call.operand(0).rsplit_once("XXX").map_or("", |(_, after)| after);
     let path = machine.temporary_name() + call.value("suffix").unwrap_or(after_pattern);
     if call.has("d directory") {
-        machine.make_folder(&path);
+        machine.know_as_folder(&path);
     }
     path
 }

@@ -1,0 +1,117 @@
+use serde_json::json;
+
+use crate::support::{Home, bash, by, merged, write};
+
+#[test]
+fn the_project_file_is_found_above_and_wins() {
+    let home = Home::configured("[gate]\nlimit = 5\nextensions = [\".TF\"]");
+    home.put(".claude/fable.toml", "[gate]\nlimit = 0\nexempt = [\"scripts/\", \"*_gen.go\"]");
+    home.hook(&merged(write("main.tf"), &json!({ "cwd": home.at("deep/down") }))).denies();
+    for exempt in ["scripts/a/b.py", "src/x_gen.go", ".claude/worktrees/w/scripts/c.py"] {
+        home.write(exempt).passes();
+    }
+    let values = &home.run(&["config", "--json"]).succeeds().json()["values"];
+    assert_eq!(
+        values["gate.limit"],
+        json!({ "value": 0, "source": home.at(".claude/fable.toml") })
+    );
+    assert_eq!(values["gate.mode"], json!({ "value": "enforce", "source": "default" }));
+    home.run(&["config"]).succeeds().says("~/.claude/fable/config.toml");
+}
+
+#[test]
+fn warn_mode_lets_it_through_and_tells_both() {
+    let home = Home::configured("[gate]\nmode = \"warn\"");
+    let reply = home.bash("echo 1 > a.py").succeeds().json();
+    assert!(reply["systemMessage"].as_str().unwrap().contains("a.py"));
+    assert!(
+        reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap().contains("executor")
+    );
+    assert_eq!(home.log()[0]["event"], "warn");
+}
+
+#[test]
+fn shell_writes_can_spend_the_budget() {
+    let home = Home::configured("[gate]\nshell_writes = \"budget\"");
+    home.bash("touch x; echo 1 | tee a.py b.py c.py").denies();
+    home.bash("echo 1 > a.py").passes();
+    home.bash("grep -rl x . | xargs sed -i s/a/b/").denies();
+    home.write("b.py").succeeds();
+    home.bash("sed -i s/a/b/ c.py").denies();
+}
+
+#[test]
+fn free_scratch_is_exempt_until_code_is_copied_out_of_it() {
+    let home = Home::configured("[gate]\nscratch = \"free\"\n[undo]\nenabled = false");
+    home.bash("echo 1 > /tmp/probe.py").passes();
+    home.bash("cp /tmp/probe.py src/app.py").denies();
+    home.bash("echo 1 > a.py").denies();
+}
+
+#[test]
+fn mistakes_are_reported_with_line_and_suggestion_while_the_gate_holds() {
+    let home = Home::installed(&[]);
+    let cases = [
+        ("[gate]\n\nlimt = 3", "config.toml:3", "did you mean `limit`"),
+        ("[gate]\nmode = \"wran\"", "config.toml:2", "did you mean `warn`"),
+        ("[gaet]\nlimit = 3", "config.toml:1", "did you mean `gate`"),
+        ("limit = 3", "config.toml:1", "belongs under [gate]"),
+        ("[gate]\nlimit = \"3\"", "config.toml:2", "whole number"),
+        ("[gate]\nlimit = -1", "config.toml:2", "whole number"),
+        ("[gate]\nexempt = [\"[\"]", "config.toml:2", "not a glob"),
+        ("[policy]\nrunner = \"nevr\"", "config.toml:2", "did you mean `never`"),
+        ("[gate]\nmode = \"warn\"\nlimit = = 3", "config.toml:3", "skipped"),
+    ];
+    for (text, place, advice) in cases {
+        home.put("~/.claude/fable/config.toml", text);
+        home.run(&["config"]).fails().says(place).says(advice);
+        home.run(&["status"]).fails().says(place).says(advice);
+        home.bash("echo 1 > a.py").denies();
+    }
+}
+
+#[test]
+fn a_project_may_only_set_the_gate_and_tighten_policies() {
+    let home = Home::configured("[policy]\nrunner = \"never\"");
+    home.put(".claude/fable.toml", "[policy]\nrunner = \"host\"\ndefault = \"auto_edit\"\n[undo]\nenabled = false\n[roles.runner]\nmodel = \"x\"");
+    home.run(&["config"])
+        .fails()
+        .says("only tighten")
+        .says("cannot set [undo]")
+        .says("cannot set [roles]")
+        .says("undo.enabled = true");
+    home.hook(&by("runner", bash("make"))).denies();
+    assert_eq!(home.bash("make").verdict(), "ask");
+}
+
+#[test]
+fn a_config_as_windows_saves_it_works() {
+    let text = "[Gate]\r\nMode = \"Warn\"  \r\n";
+    let utf16: Vec<u8> =
+        "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for bytes in [format!("\u{FEFF}{text}").into_bytes(), utf16] {
+        let home = Home::on();
+        home.put("~/.claude/fable/config.toml", bytes);
+        home.bash("echo 1 > a.py").succeeds().says("warn mode");
+    }
+}
+
+#[test]
+fn the_shipped_config_shows_the_real_defaults() {
+    let home = Home::installed(&[]);
+    let values = || {
+        home.run(&["config", "--json"]).succeeds().json()["values"]
+            .as_object()
+            .unwrap()
+            .values()
+            .map(|one| one["value"].clone())
+            .collect::<Vec<_>>()
+    };
+    let defaults = values();
+    let shipped = home.read("~/.claude/fable/config.toml");
+    home.put(
+        "~/.claude/fable/config.toml",
+        shipped.split_once("\n\n").unwrap().1.replace("\n# ", "\n").trim_start_matches("# "),
+    );
+    assert_eq!(values(), defaults);
+}

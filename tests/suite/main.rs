@@ -1,0 +1,27 @@
+//! The hermetic tests. One binary, because each further one would be linked separately.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod budget;
+mod cli;
+mod codex_gate;
+mod codex_install;
+mod config;
+mod delegation;
+mod formats;
+mod install;
+mod legacy;
+mod live_switch;
+mod log;
+mod mcp;
+mod oracle;
+mod payloads;
+mod policy;
+mod protection;
+mod report;
+mod roles;
+mod shell;
+mod status;
+mod statusline;
+mod undo;

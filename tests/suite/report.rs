@@ -1,0 +1,234 @@
+use serde_json::{Value, json};
+
+use crate::support::{FABLE, HAIKU, Home, OPUS, fixture, json_fixture, merged};
+
+const NOON: &str = "2026-03-10T12:00:00Z";
+
+fn recorded() -> Home {
+    let home = Home::on();
+    home.link("~/.claude/projects", fixture("fixtures/claude/transcripts/projects"));
+    home
+}
+
+fn line(id: &str, model: &str, time: &str, usage: &Value) -> String {
+    json!({ "type": "assistant", "timestamp": time, "cwd": "/p/app", "message": { "id": id, "model": model, "usage": usage } }).to_string() + "\n"
+}
+
+fn output(id: &str, model: &str, time: &str) -> String {
+    line(id, model, time, &json!({ "output_tokens": 1_000_000 }))
+}
+
+fn report(home: &Home, arguments: &[&str]) -> Value {
+    home.run(&[&["report", "--json"], arguments].concat()).succeeds().json()
+}
+
+fn costs(report: &Value) -> Value {
+    report["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| (row["key"].as_str().unwrap().to_owned(), row["cost_usd"].clone()))
+        .collect()
+}
+
+#[test]
+fn the_recorded_tree_gives_the_clients_own_total() {
+    let (report, expected) = (
+        report(&recorded(), &["--all"]),
+        json_fixture("fixtures/claude/transcripts/expected.json"),
+    );
+    assert_eq!(report["total"]["cost_usd"], expected["derived"]["cost_usd"]);
+    let roles = expected["derived"]["by_role"].as_object().unwrap();
+    assert_eq!(report["rows"].as_array().unwrap().len(), roles.len());
+    for row in report["rows"].as_array().unwrap() {
+        ["messages", "output_tokens", "cost_usd"].iter().for_each(|field| {
+            assert_eq!(row[field], roles[row["key"].as_str().unwrap()][field], "{row}")
+        });
+    }
+    // At Fable's prices, Opus's tokens cost $0.216724 and Haiku's $0.046288; the rest ran on Fable.
+    assert_eq!(
+        (&report["delegated"]["cost_usd"], &report["delegated"]["cost_at_main_usd"]),
+        (&json!(0.303_708_6), &json!(0.455_74))
+    );
+    assert_eq!(report["on_main_model"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn the_overview_fits_one_screen_and_is_honest() {
+    let home = recorded();
+    home.bash("echo 1 > a.py").denies();
+    let shown = home
+        .run(&["report", "--all"])
+        .succeeds()
+        .says("$0.73")
+        .says("not money saved")
+        .says("1 denial")
+        .says("█")
+        .omits("\u{1b}");
+    assert!(
+        shown.stdout.lines().count() <= 24
+            && shown.stdout.lines().all(|line| line.chars().count() <= 80),
+        "{}",
+        shown.stdout
+    );
+}
+
+/// Each figure is what the real client reported for the same usage.
+#[test]
+fn prices_follow_speed_region_searches_and_prompt_length() {
+    let base = json!({ "input_tokens": 1000, "output_tokens": 1_000_000, "cache_read_input_tokens": 10_000, "cache_creation_input_tokens": 100 });
+    let cases = [
+        (FABLE, json!({ "speed": "fast" }), 80.022),
+        ("claude-fable-5-1", json!({ "speed": "fast" }), 50.013_75),
+        (OPUS, json!({ "inference_geo": "us" }), 22.007_15),
+        (
+            "us.anthropic.claude-opus-4-8-20260101-v1:0[1m]",
+            json!({ "server_tool_use": { "web_search_requests": 3 } }),
+            25.040_625,
+        ),
+        (HAIKU, json!({ "cache_read_input_tokens": 300_000 }), 2.515_562_5),
+    ];
+    for (model, usage, cost) in cases {
+        let home = Home::new();
+        home.put(
+            "~/.claude/projects/p/s.jsonl",
+            line("m", model, NOON, &merged(base.clone(), &usage)),
+        );
+        assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], cost, "{model}");
+    }
+}
+
+#[test]
+fn copied_history_counts_once_and_older_layouts_are_read() {
+    let home = Home::new();
+    home.put("~/.claude/projects/-p-app/first.jsonl", output("m1", FABLE, NOON));
+    home.put(
+        "~/.claude/projects/-p-app/later.jsonl",
+        output("m1", FABLE, NOON) + &output("m2", OPUS, "2026-03-11T12:00:00Z"),
+    );
+    home.put(
+        "~/.claude/projects/-p-app/agent-1.jsonl",
+        output("m3", HAIKU, NOON).replacen(
+            '{',
+            "{\"isSidechain\":true,\"sessionId\":\"first\",",
+            1,
+        ),
+    );
+    home.put("~/.claude/projects/-p-app/first/subagents/agent-2.jsonl", output("m4", OPUS, NOON));
+    home.put(
+        "~/.claude/projects/-p-app/first/subagents/agent-2.meta.json",
+        "{\"agentType\":\"fable:executor\"}",
+    );
+    assert_eq!(
+        costs(&report(&home, &["--all"])),
+        json!({ "main": 60.0, "executor": 20.0, "subagent": 0.5 })
+    );
+    assert_eq!(
+        costs(&report(&home, &["--all", "--by", "session"])),
+        json!({ "first": 60.5, "later": 20.0 })
+    );
+    assert_eq!(
+        costs(&report(&home, &["--all", "--by", "project", "--project", "APP"])),
+        json!({ "/p/app": 80.5 })
+    );
+    assert_eq!(report(&home, &["--session", "fir"])["delegated"]["cost_at_main_usd"], 80.0);
+    assert_eq!(report(&home, &["--all", "--project", "/p/other"])["total"]["messages"], 0);
+}
+
+#[test]
+fn dates_are_local_and_typed_as_people_type_them() {
+    let mut home = Home::new();
+    home.set("TZ", "KST-9");
+    let days_ago = |days: i64| {
+        (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days)).to_string()
+    };
+    home.put(
+        "~/.claude/projects/p/s.jsonl",
+        [
+            output("m1", OPUS, "2020-03-10T16:00:00Z"),
+            output("m2", OPUS, &days_ago(3)),
+            output("m3", OPUS, &days_ago(9)),
+        ]
+        .concat(),
+    );
+    for day in
+        ["2020-03-11", "2020/3/11", "20200311", "Mar 11, 2020", "11 March 2020", "2020년 3월 11일"]
+    {
+        assert_eq!(
+            costs(&report(&home, &["--since", day, "--until", day, "--by", "day"])),
+            json!({ "2020-03-11": 20.0 }),
+            "{day}"
+        );
+    }
+    let counts = [&[][..], &["--since", "2w"], &["--since", "Today"], &["--until", "yesterday"]]
+        .map(|arguments| report(&home, arguments)["total"]["messages"].clone());
+    assert_eq!(counts, [1, 2, 0, 3]);
+    home.run(&["report", "--since", "01/02/2026"]).fails().says("could be");
+    home.run(&["report", "--since", "soon"]).fails().says("not a date");
+    home.run(&["report", "--since", "today", "--until", "30d"]).fails().says("later than");
+}
+
+#[test]
+fn an_unknown_model_is_unpriced_until_the_config_prices_it() {
+    let home = Home::new();
+    home.put("~/.claude/projects/p/s.jsonl", output("m1", "claude-opus-9", NOON));
+    home.run(&["report", "--all"]).succeeds().says("unpriced").says("claude-opus-9");
+    assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], 0.0);
+    home.put("~/.claude/fable/config.toml", "[prices.claude-opus-9]\ninput = 1\noutput = 7.5\ncache_read = 0\ncache_write_5m = 0\ncache_write_1h = 0");
+    assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], 7.5);
+}
+
+#[test]
+fn damage_is_skipped_and_counted() {
+    let home = Home::new();
+    home.run(&["report"]).succeeds().says("No transcripts");
+    let whole = output("m1", OPUS, NOON);
+    home.put(
+        "~/.claude/projects/p/s.jsonl",
+        format!("\u{FEFF}{}\r\n\r\ngarbage\n{{\"assistant\" 1}}\n{}", whole.trim(), &whole[..50]),
+    );
+    home.link("~/.claude/projects/p/gone.jsonl", "nowhere");
+    home.run(&["report", "--all"]).succeeds().says("$20.00").says("3 corrupt").says("1 unreadable");
+}
+
+#[test]
+fn a_file_read_in_pieces_loses_no_line() {
+    let home = Home::new();
+    let lines: String = (0..9000)
+        .map(|number| {
+            line(
+                &format!("m{number}"),
+                OPUS,
+                NOON,
+                &json!({ "output_tokens": 1, "padding": "x".repeat(number % 4000) }),
+            )
+        })
+        .collect();
+    home.put("~/.claude/projects/p/s.jsonl", lines);
+    let report = report(&home, &["--all"]);
+    assert_eq!(
+        (&report["total"]["output_tokens"], &report["skipped_lines"]),
+        (&json!(9000), &json!(0))
+    );
+}
+
+#[test]
+fn names_stay_text_in_csv_and_on_screen() {
+    let home = Home::new();
+    home.put("~/.claude/projects/p/s.jsonl", output("m1", "=cmd(\"a,b\")\u{1b}[2J", NOON));
+    home.run(&["report", "--all", "--by", "model", "--csv"])
+        .says("\n\"'=cmd(\"\"a,b\"\")\\u{1b}[2J\",")
+        .omits("\u{1b}");
+    home.run(&["report", "--all"]).omits("\u{1b}");
+}
+
+#[test]
+fn codex_gives_tokens_by_role_and_no_dollars() {
+    let home = recorded();
+    let usage = json_fixture("fixtures/codex/payloads/rollout-token-usage-record.json");
+    let meta = json!({ "type": "session_meta", "payload": { "id": "t", "thread_source": "fable-executor" } });
+    home.put("~/.codex/sessions/2026/12/25/rollout-1.jsonl", format!("{meta}\n{usage}\n{usage}\n"));
+    let row = json!({ "key": "executor", "models": ["gpt-6.2-sol"], "messages": 1, "input_tokens": 600, "output_tokens": 50, "cache_read_tokens": 400, "cache_write_tokens": 0 });
+    assert_eq!(report(&home, &["--all", "--host", "codex"])["rows"], json!([row]));
+    home.run(&["report", "--all", "--host", "codex"]).succeeds().omits("$").omits("opus");
+}

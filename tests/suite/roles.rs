@@ -1,0 +1,209 @@
+//! The launcher, with a stand-in client that runs its task as a shell script.
+
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+use serde_json::{Value, json};
+
+use crate::support::{Home, Outcome, eventually, finish};
+
+const CLIENT: &str = r#"#!/bin/sh
+printf '%s\n' "$@" > "$HOME/arguments"; env > "$HOME/environment"; echo run >> "$HOME/runs"
+say() { printf '{"type":"item.completed","item":{"type":"agent_message","text":%s}}\n' "$1"; }
+echo '{"type":"thread.started","thread_id":"child-thread"}'
+eval "$(cat)"
+echo '{"type":"turn.completed","usage":{"input_tokens":9,"output_tokens":4}}'
+"#;
+
+/// Starts a grandchild in a process group of its own, as Codex does for commands, and waits.
+pub const HANG: &str = r#"bash -c 'set -m; sleep 60 & echo $! > "$HOME/pid.new"; mv "$HOME/pid.new" "$HOME/pid"; wait' >/dev/null 2>&1"#;
+
+pub fn with_client(config: &str) -> Home {
+    let mut home = Home::new();
+    home.put_program("~/bin/codex", CLIENT);
+    home.put("~/.codex/fable/config.toml", config);
+    home.set("PATH", format!("{}:/usr/bin:/bin", home.at("~/bin").display()));
+    home
+}
+
+pub fn reply(report: &str, request: &Value) -> String {
+    let text = Value::from(json!({ "report": report, "request": request }).to_string()).to_string();
+    format!("say '{}'", text.replace('\'', r"'\''"))
+}
+
+pub fn request_id(text: &str) -> String {
+    text.split([' ', '`'])
+        .find(|word| word.len() == 32)
+        .unwrap_or_else(|| panic!("no id in {text}"))
+        .to_owned()
+}
+
+pub fn assert_grandchild_ends(home: &Home) {
+    let id: i32 = home.read("~/pid").trim().parse().unwrap();
+    let is_zombie = || {
+        std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+    };
+    eventually(|| test_kill_process(Pid::from_raw(id).unwrap()).is_err() || is_zombie());
+}
+
+fn role(home: &Home, name: &str, task: &str) -> Outcome {
+    home.pipe(&["role", name], task)
+}
+
+fn request(home: &Home, task: &str) -> String {
+    request_id(
+        &role(home, "executor", &reply("built", &json!({ "role": "runner", "task": task })))
+            .succeeds()
+            .stdout,
+    )
+}
+
+#[test]
+fn every_launch_pins_model_effort_tier_and_sandbox() {
+    let home = with_client("[roles.runner]\nmodel = \"vendor/small\"\nprovider = \"router\"");
+    let pinned = [
+        ("executor", "-m\ngpt-6.2-sol\n-s\nworkspace-write\n-c\nmodel_reasoning_effort=\"medium\""),
+        ("deep-reasoner", "-m\ngpt-6.2-sol\n-s\nread-only\n-c\nmodel_reasoning_effort=\"max\""),
+        ("runner", "-m\nvendor/small\n-s\nworkspace-write\n-c\nmodel_reasoning_effort=\"low\""),
+    ];
+    for (name, flags) in pinned {
+        assert_eq!(role(&home, name, &reply("done", &Value::Null)).succeeds().stdout, "done\n");
+        assert!(
+            home.read("~/arguments").contains(&format!("{flags}\n-c\nservice_tier=\"default\""))
+        );
+    }
+    assert!(home.read("~/arguments").contains("model_provider=\"router\""));
+    let end = &home.log()[1];
+    assert!(
+        end["role"] == "executor"
+            && end["depth"] == 1
+            && end["model"] == "gpt-6.2-sol"
+            && end["outcome"] == "ok"
+            && end["tokens"]["output_tokens"] == 4,
+        "{end}"
+    );
+}
+
+#[test]
+fn the_child_gets_the_callers_environment_without_role_variables() {
+    let mut home = with_client("");
+    ["MINE", "FABLE_ROLE_DEPTH", "CODEX_ROLE_X"].iter().for_each(|name| home.set(name, "kept"));
+    role(&home, "runner", ":").succeeds();
+    let environment = home.read("~/environment");
+    assert!(
+        environment.matches("=kept").count() == 1
+            && environment.contains("FABLE_ROLE=runner\n")
+            && environment.contains("/home/.codex\n")
+    );
+}
+
+#[test]
+fn a_child_cannot_launch_a_role() {
+    let mut home = with_client("");
+    let fable = home.binary.display().to_string();
+    role(&home, "executor", &format!("echo : | '{fable}' role runner 2> \"$HOME/refusal\""))
+        .succeeds();
+    assert!(home.read("~/refusal").contains("cannot launch"));
+    home.set("CODEX_THREAD_ID", "child-thread");
+    role(&home, "runner", ":").fails().says("cannot launch");
+    assert_eq!(home.read("~/runs"), "run\n");
+}
+
+#[test]
+fn only_the_listed_routes_are_open_and_the_report_always_arrives() {
+    let home = with_client("");
+    for from in ["executor", "deep-reasoner", "runner"] {
+        for to in ["executor", "deep-reasoner", "runner"] {
+            let is_open = matches!(
+                (from, to),
+                ("executor", "runner" | "deep-reasoner") | ("deep-reasoner", "runner")
+            );
+            role(&home, from, &reply("my report", &json!({ "role": to, "task": ":" })))
+                .succeeds()
+                .says("my report")
+                .says(if is_open { "--continue" } else { "no route" });
+        }
+    }
+    for malformed in [
+        json!("runner"),
+        json!({ "role": "runner", "task": "" }),
+        json!({ "role": "runner", "task": ":", "cwd": "/" }),
+    ] {
+        role(&home, "executor", &reply("my report", &malformed))
+            .succeeds()
+            .says("my report")
+            .says("malformed");
+    }
+    role(&home, "executor", "say '\"plain words\"'").succeeds().says("plain words");
+    let second = reply(
+        "",
+        &json!({ "role": "deep-reasoner", "task": reply("thought", &json!({ "role": "runner", "task": ":" })) }),
+    );
+    let id = request_id(&role(&home, "executor", &second).stdout);
+    home.run(&["role", "--continue", &id]).succeeds().says("thought").says("depth 3");
+}
+
+#[test]
+fn of_32_racing_continuations_exactly_one_runs() {
+    let home = with_client("");
+    let id = request(&home, ":");
+    let racing: Vec<_> = (0..32).map(|_| home.start(&["role", "--continue", &id], "")).collect();
+    let refused = racing
+        .into_iter()
+        .map(finish)
+        .filter(|outcome| outcome.code == 1 && outcome.stderr.contains("already used"))
+        .count();
+    assert_eq!((refused, home.read("~/runs").as_str()), (31, "run\nrun\n"));
+}
+
+#[test]
+fn an_altered_expired_or_invented_request_is_refused() {
+    let home = with_client("");
+    let id = request(&home, ":");
+    let file = format!("~/.codex/fable/launcher/requests/{id}.json");
+    home.put(&file, home.read(&file).replace("\"role\":\"runner\"", "\"role\":\"deep-reasoner\""));
+    home.run(&["role", "--continue", &id]).fails().says("altered");
+    home.run(&["role", "--continue", "../../config"]).fails().says("malformed");
+    home.run(&["role", "--continue", &"0".repeat(32)]).fails().says("no request");
+    home.put("~/.codex/fable/config.toml", "[launcher]\nrequest_ttl = 0");
+    home.run(&["role", "--continue", &request(&home, ":")]).fails().says("expired");
+    assert_eq!(home.read("~/runs"), "run\nrun\n");
+}
+
+#[test]
+fn a_second_executor_names_the_holder_and_a_killed_one_leaves_no_lock() {
+    let home = with_client("[launcher]\nlock_wait = 0");
+    let mut first = home.start(&["role", "executor"], "touch \"$HOME/started\"; exec sleep 30");
+    eventually(|| home.has("~/started"));
+    role(&home, "executor", ":").fails().says(&format!("process {}", first.id()));
+    role(&home, "runner", ":").succeeds();
+    first.kill().unwrap();
+    first.wait().unwrap();
+    role(&home, "executor", ":").succeeds();
+}
+
+#[test]
+fn a_deadline_or_ctrl_c_stops_the_whole_tree() {
+    let home = with_client("[launcher]\ndeadline = 2");
+    role(&home, "runner", HANG).fails().says("deadline");
+    assert_grandchild_ends(&home);
+    let home = with_client("");
+    let launcher = home.start(&["role", "runner"], HANG);
+    eventually(|| home.has("~/pid"));
+    kill_process(Pid::from_child(&launcher), Signal::INT).unwrap();
+    finish(launcher).fails().says("cancelled");
+    assert_grandchild_ends(&home);
+    assert_eq!(home.log()[1]["outcome"], "cancelled");
+}
+
+#[test]
+fn failures_name_their_cause() {
+    let mut home = with_client("");
+    role(&home, "runner", " \n").fails().says("empty");
+    home.pipe(&["role", "runner", "--cwd", "nowhere"], ":").fails().says("not a folder");
+    role(&home, "runner", r#"echo '{"type":"turn.failed","error":{"message":"You have hit your usage limit."}}'; exit 1"#).fails().says("hit the usage limit for gpt-6-luna");
+    role(&home, "runner", "echo bad flag >&2; exit 2").fails().says("bad flag");
+    home.set("PATH", "/nowhere");
+    role(&home, "runner", ":").fails().says("not on PATH");
+    role(&with_client("[roles.runner]\nmodle = \"x\""), "runner", ":")
+        .fails()
+        .says("did you mean `model`");
+}

@@ -1,0 +1,63 @@
+use crate::support::Home;
+
+fn set(home: &Home, member: &str) {
+    home.put(
+        "~/.claude/settings.json",
+        home.read("~/.claude/settings.json").replacen('{', &format!("{{{member},"), 1),
+    );
+}
+
+#[test]
+fn each_fault_is_named_with_its_fix() {
+    type Fault = fn(&Home);
+    let faults: [(Fault, &str); 13] = [
+        (
+            |home| home.remove("~/.claude/fable/agents/runner.md"),
+            "agents/runner.md is a dangling link",
+        ),
+        (|home| home.remove("~/.claude/fable/fable.md"), "active.md is a dangling link"),
+        (|home| home.put("~/.claude/.fable-state", "off"), "run `fable off`"),
+        (|home| home.put("~/.claude/CLAUDE.md", "```\n@fable/active.md\n```"), "does not import"),
+        (|home| home.put("~/.claude/settings.json", "{\n,}"), "line 2"),
+        (|home| home.put("~/.claude/settings.json", "{}"), "does not register"),
+        (|home| set(home, "\"disableAllHooks\": true"), "disableAllHooks"),
+        (
+            |home| home.put(".claude/settings.local.json", "{\"disableAllHooks\": true}"),
+            "settings.local.json",
+        ),
+        (
+            |home| home.put(".claude/agents/x.md", "---\nname: executor\n---\n"),
+            "executor is shadowed",
+        ),
+        (|home| home.put("~/.claude/agents/runner.md", "\n---\nname: runner\n---\n"), "line 1"),
+        (|home| home.remove("~/bin/fable"), "is missing"),
+        (|home| home.chmod("~/bin/fable", 0o644), "not executable"),
+        (|home| home.link("~/bin/fable", "/usr/bin/true"), "did not deny"),
+    ];
+    for (fault, finding) in faults {
+        let mut home = Home::new();
+        let original = home.binary.clone();
+        home.use_binary_at("~/bin/fable");
+        let mut home = home.install(&[]);
+        home.binary = original;
+        fault(&home);
+        home.run(&["status"]).fails().says("[--]").says(finding).says("fix: ");
+        assert_eq!(home.run(&["status", "--json"]).fails().json()["healthy"], false);
+    }
+}
+
+#[test]
+fn notes_do_not_make_it_unhealthy() {
+    let home = Home::installed(&[]);
+    set(&home, "\"model\": \"sonnet\"");
+    home.pipe(&["hook"], "garbage").passes();
+    home.run(&["status"]).succeeds().says("no cheaper").says("1 fail-open");
+    home.run(&["off"]).succeeds();
+    let status = home.run(&["status", "--json"]).succeeds().json();
+    assert!(status["on"] == false && status["hosts"][0]["checks"][0]["layer"] == "declaration");
+}
+
+#[test]
+fn before_an_install_it_says_what_to_run() {
+    Home::new().run(&["status"]).fails().says("fable is off").says("fable install");
+}
