@@ -128,21 +128,18 @@ impl Plan {
         if old.as_ref() == Some(&new) {
             return Ok(());
         }
-        let earlier = self.record.edited.get(name).cloned();
-        let ending = if earlier.is_some() { "previous" } else { "original" };
+        let ending = if self.record.edited.contains_key(name) { "previous" } else { "original" };
         if let Some(old) =
             old.as_ref().filter(|_| self.changes.iter().all(|change| change.path != path))
         {
             self.set(&self.backup_path(name, ending), Node::File(old.clone().into_bytes()))?;
         }
-        let untouched = earlier.as_ref().is_none_or(|earlier| {
-            earlier.written == old.as_ref().map(|old| fingerprint(old.as_bytes()))
-        });
-        let existed = earlier.map_or(old.is_some(), |earlier| earlier.existed);
-        self.record.edited.insert(
-            name.to_owned(),
-            Edited { existed, written: untouched.then(|| fingerprint(new.as_bytes())) },
-        );
+        let version = fingerprint(old.as_deref().unwrap_or_default().as_bytes());
+        let first = || Edited { existed: old.is_some(), untouched: [version.clone()].into() };
+        let edited = self.record.edited.entry(name.to_owned()).or_insert_with(first);
+        if edited.untouched.contains(&version) {
+            edited.untouched.insert(fingerprint(new.as_bytes()));
+        }
         self.set(&path, Node::File(new.into_bytes()))
     }
 
@@ -162,8 +159,8 @@ impl Plan {
         let reverted = revert(&text, original.as_deref().unwrap_or_default(), self)
             .with_context(|| path.display().to_string())?;
         let edited = self.record.edited.get(name);
-        let untouched = files::read(&path)?.map(|bytes| fingerprint(&bytes))
-            == edited.and_then(|edited| edited.written.clone());
+        let on_disk = fingerprint(&files::read(&path)?.unwrap_or_default());
+        let untouched = edited.is_some_and(|edited| edited.untouched.contains(&on_disk));
         let after = match original {
             Some(original) if (untouched || same(&original, "")) && same(&original, &reverted) => {
                 Node::File(original.into_bytes())

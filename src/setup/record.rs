@@ -38,8 +38,8 @@ pub struct Record {
 pub struct Edited {
     /// Whether the file was there before; if so, `fable/backups` holds it as it was.
     pub existed: bool,
-    /// The fingerprint of our last write, unless someone else has written in between.
-    pub written: Option<String>,
+    /// The fingerprints of the file as it was, and of each version that only our edits led to.
+    pub untouched: BTreeSet<String>,
 }
 
 impl Record {

@@ -146,9 +146,14 @@ fn swap_in(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(
     result.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Clears what a killed write to `path` left beside it.
+pub fn remove_draft(path: &Path) {
+    _ = fs::remove_file(draft_of(path));
+}
+
 /// Removes a file or link, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
-    _ = fs::remove_file(draft_of(path));
+    remove_draft(path);
     match fs::remove_file(path) {
         Err(error) if !is_missing(&error) => {
             Err(error).with_context(|| format!("cannot remove {}", path.display()))

@@ -9,13 +9,17 @@ use anyhow::{Context, Result, ensure};
 pub use history::{History, Step};
 
 use crate::store::blobs::{self, Snapshot};
-use crate::store::checkpoints::{Journal, Line, Touch};
+use crate::store::checkpoints::{Checkpoint, Journal, Line, Touch};
 use crate::store::{files, lock, now, unique_name};
 
 /// Restores `steps`, and returns the number of the checkpoint that holds what they replaced.
 pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
     let folders = &history.folders;
     let _lock = lock::folder(&folders.own("undo"))?;
+    let earlier_undos = history.checkpoints.iter().filter(|one| one.header.session.is_none());
+    earlier_undos
+        .flat_map(Checkpoint::touches)
+        .for_each(|touch| files::remove_draft(Path::new(&touch.path)));
     let mut lines = Vec::new();
     for step in steps {
         let present =

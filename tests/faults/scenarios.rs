@@ -81,7 +81,8 @@ pub const SCENARIOS: &[Scenario] = &[
         |home| drop(home.run(&["status"]).succeeds()),
     ),
     command("undo", edited_project, &["undo", "1", "--yes"], |home| {
-        home.run(&["undo", "2", "--yes"]).succeeds();
+        let first_undo = home.run(&["checkpoints", "--json"]).json()[1]["number"].to_string();
+        home.run(&["undo", &first_undo, "--yes"]).succeeds();
         assert_eq!(["a.py", "b.py", "new.py"].map(|name| home.read(name)), ["new"; 3]);
     }),
     Scenario {
