@@ -7,6 +7,8 @@ mod assets;
 mod cli;
 mod config;
 mod event;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gate;
 mod hook;
 mod host;

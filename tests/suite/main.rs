@@ -11,6 +11,7 @@ mod config;
 mod delegation;
 mod formats;
 mod install;
+mod install_script;
 mod legacy;
 mod live_switch;
 mod log;
