@@ -41,6 +41,7 @@ pub struct Event {
     /// The client's id for the current prompt.
     pub prompt_id: Option<String>,
     pub call_id: String,
+    pub in_background: bool,
     pub cwd: String,
     pub caller: Caller,
     pub moment: Moment,

@@ -27,21 +27,20 @@ mod undo;
 mod usage;
 
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
 use event::Host;
 
-/// Runs the command named by the process's arguments.
+/// Runs the command named by the process's arguments, and returns its exit code.
 #[must_use]
-pub fn run() -> ExitCode {
+pub fn run() -> u8 {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     // What the client runs on every call is dispatched before clap, which costs a fifth of a process.
     match words.as_slice() {
-        [] if !std::io::stdin().is_terminal() => hook::run(None).into(),
-        ["hook"] => hook::run(None).into(),
-        ["hook", "--host", "codex"] => hook::run(Some(Host::Codex)).into(),
+        [] if !std::io::stdin().is_terminal() => hook::run(None),
+        ["hook"] => hook::run(None),
+        ["hook", "--host", "codex"] => hook::run(Some(Host::Codex)),
         ["statusline"] => hook::statusline::run(None),
         ["statusline", "--wrap", command] => hook::statusline::run(Some(command)),
         _ => cli::run(),

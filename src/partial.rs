@@ -43,6 +43,11 @@ pub fn parent(path: &str) -> &str {
     }
 }
 
+/// Splits a path before the first of its parts that holds a gap.
+pub fn split_at_gap(path: &str) -> (&str, &str) {
+    path.split_at(path.find(is_gap).map_or(path.len(), |gap| path[..gap].rfind('/').unwrap_or(0)))
+}
+
 /// Splits `dir/a.py` into `dir/a` and `.py`. The second half is empty without an extension.
 pub fn split_extension(path: &str) -> (&str, &str) {
     let name = path.rfind('/').map_or(0, |slash| slash + 1);

@@ -1,6 +1,7 @@
 //! Asking another program a short question, without waiting for ever.
 
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -8,6 +9,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 pub const PATIENCE: Duration = Duration::from_secs(15);
+
+/// The file that a shell would run for `program`.
+pub fn locate(program: &str) -> Option<PathBuf> {
+    if program.contains('/') {
+        return std::path::absolute(program).ok().filter(|path| path.is_file());
+    }
+    let search = std::env::var_os("PATH")?;
+    std::env::split_paths(&search)
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_absolute() && path.is_file())
+}
 
 pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()

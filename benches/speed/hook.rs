@@ -54,7 +54,7 @@ fn cases() -> Vec<Case> {
         case("inline Python, 41 lines", 2, true, |_, _| bash(&python())),
         case("denial", 2, true, |_, _| bash("sed -i 's/old/new/' src/app.py")),
         case("non-code edit", 0, false, |home, _| write(home.at("README.md"))),
-        case("counted edit", 0, false, |home, _| write(home.at("src/app.py"))),
+        case("counted edit, again", 0, false, |home, _| write(home.at("src/app.py"))),
         case("counted edit, first of its turn", 0, false, new_file),
         Case {
             prepare: |home| {
@@ -66,8 +66,8 @@ fn cases() -> Vec<Case> {
             home.put("src/app.py", format!("{round:>19}\n").repeat(1000));
             in_new_turn(write(home.at("src/app.py")), round)
         }),
-        case("after an edit", 0, false, |home, _| {
-            _ = home.has("~/.claude/fable/undo") || home.write("src/app.py").code == 0;
+        case("after an edit", 0, false, |home, round| {
+            home.hook(&in_new_turn(write(home.at("src/app.py")), round)).passes();
             merged(write(home.at("src/app.py")), &json!({ "hook_event_name": "PostToolUse" }))
         }),
     ]

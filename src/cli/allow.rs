@@ -2,8 +2,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{HostChoice, current_folder, say};
-use crate::event::Host;
-use crate::host::variable;
+use crate::host::{self, Folders};
 use crate::store::session::{self, Session};
 use crate::text::count;
 
@@ -18,18 +17,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let folders = arguments.host.folders()?;
-    let inside = variable(if folders.host == Host::Codex {
-        "CODEX_THREAD_ID"
-    } else {
-        "CLAUDE_CODE_SESSION_ID"
-    });
-    let cwd = current_folder()?;
-    let id = inside.or_else(|| session::latest_in(&folders, &cwd.to_string_lossy()));
-    let id = id.context(
+    let (hosts, cwd) = (Folders::all(arguments.host.host)?, current_folder()?);
+    let inside = hosts
+        .iter()
+        .rev()
+        .find_map(|folders| Some((folders, host::current_session(folders.host)?)));
+    let latest = || {
+        let each = hosts.iter().filter_map(|folders| {
+            Some((folders, session::latest_in(folders, &cwd.to_string_lossy())?))
+        });
+        each.max_by_key(|(_, (time, _))| *time).map(|(folders, (_, id))| (folders, id))
+    };
+    let (folders, id) = inside.or_else(latest).context(
         "no session has been active in this folder; type `! fable allow N` in the session itself",
     )?;
-    let mut session = Session::open(&folders, &id)?;
+    let mut session = Session::open(folders, &id)?;
     session.state.add_grant(arguments.files.into());
     session.save()?;
     say(&format!(

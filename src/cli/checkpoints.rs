@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Listing) -> Result<()> {
 
 fn editors(turn: &Checkpoint) -> BTreeMap<&str, BTreeSet<&str>> {
     let mut files: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for touch in turn.touches() {
+    for touch in turn.touches().filter(|touch| !touch.folder) {
         files.entry(&touch.path).or_default().insert(&touch.by);
     }
     files

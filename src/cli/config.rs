@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
@@ -9,7 +7,7 @@ use crate::event::Host;
 use crate::screen::{self, BAD, paint};
 use crate::{assets, store, text};
 
-pub(super) fn run(arguments: &Listing) -> Result<ExitCode> {
+pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let folders = arguments.host.folders()?;
     let config = store::config::load(&folders, &current_folder()?);
     let values = effective(&config, folders.host)?;

@@ -19,7 +19,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let history = History::find(arguments.host.host, &current_folder()?)?;
     let turns = history.since(arguments.turn)?;
-    let steps = history.steps(turns);
+    let mut steps = history.steps(turns);
+    steps.retain(|step| !step.is_only_a_folder());
     if steps.is_empty() {
         return say(&format!("Nothing differs from before turn {}.", turns[0].header.number));
     }

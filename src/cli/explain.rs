@@ -51,6 +51,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         session: String::new(),
         prompt_id: None,
         call_id: String::new(),
+        in_background: false,
         cwd: cwd.to_string_lossy().into_owned(),
         caller,
         moment: Moment::Other,

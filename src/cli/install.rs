@@ -56,8 +56,7 @@ pub fn install(arguments: &Install) -> Result<()> {
     let folders = Folders::of(host)?;
     let plan = setup::install(
         &folders,
-        Options { loaders: !plugin, plugin, statusline, specialists, no_native_agents },
-        portable,
+        Options { loaders: !plugin, plugin, statusline, specialists, no_native_agents, portable },
         dry_run,
     )?;
     if !show(&plan, dry_run)? {

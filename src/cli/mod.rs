@@ -17,7 +17,6 @@ mod undo;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -103,7 +102,7 @@ struct HostChoice {
 impl HostChoice {
     /// For commands about one client: the one named, the one that we run inside, or the one installed.
     fn folders(&self) -> Result<Folders> {
-        let inside = host::variable("CODEX_THREAD_ID").map(|_| Host::Codex);
+        let inside = Host::ALL.into_iter().rfind(|host| host::current_session(*host).is_some());
         match self.host.or(inside) {
             Some(host) => Folders::of(host),
             None => setup::installed_hosts(None)?
@@ -124,7 +123,7 @@ struct Listing {
 }
 
 /// Every failure exits 1. Clap's own 2 would make a client block the tool call.
-pub fn run() -> ExitCode {
+pub fn run() -> u8 {
     let outcome = match Cli::try_parse() {
         Ok(cli) => dispatch(cli.command),
         Err(error) => {
@@ -139,16 +138,16 @@ pub fn run() -> ExitCode {
             paint(BAD, "fable:"),
             text::printable_lines(&format!("{error:#}"))
         );
-        ExitCode::FAILURE
+        1
     })
 }
 
-fn dispatch(command: Command) -> Result<ExitCode> {
+fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Status(arguments) => return status::run(&arguments),
         Command::Config(arguments) => return config::run(&arguments),
         Command::Undo(arguments) => return undo::run(&arguments),
-        Command::Hook(choice) => return Ok(hook::run(choice.host).into()),
+        Command::Hook(choice) => return Ok(hook::run(choice.host)),
         Command::Statusline { wrap } => return Ok(hook::statusline::run(wrap.as_deref())),
         Command::On(choice) => switch::run(&choice, true),
         Command::Off(choice) => switch::run(&choice, false),
@@ -170,7 +169,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         }),
         Command::Man => generated(|text| clap_mangen::Man::new(Cli::command()).render(text)),
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
 fn generated(generate: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<()> {
@@ -179,8 +178,8 @@ fn generated(generate: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Resu
     print(&String::from_utf8_lossy(&text))
 }
 
-fn exit_code(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+fn exit_code(success: bool) -> u8 {
+    u8::from(!success)
 }
 
 /// A reader that has gone away, as `head` does, is not an error.

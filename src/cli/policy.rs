@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{HostChoice, current_folder, print, say};
-use crate::config::{Policy, role_key};
+use crate::config::{Policy, check_role_key, role_key};
 use crate::{assets, screen, setup, store};
 
 #[derive(Args)]
@@ -24,7 +24,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = arguments.host.folders()?;
     let role = role_key(arguments.role.as_deref().unwrap_or("default"));
     if let Some(policy) = arguments.name {
-        setup::policy::store(&folders, &role, policy)?;
+        check_role_key(&role).map_err(anyhow::Error::msg)?;
+        let others = setup::installed_hosts(arguments.host.host)?
+            .into_iter()
+            .filter(|other| other.host != folders.host);
+        others
+            .chain([folders.clone()])
+            .try_for_each(|folders| setup::policy::store(&folders, &role, policy))?;
     }
     let policies = store::config::load(&folders, &current_folder()?).policy;
     let described = |role: &str| {

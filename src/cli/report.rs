@@ -54,7 +54,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let project = arguments.project.map(|project| {
         if is_path(&project) {
-            files::real_path(&cwd.join(project)).to_string_lossy().into_owned()
+            crate::host::project_of(&files::real_path(&cwd.join(project)).to_string_lossy())
         } else {
             project
         }

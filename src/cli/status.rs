@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use anyhow::Result;
 
 use super::{current_folder, exit_code, print, print_json};
@@ -11,7 +9,7 @@ use crate::text::printable;
 
 pub(super) use super::Listing as Arguments;
 
-pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let mut hosts = setup::installed_hosts(arguments.host.host)?;
     let is_installed = !hosts.is_empty();
     if !is_installed {

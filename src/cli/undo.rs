@@ -1,5 +1,4 @@
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -27,23 +26,26 @@ pub struct Arguments {
     force: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> Result<u8> {
     let history = History::find(arguments.from.host.host, &current_folder()?)?;
     let turns = history.since(arguments.from.turn)?;
     let (first, steps) = (&turns[0].header, history.steps(turns));
     let is_due =
         |step: &&Step| step.obstacle.is_none() && (arguments.force || step.conflict.is_none());
     let due: Vec<&Step> = steps.iter().filter(is_due).collect();
+    let files = due.iter().filter(|step| !step.is_only_a_folder()).count();
     let mut preview =
         format!("Back to before turn {}: {}\n", first.number, printable(&first.prompt));
-    for step in &steps {
+    for step in steps.iter().filter(|step| !step.is_only_a_folder()) {
         let name = shown_from(&history.project, &step.path);
         preview += &match (&step.obstacle, step.conflict) {
             (Some(why), _) => paint(WARY, &format!("  skip     {name}: not covered ({why})")),
             (_, Some(why)) if !arguments.force => {
                 paint(WARY, &format!("  skip     {name}: {why}; --force restores it too"))
             }
-            _ if step.target == Snapshot::Absent => format!("  delete   {name}"),
+            _ if matches!(step.target, Snapshot::Absent | Snapshot::Folder { .. }) => {
+                format!("  delete   {name}")
+            }
             _ => format!("  restore  {name}"),
         };
         preview.push('\n');
@@ -52,20 +54,20 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         "{preview}{}\n",
         paint(DIM, "Files written by scripts, formatters and other tools are not covered.")
     ))?;
-    if due.is_empty() {
+    if files == 0 {
         say("Nothing to restore.")?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(0);
     }
-    if !arguments.yes && !confirmed(due.len())? {
+    if !arguments.yes && !confirmed(files)? {
         say("Nothing was changed.")?;
         return Ok(exit_code(false));
     }
     let saved_as = undo::apply(&history, first.number, &due)?;
     say(&format!(
         "Restored {}. What they held is saved as turn {saved_as}; `fable undo` brings it back.",
-        count(due.len(), "file")
+        count(files, "file")
     ))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
 fn confirmed(files: usize) -> Result<bool> {

@@ -6,7 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::{Config, Mode, Policy, Price, Problem, Scratch, ShellWrites, Subagents, role_key};
+use super::{
+    Config, Mode, Policy, Price, Problem, Scratch, ShellWrites, Subagents, check_role_key, role_key,
+};
 use crate::text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -153,7 +155,8 @@ impl Layer<'_> {
             ("launcher", "lock_wait") => launcher.lock_wait = number(value)?,
             ("launcher", "request_ttl") => launcher.request_ttl = number(value)?,
             ("policy", _) if self.scope == Scope::User => {
-                _ = policy.user.insert(key.to_owned(), choice(value, &Policy::NAMES)?);
+                policy.user.insert(key.to_owned(), choice(value, &Policy::NAMES)?);
+                check_role_key(key)?;
             }
             ("policy", _) => {
                 let (chosen, users) = (choice(value, &Policy::NAMES)?, policy.of_user(key));
@@ -164,6 +167,7 @@ impl Layer<'_> {
                     ));
                 }
                 policy.project.insert(key.to_owned(), chosen);
+                check_role_key(key)?;
             }
             ("prices", _) => drop(prices.insert(key.to_owned(), price(value)?)),
             ("roles", _) => return Err("expected a table, such as [roles.executor]".to_owned()),

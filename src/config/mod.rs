@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use layer::Scope;
-pub use policy::{Policies, Policy, role_key};
+pub use policy::{Policies, Policy, check_role_key, role_key};
 
 #[derive(Default)]
 pub struct Config {
@@ -82,7 +82,7 @@ pub enum Subagents {
     Cheaper,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 pub struct Undo {
     pub enabled: bool,
     pub exclude: Vec<String>,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::assets;
+
 /// From loosest to strictest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -41,6 +43,19 @@ impl Policy {
 /// Role names match as loosely as the client matches them.
 pub fn role_key(name: &str) -> String {
     name.trim().trim_start_matches("fable:").to_lowercase().replace([' ', '_'], "-")
+}
+
+/// Any agent's name is a valid key, so only a name one slip away from one of ours is taken for a typo.
+pub fn check_role_key(key: &str) -> Result<(), String> {
+    let ours = assets::ROLES
+        .iter()
+        .chain(&assets::SPECIALISTS)
+        .map(|(name, _)| *name)
+        .chain(["default", "main"]);
+    let near = ours.into_iter().find(|name| {
+        name.len().abs_diff(key.len()) < 2 && strsim::damerau_levenshtein(name, key) == 1
+    });
+    near.map_or(Ok(()), |name| Err(format!("unknown role `{key}`; did you mean `{name}`?")))
 }
 
 #[derive(Default)]

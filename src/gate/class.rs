@@ -17,14 +17,14 @@ pub enum Class {
 #[rustfmt::skip]
 const SYSTEM_FOLDERS: &[&str] = &[
     "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv",
-    "/sys", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/usr/sbin", "/usr/share",
-    "/var", "/var/lib", "/var/log", "/Applications", "/Library", "/System", "/Users", "/private", "/Volumes",
+    "/sys", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/usr/local/bin", "/usr/sbin", "/usr/share",
+    "/var", "/var/lib", "/var/log", "/Applications", "/Library", "/System", "/Users", "/private", "/private/etc", "/private/var", "/mnt/c", "/c", "/Volumes",
 ];
 /// Changing anything at or below these can leave the machine unable to boot or to log in.
 #[rustfmt::skip]
 const VITAL: &[&str] = &[
     "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow", "/etc/sudoers", "/etc/sudoers.d", "/etc/fstab", "/etc/pam.d",
-    "/etc/ssh", "/etc/ld.so.preload", "/boot", "/bin", "/sbin", "/lib", "/lib64", "/usr/bin", "/usr/sbin", "/System", "/proc/sysrq-trigger",
+    "/etc/ssh", "/etc/ld.so.preload", "/boot", "/bin", "/sbin", "/lib64", "/usr/bin", "/usr/sbin", "/System", "/proc/sysrq-trigger",
 ];
 const DISKS: [&str; 14] = [
     "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "mem",
@@ -51,8 +51,10 @@ impl Class {
 
 fn harm(change: &Change, places: &Places) -> Option<&'static str> {
     let is_disk = |path: &str| {
-        path.strip_prefix("/dev/")
-            .is_some_and(|device| DISKS.iter().any(|start| device.starts_with(start)))
+        path.strip_prefix("/dev/").is_some_and(|device| {
+            device.starts_with(partial::UNKNOWN)
+                || DISKS.iter().any(|start| device.starts_with(start))
+        })
     };
     match change {
         Change::Run { nature: Nature::Destructive(harm), .. } => Some(harm),
@@ -69,7 +71,7 @@ fn harm(change: &Change, places: &Places) -> Option<&'static str> {
         {
             Some("changes the permissions of a system or home folder")
         }
-        Change::MakeFolder { .. } => None,
+        Change::MakeFolder { .. } | Change::Create { .. } => None,
         _ if change.paths().any(is_disk) => Some("overwrites a disk"),
         _ if change.paths().any(|path| VITAL.iter().any(|vital| is_within(vital, path))) => {
             Some("changes a file that the system needs")
@@ -78,13 +80,16 @@ fn harm(change: &Change, places: &Places) -> Option<&'static str> {
     }
 }
 
-/// The root, a system folder or a home, or everything in one.
+/// The root, a system folder, a home or its keys, or everything in one.
 fn is_whole_tree(path: &str, places: &Places) -> bool {
-    let folder =
-        path.strip_suffix(MEMBER).and_then(|start| start.strip_suffix('/')).unwrap_or(path);
-    let is_a_home = places.homes.iter().any(|home| is_within(folder, home)) && folder != "/tmp"
-        || matches!(partial::parent(folder), "/home" | "/Users");
-    matches!(folder, "" | "/")
-        || SYSTEM_FOLDERS.contains(&folder)
-        || (is_a_home && partial::is_known(folder))
+    let everything =
+        path.strip_suffix(MEMBER).map(|start| start.strip_suffix('.').unwrap_or(start));
+    let folder = everything
+        .and_then(|start| start.strip_suffix('/'))
+        .unwrap_or(path)
+        .trim_end_matches("/.ssh");
+    let holds_a_home = folder != "/tmp" && places.homes.iter().any(|home| is_within(folder, home));
+    let is_a_home = holds_a_home
+        || matches!(partial::parent(folder), "/home" | "/Users" | "/mnt/c/Users" | "/c/Users");
+    matches!(folder, "" | "/") || SYSTEM_FOLDERS.contains(&folder) || is_a_home
 }

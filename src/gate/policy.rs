@@ -65,9 +65,7 @@ fn is_outside(case: &Case, path: &str) -> bool {
         return false;
     }
     let places = case.facts.places();
-    let (known, rest) = path.split_at(
-        path.find(partial::is_gap).and_then(|gap| path[..gap].rfind('/')).unwrap_or(path.len()),
-    );
+    let (known, rest) = partial::split_at_gap(path);
     let path = case.facts.real_path(known) + rest;
     let is_clients_own =
         places.clients.iter().filter_map(|client| below(client, &path)).any(|rest| {

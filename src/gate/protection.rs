@@ -6,7 +6,7 @@ use crate::paths::{below, is_within};
 use crate::shell::Change;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
-const GUARDED: [&str; 9] = [
+const GUARDED: [&str; 10] = [
     ".fable-state",
     "fable/active.md",
     "fable/config.toml",
@@ -16,6 +16,7 @@ const GUARDED: [&str; 9] = [
     "fable/undo",
     "fable/launcher",
     "skills/fable/hooks",
+    "skills/fable/.claude-plugin",
 ];
 const PROJECT_FILES: [&str; 2] = ["/.claude/fable.toml", "/.codex/fable.toml"];
 
@@ -67,7 +68,7 @@ fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Optio
             Some("fable off")
         }
         ("claude" | "codex", _)
-            if environment.iter().any(|word| word.eq_ignore_ascii_case("FABLE=off")) =>
+            if environment.iter().any(|word| word.starts_with("FABLE=") && word != "FABLE=on") =>
         {
             Some("fable off")
         }

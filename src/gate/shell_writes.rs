@@ -7,7 +7,7 @@ use super::{Case, Finding, Rule};
 use crate::config::{ShellWrites, Subagents};
 use crate::event::Host;
 use crate::partial;
-use crate::shell::{Change, Means};
+use crate::shell::{Change, Means, Text};
 
 const BACKUP_ENDINGS: [&str; 4] = [".bak", ".orig", ".old", ".disabled"];
 
@@ -38,25 +38,53 @@ pub fn code_writes(case: &Case) -> Vec<CodeWrite> {
 fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
     let kind = |path: &str| kind(path, case.config, case.facts);
     match change {
-        Change::Write { means: Means::Unauthored, .. } => None,
+        Change::Write { means: Means::Unauthored, .. }
+        | Change::Copy { text: Text::Unauthored, .. } => None,
         Change::Write { path, means } => match kind(path) {
             Kind::Code => Some(path),
-            Kind::UnknownList if *means == Means::InPlace => Some(path),
+            Kind::UnknownList
+                if *means == Means::InPlace && !is_in_folder_without_code(case, path) =>
+            {
+                Some(path)
+            }
             _ => None,
         },
-        Change::Copy { from, to, fresh, .. } if kind(to) == Kind::Code => {
+        Change::Copy { from, to, text, .. } if kind(to) == Kind::Code => {
             let (source, target) = (partial::file_name(from), partial::file_name(to));
             let restores =
                 source.strip_prefix(target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
             let brings_new_text = match kind(from) {
                 Kind::Code => false,
-                Kind::Other => (*fresh || !restores) && !case.facts.world().is_folder(from),
-                Kind::Unknown | Kind::UnknownList => *fresh,
+                Kind::Other => {
+                    (*text == Text::New || !restores) && !case.facts.world().is_folder(from)
+                }
+                Kind::Unknown | Kind::UnknownList => *text == Text::New,
             };
             brings_new_text.then_some(to)
         }
         _ => None,
     }
+}
+
+/// `grep -rl x docs` cannot be known, but a small folder can be seen to hold no code at all.
+fn is_in_folder_without_code(case: &Case, path: &str) -> bool {
+    const MOST_ENTRIES: usize = 500;
+    let folder = partial::split_at_gap(path).0;
+    if !folder.starts_with('/') || crate::paths::is_within(folder, &case.event.cwd) {
+        return false;
+    }
+    let world = case.facts.world();
+    let mut entries = vec![folder.to_owned()];
+    for at in 0..MOST_ENTRIES {
+        match entries.get(at).cloned() {
+            None => return at > 1,
+            Some(entry) if world.is_folder(&entry) => entries
+                .extend(world.names_in(&entry).iter().map(|name| partial::join(&entry, name))),
+            Some(entry) if kind(&entry, case.config, case.facts) == Kind::Code => return false,
+            Some(_) => {}
+        }
+    }
+    false
 }
 
 pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {

@@ -71,12 +71,16 @@ pub fn prompt(
         return Ok(Reply::default());
     }
     let on = super::is_active(folders);
+    let undo = store::config::load(folders, Path::new(&event.cwd)).undo;
     let mut session = Session::open(folders, &event.session)?;
     let state = &mut session.state;
     let prompt_id = event.prompt_id.clone().unwrap_or_default();
     match typed {
         Some(words) => {
-            state.begin_turn(&prompt_id, Some(if on { words.to_owned() } else { String::new() }));
+            state.begin_turn(
+                &prompt_id,
+                Some(if on && undo.enabled { words.to_owned() } else { String::new() }),
+            );
         }
         // A background task's notice continues the user's request.
         None => state.prompt_id = prompt_id,
@@ -86,7 +90,7 @@ pub fn prompt(
         state.briefed.replace(on).unwrap_or_else(|| presumably_briefed(folders, transcript));
     session.save()?;
     drop(session);
-    super::tidy(folders, || store::config::load(folders, Path::new(&event.cwd)).undo);
+    super::tidy(folders, &undo);
     let news = || {
         if on {
             format!("fable is now on. From here on, follow this:\n\n{}", instructions(folders))

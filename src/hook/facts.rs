@@ -99,7 +99,27 @@ impl Facts for DiskFacts<'_> {
     }
 
     fn real_path(&self, path: &str) -> String {
-        self.real_paths.borrow_mut().entry(path.to_owned()).or_insert_with(|| resolve(path)).clone()
+        if let Some(real) = self.real_paths.borrow().get(path) {
+            return real.clone();
+        }
+        // Paths share their folders, so each folder is resolved once.
+        let real = match path.rsplit_once('/') {
+            Some((folder, name))
+                if !matches!(name, "" | "." | "..")
+                    && path.len() < 1024
+                    && cfg!(target_os = "linux") =>
+            {
+                let joined = format!(
+                    "{}/{name}",
+                    if folder.is_empty() { String::new() } else { self.real_path(folder) }
+                        .trim_end_matches('/')
+                );
+                if Path::new(&joined).is_symlink() { resolve(&joined) } else { joined }
+            }
+            _ => resolve(path),
+        };
+        self.real_paths.borrow_mut().insert(path.to_owned(), real.clone());
+        real
     }
 
     fn places(&self) -> &Places {

@@ -4,6 +4,7 @@ mod briefing;
 pub mod facts;
 mod snapshots;
 pub mod statusline;
+mod targets;
 
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
@@ -99,7 +100,7 @@ fn before_tool(folders: &Folders, event: &Event, action: &Action) -> Reply {
     };
     let saves = config.undo.enabled
         && judgement.verdict() != Verdict::Deny
-        && snapshots::is_needed(&judgement.analysis);
+        && targets::any(&judgement.analysis);
     match facts.commit(judgement.turn.as_ref(), saves) {
         Ok(None) => {}
         Ok(Some((state, began_turn))) => {
@@ -109,15 +110,14 @@ fn before_tool(folders: &Folders, event: &Event, action: &Action) -> Reply {
                     snapshots::before_tool(
                         folders,
                         event,
-                        &config,
-                        &facts,
+                        &config.undo,
                         &state,
-                        &judgement.analysis,
+                        targets::of(&judgement.analysis, &facts),
                     ),
                 );
             }
             if began_turn {
-                tidy(folders, || config.undo.clone());
+                tidy(folders, &config.undo);
             }
         }
         Err(error) => report("state", Err(error)),
@@ -129,9 +129,9 @@ fn before_tool(folders: &Folders, event: &Event, action: &Action) -> Reply {
     conclude(folders, event, judgement)
 }
 
-fn tidy(folders: &Folders, limits: impl FnOnce() -> crate::config::Undo) {
+fn tidy(folders: &Folders, limits: &crate::config::Undo) {
     if session::sweep_if_due(folders) {
-        checkpoints::prune(folders, &limits());
+        checkpoints::prune(folders, limits);
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 
 use crate::event::Host;
 use crate::host::{Folders, Payload};
 use crate::store::{self, session};
 
 /// Prints the segment, after the output of the user's own `wrapped` command.
-pub fn run(wrapped: Option<&str>) -> ExitCode {
+pub fn run(wrapped: Option<&str>) -> u8 {
     let input = super::read_input().unwrap_or_default();
     let mut line = wrapped.and_then(|command| output_of(command, &input)).unwrap_or_default();
     line.truncate(line.trim_ascii_end().len());
@@ -18,7 +18,7 @@ pub fn run(wrapped: Option<&str>) -> ExitCode {
     }
     line.extend(segment(&Payload::parse(&input).unwrap_or_default()).bytes().chain([b'\n']));
     _ = io::stdout().write_all(&line);
-    ExitCode::SUCCESS
+    0
 }
 
 fn output_of(command: &str, input: &[u8]) -> Option<Vec<u8>> {

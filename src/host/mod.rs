@@ -20,18 +20,20 @@ pub fn sender(payload: &Payload) -> Host {
     if from_codex { Host::Codex } else { Host::Claude }
 }
 
+/// The session that a command was typed in, if it was typed in one.
+pub fn current_session(host: Host) -> Option<String> {
+    variable(if host == Host::Codex { "CODEX_THREAD_ID" } else { "CLAUDE_CODE_SESSION_ID" })
+}
+
 pub fn event(host: Host, payload: &Payload) -> Event {
-    let input = || payload.object("tool_input");
+    let input = payload.object("tool_input");
     let tool = payload.text("tool_name").unwrap_or_default();
     let moment = match payload.text("hook_event_name").as_deref() {
         None | Some("PreToolUse") => Moment::BeforeTool(match host {
-            Host::Claude => claude::action(&tool, &input()),
-            Host::Codex => codex::action(&tool, &input()),
+            Host::Claude => claude::action(&tool, &input),
+            Host::Codex => codex::action(&tool, &input),
         }),
-        // A background command has only just started.
-        Some("PostToolUse" | "PostToolUseFailure") if !input().is_true("run_in_background") => {
-            Moment::AfterTool
-        }
+        Some("PostToolUse" | "PostToolUseFailure") => Moment::AfterTool,
         Some("UserPromptSubmit") => {
             let prompt = payload.text("prompt").unwrap_or_default();
             let first_words = prompt.split_whitespace().take(20).collect::<Vec<_>>().join(" ");
@@ -55,6 +57,7 @@ pub fn event(host: Host, payload: &Payload) -> Event {
         host,
         session: payload.text("session_id").unwrap_or_else(|| "nosession".to_owned()),
         prompt_id: payload.text("prompt_id"),
+        in_background: input.is_true("run_in_background") || tool == "Monitor",
         call_id: payload.text("tool_use_id").unwrap_or_default(),
         cwd: payload
             .text("cwd")

@@ -103,7 +103,10 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
     while let Ok(line) = lines.recv_timeout(20 * POLL) {
         run.observe(launcher, &line);
     }
-    if !status.success() || run.error.is_some() {
+    if !status.success()
+        || run.error.is_some()
+        || (run.usage.is_none() && run.last_message.is_none())
+    {
         let last_words = || {
             Some(String::from_utf8_lossy(&stderr.recv_timeout(20 * POLL).ok()?).trim().to_owned())
                 .filter(|text| !text.is_empty())
@@ -115,7 +118,7 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
                 .unwrap_or_else(|| format!("the client ended with {status}")),
             1000,
         );
-        let is_limit = ["usage limit", "usage_limit", "quota", "429"]
+        let is_limit = ["usage limit", "usage_limit", "quota", "too many requests"]
             .iter()
             .any(|sign| why.to_lowercase().contains(sign));
         run.ending = if is_limit { Ending::UsageLimit(why) } else { Ending::Failed(why) };

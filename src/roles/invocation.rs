@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Job, Launcher, Role};
 use crate::assets;
 use crate::config::RoleChoice;
-use crate::host::{self, ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE, agents};
+use crate::host::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE, agents};
 use crate::store::files;
 
 pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Command> {
@@ -75,12 +75,8 @@ pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Co
 }
 
 fn client(launcher: &Launcher) -> Result<PathBuf> {
-    let search = host::variable("PATH").unwrap_or_default();
-    let mut candidates = std::env::split_paths(&search)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join("codex"))
-        .chain(launcher.caller.client.clone());
-    candidates.find(|path| path.is_file()).context(
+    let own = || launcher.caller.client.clone().filter(|path| path.is_file());
+    crate::process::locate("codex").or_else(own).context(
         "the `codex` client is not on PATH; install it with `npm install -g @openai/codex`",
     )
 }

@@ -82,10 +82,15 @@ impl Launcher {
         let config = store::config::load(folders, &caller.cwd);
         // Skipping a broken choice would silently run the task on another model, or vendor.
         let user_file = folders.own("config.toml");
-        let blocking = config.problems.iter().find(|problem| {
-            problem.file == user_file
-                && (problem.message.starts_with("roles") || problem.message.ends_with("skipped"))
-        });
+        let is_elsewhere = |message: &str| {
+            ["gate.", "undo.", "policy.", "prices."]
+                .iter()
+                .any(|section| message.starts_with(section))
+        };
+        let blocking = config
+            .problems
+            .iter()
+            .find(|problem| problem.file == user_file && !is_elsewhere(&problem.message));
         ensure!(blocking.is_none(), "{}", blocking.map(ToString::to_string).unwrap_or_default());
         Ok(Self { folders: folders.clone(), config, caller, stops })
     }

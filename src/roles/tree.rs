@@ -8,14 +8,17 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 const GRACE: Duration = Duration::from_secs(1);
 
-/// Gives the child a process group of its own, and on Linux has it told if we are killed outright.
+/// Gives the child a process group of its own, and on Linux has it adopt its orphans, so that they
+/// can be found, and has it told if we are killed outright.
 pub fn isolate(command: &mut Command) -> &mut Command {
     #[cfg(target_os = "linux")]
     #[expect(unsafe_code)]
-    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+    // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
     unsafe {
-        command
-            .pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?));
+        command.pre_exec(|| {
+            rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+            Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?)
+        });
     }
     command.process_group(0)
 }

@@ -78,7 +78,9 @@ impl<'t> Interpreter<'t, '_> {
 
     /// A function handed to code that we do not know is assumed to be called.
     pub fn call_back(&mut self, arguments: &Arguments<'t>) -> Value<'t> {
-        self.pass_to_blocks(None, arguments);
+        // As in `pool.map(fix, files)`.
+        let items = arguments.positional.get(1).filter(|second| matches!(second, Value::List(_)));
+        self.pass_to_blocks(items, arguments);
         Value::unknown()
     }
 
@@ -213,7 +215,7 @@ impl<'t> Interpreter<'t, '_> {
             (_, "scandir") | ("Find", "find") => {
                 Value::texts([partial::join(&first.text(), &member())])
             }
-            ("os", "walk") => {
+            ("os" | "path", "walk") => {
                 Value::list([Value::list([first, Value::unknown(), Value::texts([member()])])])
             }
             ("fnmatch", "filter") => Value::texts(partial::members_of_glob(&arguments.text(1))),
@@ -226,8 +228,9 @@ impl<'t> Interpreter<'t, '_> {
                 Value::list(arguments.positional.first().map(Value::items).unwrap_or_default())
             }
             (_, "chain") => Value::list(arguments.positional.iter().flat_map(Value::items)),
-            ("", "next") => first.get("0")?,
-            (_, "dict" | "SimpleNamespace" | "ArgumentParser") => {
+            ("", "next" | "max" | "min") => first.get("0")?,
+            (_, "tqdm") => first,
+            (_, "dict" | "defaultdict" | "OrderedDict" | "SimpleNamespace" | "ArgumentParser") => {
                 Value::map(arguments.named.clone())
             }
             (_, "namedtuple") => {

@@ -98,6 +98,12 @@ impl<'t> Interpreter<'t, '_> {
             ("and" | "&&", ..) => left.test().and(right.test()).into(),
             ("or" | "||" | "??", ..) => if left.is_unknown() { right } else { left }.clone(),
             ("+", Value::List(_), _) => Value::list(left.items().into_iter().chain(right.items())),
+            ("-", Value::List(_), _) => left.clone(),
+            ("in", Value::Text(part), Value::Text(name))
+                if part.starts_with('.') && name.ends_with(partial::MEMBER) =>
+            {
+                extension_test(right, left).into()
+            }
             ("+" | ".", ..) => format!("{}{}", left.text(), right.text()).into(),
             ("/", ..) => partial::join(&left.text(), &right.text()).into(),
             ("%", ..) => fill_template(&left.text(), '%', &Arguments::of(right.spread())).into(),
@@ -276,6 +282,11 @@ impl<'t> Interpreter<'t, '_> {
             if let [Token::Name(name), Token::Operator("=" | ":"), after @ ..] = rest {
                 rest = after;
                 arguments.named.push(((*name).into(), self.expression(&mut rest)));
+            } else if let [Token::Operator("*"), Token::Operator("*"), after @ ..] = rest {
+                rest = after;
+                if let Value::Map(entries) = self.expression(&mut rest) {
+                    arguments.named.extend(entries.borrow().iter().cloned());
+                }
             } else if eat(&mut rest, "*") || eat(&mut rest, "...") {
                 arguments.positional.extend(self.expression(&mut rest).items());
             } else {
@@ -296,8 +307,12 @@ impl<'t> Interpreter<'t, '_> {
         if self.language == Python && has("for") {
             let mut clauses = inner;
             let element = take_until(&mut clauses, |token| token.is("for"));
-            let results = Value::list([]);
-            self.comprehension(element, clauses, &results);
+            let results = if element.iter().any(|token| token.is(":")) {
+                Value::map(Vec::new())
+            } else {
+                Value::list([])
+            };
+            self.scope(None, |this| this.comprehension(element, clauses, &results));
             return results;
         }
         match bracket {
@@ -349,6 +364,8 @@ impl<'t> Interpreter<'t, '_> {
                 self.endings = test.if_true.or(self.endings.take());
                 go_on(self, clauses);
             }
+        } else if let Value::Map(_) = results {
+            results.merge(&self.dictionary(element));
         } else {
             let value = self.evaluate(element);
             results.push(self.narrowed(value));
@@ -374,6 +391,16 @@ impl<'t> Interpreter<'t, '_> {
                 self.method(value, "glob", &Arguments::of(vec![key]))
             }
             Value::Library(_) => self.library_member(value, &key.text()),
+            // Only a `defaultdict` survives the look-up of a key that it lacks.
+            Value::Map(_)
+                if self.language == Python
+                    && !key.is_unknown()
+                    && value.get(&key.text()).is_none() =>
+            {
+                let default = Value::list([]);
+                value.set(key.text(), default.clone());
+                default
+            }
             Value::List(_) if key.is_unknown() => value.get("0").unwrap_or_else(Value::unknown),
             _ => value.get(&key.text()).unwrap_or_else(Value::unknown),
         }
@@ -386,15 +413,16 @@ pub fn regex_test(regex: &str, name: &str) -> Test {
         .unwrap_or_default()
 }
 
-/// `p.suffix == ".py"` and `p.suffix in (…)`. Other comparisons are left undecided.
+/// `p.suffix == ".py"` and `name in ("a.md", …)`. Other comparisons are left undecided.
 pub fn extension_test(extension: &Value, allowed: &Value) -> Test {
     let allowed: Vec<String> = match allowed {
         Value::Map(_) => Value::list(allowed.items()).strings(),
         _ => allowed.strings(),
     };
     let text = extension.text();
-    let comparable = text.starts_with('.') || text.ends_with(partial::MEMBER);
-    if comparable && !allowed.is_empty() && allowed.iter().all(|one| one.starts_with('.')) {
+    let all = |test: fn(&String) -> bool| !allowed.is_empty() && allowed.iter().all(test);
+    let is_extension = text.starts_with('.') && all(|one| one.starts_with('.'));
+    if is_extension || (text.ends_with(partial::MEMBER) && all(|one| one.contains('.'))) {
         Test::ends_with(&text, allowed)
     } else {
         Test::default()

@@ -32,8 +32,11 @@ pub struct Interpreter<'t, 'w> {
     depth: usize,
 }
 
+#[derive(Default)]
 pub struct Frame<'t> {
-    function: Rc<Function<'t>>,
+    /// `None` for a comprehension, which is a scope but not a call.
+    function: Option<Rc<Function<'t>>>,
+    globals: Vec<&'t str>,
     shadowed: Vec<(&'t str, Option<Value<'t>>)>,
     pub returned: Option<Value<'t>>,
     pub yielded: Vec<Value<'t>>,
@@ -97,9 +100,17 @@ impl<'t, 'w> Interpreter<'t, 'w> {
     pub fn set(&mut self, name: &'t str, value: Value<'t>) {
         let key = self.key(name);
         let old = self.variables.insert(key, value);
-        if let Some(frame) = self.frames.last_mut() {
+        if let Some(frame) = self.frames.last_mut().filter(|frame| !frame.globals.contains(&key)) {
             frame.shadowed.push((key, old));
         }
+    }
+
+    pub fn make_global(&mut self, names: Tokens<'t>) {
+        let names = names
+            .iter()
+            .take(64)
+            .filter_map(|token| if let Token::Name(name) = token { Some(*name) } else { None });
+        self.frames.last_mut().into_iter().for_each(|frame| frame.globals.extend(names.clone()));
     }
 
     /// Assigns to a name, an attribute, an element, or a pattern such as `a, (b, c)` or `{a, b}`.
@@ -140,24 +151,38 @@ impl<'t, 'w> Interpreter<'t, 'w> {
         }
     }
 
-    pub fn invoke(&mut self, function: &Rc<Function<'t>>, arguments: &Arguments<'t>) -> Value<'t> {
-        if self.frames.iter().any(|frame| Rc::ptr_eq(&frame.function, function)) {
-            return Value::unknown();
-        }
-        let frame =
-            Frame { function: function.clone(), shadowed: vec![], returned: None, yielded: vec![] };
-        self.frames.push(frame);
-        self.bind_parameters(function.parameters, arguments);
-        let last = self.round(|this| this.block(function.body));
-        let Some(frame) = self.frames.pop() else {
-            return last;
-        };
-        for (name, old) in frame.shadowed.into_iter().rev() {
+    /// Runs `body`, then takes back the variables that it set.
+    pub fn scope(
+        &mut self,
+        function: Option<Rc<Function<'t>>>,
+        body: impl FnOnce(&mut Self),
+    ) -> Frame<'t> {
+        self.frames.push(Frame { function, ..Frame::default() });
+        body(self);
+        let mut frame = self.frames.pop().unwrap_or_default();
+        for (name, old) in frame.shadowed.drain(..).rev() {
             match old {
                 Some(old) => self.variables.insert(name, old),
                 None => self.variables.remove(name),
             };
         }
+        frame
+    }
+
+    pub fn invoke(&mut self, function: &Rc<Function<'t>>, arguments: &Arguments<'t>) -> Value<'t> {
+        let mut last = Value::unknown();
+        if self
+            .frames
+            .iter()
+            .flat_map(|frame| &frame.function)
+            .any(|active| Rc::ptr_eq(active, function))
+        {
+            return last;
+        }
+        let frame = self.scope(Some(function.clone()), |this| {
+            this.bind_parameters(function.parameters, arguments);
+            last = this.round(|this| this.block(function.body));
+        });
         if frame.yielded.is_empty() {
             frame.returned.unwrap_or(last)
         } else {
@@ -165,18 +190,20 @@ impl<'t, 'w> Interpreter<'t, 'w> {
         }
     }
 
-    /// Calls a method of the script's own, with `object` as its `self`.
+    /// Calls a method of the script's own. In Python, `object` is its first argument.
     pub fn invoke_on(
         &mut self,
         object: &Value<'t>,
         method: &Value<'t>,
         arguments: &Arguments<'t>,
     ) -> Value<'t> {
-        let outer = self.lookup("self").unwrap_or_else(Value::unknown);
-        self.set("self", object.clone());
-        let result = self.call(method, arguments);
-        self.set("self", outer);
-        result
+        let count = |function: &Function| function.parameters.split(|token| token.is(",")).count();
+        let is_static = matches!((object, method), (Value::Class(_), Value::Function(function)) if count(function) == arguments.positional.len());
+        if self.language == Language::Python && !is_static {
+            self.call(method, &arguments.after(object.clone()))
+        } else {
+            self.call(method, arguments)
+        }
     }
 
     fn bind_parameters(&mut self, parameters: Tokens<'t>, arguments: &Arguments<'t>) {
@@ -188,8 +215,6 @@ impl<'t, 'w> Interpreter<'t, 'w> {
             _ => {}
         }
         let declared = parameters.split(|token| token.is(","));
-        let declared =
-            declared.filter(|one| !one.first().is_some_and(|t| t.is("self") || t.is("cls")));
         for (index, parameter) in declared.enumerate() {
             let mut halves = parameter.splitn(2, |token| token.is("="));
             let pattern = halves.next().unwrap_or_default();

@@ -82,7 +82,7 @@ const OPERATORS: [&str; 22] = [
 fn keywords(language: Language) -> &'static [&'static str] {
     match language {
         Python => &[
-            "and", "async", "await", "class", "continue", "def", "elif", "else", "except", "finally", "for", "from",
+            "and", "async", "await", "class", "continue", "def", "elif", "else", "except", "finally", "for", "from", "global", "nonlocal",
             "if", "import", "in", "is", "lambda", "not", "or", "return", "try", "while", "with", "yield",
         ],
         JavaScript => &[

@@ -37,6 +37,9 @@ impl<'t> Interpreter<'t, '_> {
         arguments: &Arguments<'t>,
     ) -> Value<'t> {
         let known = match receiver {
+            Value::Library(_) if name == "then" => {
+                return self.call(&arguments.at(0), &Arguments::of(vec![receiver.clone()]));
+            }
             Value::Library(_) => {
                 let callee = self.library_member(receiver, name);
                 return self.call(&callee, arguments);
@@ -109,6 +112,10 @@ impl<'t> Interpreter<'t, '_> {
                 Some(Value::unknown())
             }
             "parse_args" => Some(map.clone()),
+            "update" => {
+                map.merge(&arguments.at(0));
+                Some(map.clone())
+            }
             "keys" => Some(Value::list(map.items())),
             "values" => Some(Value::list(entries.borrow().iter().map(|(_, value)| value.clone()))),
             "get" | "fetch" => map.get(&arguments.text(0)),
@@ -181,10 +188,6 @@ impl<'t> Interpreter<'t, '_> {
         arguments: &Arguments<'t>,
     ) -> Option<Value<'t>> {
         let count = arguments.positional.len();
-        let with_receiver = || Arguments {
-            positional: [&[path.into()], arguments.positional.as_slice()].concat(),
-            named: arguments.named.clone(),
-        };
         let function = match name {
             "write_text" | "write_bytes" | "spew" | "spew_utf8" | "edit" | "edit_lines" => {
                 "write_file"
@@ -192,7 +195,7 @@ impl<'t> Interpreter<'t, '_> {
             "write" if self.language == Ruby => "write_file",
             "read_text" | "read_bytes" | "slurp" => "read_file",
             "replace" if count == 1 && self.language == Python => "rename",
-            "open" | "rename" | "unlink" | "expanduser" => name,
+            "open" | "rename" | "unlink" | "expanduser" | "walk" => name,
             "joinpath" | "child" => "join",
             "join" if matches!(self.language, Ruby | Perl) => "join",
             "iterdir" | "children" => {
@@ -217,7 +220,10 @@ impl<'t> Interpreter<'t, '_> {
             }
             _ => return path_part(path, name).filter(|_| self.language == Ruby),
         };
-        Some(self.call(&Value::Library(format!("path.{function}").into()), &with_receiver()))
+        Some(self.call(
+            &Value::Library(format!("path.{function}").into()),
+            &arguments.after(path.into()),
+        ))
     }
 }
 
@@ -253,6 +259,7 @@ fn string_method<'t>(text: &str, name: &str, arguments: &Arguments<'t>) -> Optio
         "lower" | "toLowerCase" | "downcase" => text.to_lowercase().into(),
         "upper" | "toUpperCase" | "upcase" | "title" | "capitalize" => partial::unknown().into(),
         "endswith" | "endsWith" | "end_with?" => Test::ends_with(text, arguments.strings()).into(),
+        "match" => Test::ends_with(text, vec![first.text().strip_prefix('*')?.to_owned()]).into(),
         "removesuffix" | "delete_suffix" => {
             text.strip_suffix(&*first.text()).unwrap_or(text).into()
         }

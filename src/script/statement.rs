@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Language::{Perl, Python, Ruby};
 use super::interpreter::{Interpreter, Tokens, is_modifier};
 use super::lexer::{Bracket, Token};
-use super::value::{Class, Function, Test, Value};
+use super::value::{Arguments, Class, Function, Test, Value};
 
 /// How far to look for the `=` of an assignment. Unbounded, a long line would be quadratic.
 const LONGEST_TARGET: usize = 24;
@@ -40,7 +40,8 @@ impl<'t> Interpreter<'t, '_> {
         let mut last = Value::unknown();
         while !rest.is_empty() && !self.skipping {
             let before = rest.len();
-            if !is_break(&rest[0]) {
+            // A comma here parts the declarations of `const a = 1, b = 2`.
+            if !is_break(&rest[0]) && !rest[0].is(",") {
                 match self.bounded(|this| this.statement(&mut rest)) {
                     Some(value) => last = value,
                     None => break,
@@ -80,6 +81,7 @@ impl<'t> Interpreter<'t, '_> {
                 self.branch(rest, *word == "unless");
             }
             Token::Keyword("with") => self.with(rest),
+            Token::Keyword("global" | "nonlocal") => self.make_global(take_until(rest, is_break)),
             Token::Keyword("else" | "try" | "except" | "finally" | "catch" | "do" | "eval") => {
                 if !rest.first().is_some_and(|token| token.is("if")) {
                     self.header(rest);
@@ -134,7 +136,10 @@ impl<'t> Interpreter<'t, '_> {
             return self.expression(rest);
         }
         *rest = after;
-        let mut value = self.tuple(rest);
+        let is_chained = matches!(after, [Token::Name(_), Token::Operator("="), ..]);
+        let chained =
+            is_chained.then(|| self.bounded(|this| this.simple_statement(rest))).flatten();
+        let mut value = chained.unwrap_or_else(|| self.tuple(rest));
         if let Some(binary) = operator.strip_suffix('=').filter(|binary| !binary.is_empty()) {
             let old = self.evaluate(target);
             value = self.combine(&old, binary, &value);
@@ -285,12 +290,17 @@ impl<'t> Interpreter<'t, '_> {
             [Token::Group(Bracket::Round, inner)] => inner,
             items => items,
         };
+        let mut managers = Vec::new();
         for mut item in items.split(|token| token.is(",")) {
             let value = self.evaluate(take_until(&mut item, |token| token.is("as")));
-            self.bind(item.get(1..).unwrap_or_default(), value);
+            self.bind(item.get(1..).unwrap_or_default(), value.clone());
+            managers.push(value);
         }
         let body = self.body(rest);
         self.block(body);
+        for manager in managers.iter().filter(|manager| matches!(manager, Value::Map(_))) {
+            self.method(manager, "__exit__", &Arguments::default());
+        }
     }
 
     fn for_loop(&mut self, rest: &mut Tokens<'t>) {

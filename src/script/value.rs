@@ -174,6 +174,13 @@ impl Value<'_> {
         }
     }
 
+    pub fn merge(&self, other: &Self) {
+        if let Self::Map(entries) = other {
+            let entries = entries.borrow().clone();
+            entries.into_iter().for_each(|(key, value)| self.set(key, value));
+        }
+    }
+
     pub fn push(&self, more: Vec<Self>) {
         if let Self::List(items) = self {
             let room = LONGEST_LIST.saturating_sub(items.borrow().len());
@@ -210,6 +217,14 @@ pub struct Arguments<'t> {
 impl<'t> Arguments<'t> {
     pub fn of(positional: Vec<Value<'t>>) -> Self {
         Self { positional, named: Vec::new() }
+    }
+
+    /// The same arguments, with `first` put before them.
+    pub fn after(&self, first: Value<'t>) -> Self {
+        Self {
+            positional: [&[first], self.positional.as_slice()].concat(),
+            named: self.named.clone(),
+        }
     }
 
     /// A keyword argument, or the same key in an options object.

@@ -91,12 +91,14 @@ pub fn add_server(text: &str, program: &str) -> Result<String> {
 }
 
 pub fn remove_server(text: &str, original: &str) -> Result<String> {
-    edit(text, |document| {
-        if has_our_server(document) {
-            remove(document, "mcp_servers.fable", original)
-        } else {
+    edit(text, |document| match lookup(&parse(original)?, "mcp_servers.fable") {
+        _ if !has_our_server(document) => Ok(()),
+        // The user had written this entry by hand.
+        Some(theirs) => {
+            document["mcp_servers"]["fable"] = theirs.clone();
             Ok(())
         }
+        None => remove(document, "mcp_servers.fable", original),
     })
 }
 

@@ -10,8 +10,9 @@ use super::json::{Document, parent_of};
 use super::legacy;
 use super::plan::Plan;
 use crate::event::Host;
+use crate::store::files::real_path;
 use crate::text::shell_quote;
-use crate::{assets, host, partial, paths};
+use crate::{assets, host, partial, paths, process};
 
 /// The running binary, as hooks are to call it.
 pub struct Program {
@@ -22,11 +23,19 @@ pub struct Program {
 
 impl Program {
     pub fn current(portable: bool) -> Result<Self> {
-        let path = std::env::current_exe().context("cannot find fable's own binary")?;
+        let real = std::env::current_exe().context("cannot find fable's own binary")?;
+        // A package manager's link outlives the versioned folder that it leads into.
+        let link = std::env::args()
+            .next()
+            .and_then(|called| process::locate(&called))
+            .filter(|called| called.is_symlink() && real_path(called) == real);
+        let path = link
+            .and_then(|link| Some(real_path(link.parent()?).join(link.file_name()?)))
+            .unwrap_or(real);
         let path =
             path.to_str().context("the path of fable's binary is not valid UTF-8")?.to_owned();
         let below_home = || {
-            let home = crate::store::files::real_path(Path::new(&host::home()?));
+            let home = real_path(Path::new(&host::home()?));
             paths::below(home.to_str()?, &path).map(str::to_owned)
         };
         let outside =

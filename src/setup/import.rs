@@ -67,7 +67,7 @@ pub fn remove(text: &str, folders: &Folders) -> String {
     let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
     let is_ours =
         |(_, line): &(usize, &str)| [&ours, "@fable/active.md"].contains(&line.trim_end());
-    if let Some((at, _)) = prose(text).0.into_iter().rfind(is_ours) {
+    for (at, _) in prose(text).0.into_iter().rev().filter(is_ours) {
         lines.remove(at);
     }
     text[..text.len() - body.len()].to_owned() + &lines.concat()

@@ -39,11 +39,16 @@ pub fn installed_hosts(named: Option<Host>) -> Result<Vec<Folders>> {
     Ok(Folders::all(named)?.into_iter().filter(is_installed).collect())
 }
 
-pub fn install(folders: &Folders, asked: Options, portable: bool, dry_run: bool) -> Result<Plan> {
+pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan> {
     let plan = |root_is_new: bool| -> Result<Plan> {
         let mut record = Record::load(folders)?.unwrap_or_else(|| Record::first(folders));
+        // Adding to a plugin install does not ask for the other route as well.
+        let adds_to_plugin = record.options.plugin
+            && !record.options.loaders
+            && (asked.specialists || asked.statusline);
+        let asked = Options { loaders: asked.loaders && !adds_to_plugin, ..asked };
         record.options = record.options.with(asked);
-        let program = hooks::Program::current(portable)?;
+        let program = hooks::Program::current(record.options.portable)?;
         let mut plan = Plan::new(folders, record);
         if root_is_new {
             plan.record.folders.insert(String::new());
@@ -56,6 +61,9 @@ pub fn install(folders: &Folders, asked: Options, portable: bool, dry_run: bool)
         };
         for piece in pieces::list(folders, options, &program)? {
             piece.install(&mut plan)?;
+        }
+        if plan.record.options.plugin && plan.record.options.loaders {
+            plan.notes.push("Both routes are now set up, which runs the hook twice; run `fable uninstall`, then install one".to_owned());
         }
         plan.put_record_first()?;
         Ok(plan)

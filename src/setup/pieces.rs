@@ -21,6 +21,7 @@ pub struct Options {
     /// The usual route: entries in the client's own files.
     pub loaders: bool,
     pub plugin: bool,
+    pub portable: bool,
     pub statusline: bool,
     pub specialists: bool,
     pub no_native_agents: bool,
@@ -31,6 +32,7 @@ impl Options {
         Self {
             loaders: self.loaders || more.loaders,
             plugin: self.plugin || more.plugin,
+            portable: self.portable || more.portable,
             statusline: self.statusline || more.statusline,
             specialists: self.specialists || more.specialists,
             no_native_agents: self.no_native_agents || more.no_native_agents,

@@ -2,7 +2,7 @@
 //! leaves unchanged are taken from the old text.
 
 use anyhow::{Context, Result, anyhow};
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::text::{BOM, line_of};
@@ -44,7 +44,9 @@ pub fn edit(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> 
     let (old, new): (Vec<&str>, Vec<&str>) = (body.lines().collect(), after.lines().collect());
     let mut edited = text[..text.len() - body.len()].to_owned();
     for (tag, old_lines, new_lines) in
-        TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
+        similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new)
+            .iter()
+            .map(similar::DiffOp::as_tag_tuple)
     {
         if tag == DiffTag::Equal {
             edited.extend(whole[old_lines].iter().copied());

@@ -25,12 +25,11 @@ pub enum Change {
         path: String,
         means: Means,
     },
-    /// `fresh` means that the command itself put new text into the source.
     Copy {
         from: String,
         to: String,
         moved: bool,
-        fresh: bool,
+        text: Text,
     },
     Remove {
         path: String,
@@ -66,6 +65,16 @@ pub enum Means {
     /// Codex's `apply_patch`, which is that client's edit tool.
     EditTool,
     /// A tool produces the content, as in a download, or it was in the file before.
+    Unauthored,
+}
+
+/// What the source of a copy holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Text {
+    /// Text that this command put there.
+    New,
+    Old,
+    /// What the target itself held a moment ago, or a file that git is renaming.
     Unauthored,
 }
 

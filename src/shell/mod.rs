@@ -10,7 +10,7 @@ mod parse;
 pub mod patch;
 mod programs;
 
-pub use effect::{Analysis, Change, Effect, Means, Nature};
+pub use effect::{Analysis, Change, Effect, Means, Nature, Text};
 pub use limits::analyze;
 
 /// The facts about the machine that a command's meaning depends on.

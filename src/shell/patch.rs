@@ -1,6 +1,6 @@
 //! The files that a diff or a Codex patch names. Paths are as the text gives them.
 
-use super::{Change, Means};
+use super::{Change, Means, Text};
 
 /// The changes in a `*** Begin Patch` text.
 pub fn codex_changes(patch: &str) -> Vec<Change> {
@@ -56,7 +56,7 @@ pub fn diff_changes(diff: &str, strip: usize) -> Vec<Change> {
                 from: from.to_owned(),
                 to: to.to_owned(),
                 moved: true,
-                fresh: false,
+                text: Text::Old,
             });
         }
     }

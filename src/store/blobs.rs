@@ -28,6 +28,9 @@ pub enum Snapshot {
     Link {
         target: PathBuf,
     },
+    Folder {
+        mode: u32,
+    },
     /// Something that was not saved, and the reason.
     Uncovered {
         why: String,
@@ -39,12 +42,24 @@ impl Snapshot {
         Self::Uncovered { why: why.to_owned() }
     }
 
+    /// Looks again at a path that was real once. What now shows there through a link is another file.
+    pub fn in_place(path: &str) -> (Self, Vec<u8>) {
+        let path = Path::new(path);
+        if files::blocking_ancestor(path).is_some() {
+            (Self::Absent, Vec::new())
+        } else {
+            Self::of(path)
+        }
+    }
+
     /// Looks at a path, and returns a file's bytes too.
     pub fn of(path: &Path) -> (Self, Vec<u8>) {
         let look = || -> std::io::Result<(Self, Vec<u8>)> {
             let metadata = fs::symlink_metadata(path)?;
             let snapshot = if metadata.is_symlink() {
                 Self::Link { target: fs::read_link(path)? }
+            } else if metadata.is_dir() {
+                Self::Folder { mode: metadata.mode() & 0o7777 }
             } else if !metadata.is_file() {
                 Self::uncovered("not a regular file")
             } else if metadata.len() > LARGEST_FILE {
@@ -79,27 +94,24 @@ pub fn folder(folders: &Folders) -> PathBuf {
     folders.own("undo/blobs")
 }
 
-/// Takes a snapshot and stores its contents. Only `durable` waits for the disk; the hook cannot.
-pub fn save(folders: &Folders, path: &Path, durable: bool) -> Result<Snapshot> {
-    let (snapshot, bytes) = Snapshot::of(path);
-    if let Snapshot::File { blob, size, .. } = &snapshot {
-        // No draft is needed: whoever else writes this name writes the same bytes, and `load` checks.
-        let store = || -> std::io::Result<()> {
-            let mut file = files::open_private(
-                &folder(folders).join(blob),
-                OpenOptions::new().write(true).create(true),
-            )?;
-            if durable || file.metadata()?.len() != *size {
-                file.write_all(&bytes)?;
-            } else {
-                // Pruning spares recent blobs, whose journal line may not be written yet.
-                file.set_modified(SystemTime::now())?;
-            }
-            if durable { file.sync_all() } else { Ok(()) }
-        };
-        store().with_context(|| format!("cannot save a copy of {}", path.display()))?;
-    }
-    Ok(snapshot)
+/// Stores a snapshot's contents. Only `durable` waits for the disk; the hook cannot.
+pub fn store(folders: &Folders, snapshot: &Snapshot, bytes: &[u8], durable: bool) -> Result<()> {
+    let Snapshot::File { blob, size, .. } = snapshot else { return Ok(()) };
+    // No draft is needed: whoever else writes this name writes the same bytes, and `load` checks.
+    let store = || -> std::io::Result<()> {
+        let mut file = files::open_private(
+            &folder(folders).join(blob),
+            OpenOptions::new().write(true).create(true),
+        )?;
+        if durable || file.metadata()?.len() != *size {
+            file.write_all(bytes)?;
+        } else {
+            // Pruning spares recent blobs, whose journal line may not be written yet.
+            file.set_modified(SystemTime::now())?;
+        }
+        if durable { file.sync_all() } else { Ok(()) }
+    };
+    store().with_context(|| format!("cannot save a copy in {}", folder(folders).display()))
 }
 
 pub fn load(folders: &Folders, blob: &str) -> Result<Vec<u8>> {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::blobs::{self, Snapshot};
@@ -47,13 +48,15 @@ pub struct Touch {
     pub by: String,
     pub call: String,
     pub time: u64,
-    /// An edit tool either happens and is confirmed, or does not happen; a command may run on.
-    pub edit_tool: bool,
-    /// How many of the folders above a new file did not exist either.
-    pub new_folders: usize,
-    /// Only on the turn's first touch of the path.
+    /// A background command, whose end the client does not report.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub folder: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<Snapshot>,
+    pub moved_from: Option<String>,
+    /// Its contents are stored only for the turn's first touch of the path.
+    pub before: Snapshot,
 }
 
 pub struct Checkpoint {
@@ -82,57 +85,76 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(
+    pub fn create(folders: &Folders, project: &str, turn: &str) -> Result<Self> {
+        let open = |path: &Path| {
+            files::open_private(path, OpenOptions::new().read(true).append(true).create(true))
+        };
+        Self::read(folders, project, turn, open).context("cannot open the turn's checkpoint")
+    }
+
+    pub fn existing(folders: &Folders, project: &str, turn: &str) -> Option<Self> {
+        Self::read(folders, project, turn, |path| {
+            OpenOptions::new().read(true).append(true).open(path)
+        })
+        .ok()
+    }
+
+    fn read(
         folders: &Folders,
         project: &str,
         turn: &str,
-        create: bool,
-    ) -> Result<Option<Self>> {
+        open: fn(&Path) -> io::Result<File>,
+    ) -> io::Result<Self> {
         let folder = project_folder(folders, project);
-        let path = folder.join(safe_name(turn) + ".jsonl");
-        let mut options = OpenOptions::new();
-        options.read(true).append(true).create(create);
-        let mut file = match if create {
-            files::open_private(&path, &mut options)
-        } else {
-            options.open(&path)
-        } {
-            Err(error) if !create && files::is_missing(&error) => return Ok(None),
-            file => file.with_context(|| format!("cannot open {}", path.display()))?,
-        };
-        let text = files::read_rest(&mut file, 2048)?;
-        Ok(Some(Self { file, text, folder }))
+        let mut file = open(&folder.join(safe_name(turn) + ".jsonl"))?;
+        Ok(Self { text: files::read_rest(&mut file, 2048)?, file, folder })
     }
 
-    /// Searched as text: parsing every line on every edit would make a long turn quadratic.
-    fn lines_with(&self, key: &str, value: &str) -> impl Iterator<Item = Touch> {
-        let needle = format!("\"{key}\":{}", serde_json::Value::from(value));
-        let lines = self
-            .text
-            .split(|byte| *byte == b'\n')
-            .filter(move |line| memchr::memmem::find(line, needle.as_bytes()).is_some());
-        lines.filter_map(|line| {
-            if let Ok(Line::Touch(touch)) = serde_json::from_slice(line) {
-                Some(touch)
-            } else {
-                None
-            }
+    /// The lines that hold `"key":"value"`. Searching the text spares parsing every line on every call.
+    fn lines_with(&self, key: &str, value: &str) -> impl Iterator<Item = &[u8]> {
+        let finder = memmem::Finder::new(&format!("\"{key}\":{}", serde_json::Value::from(value)))
+            .into_owned();
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let at = from + finder.find(&self.text[from..])?;
+            from = memchr::memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |end| at + end);
+            Some(
+                &self.text[memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |end| end + 1)..from],
+            )
         })
     }
 
-    pub fn has_saved(&self, path: &str) -> bool {
-        self.lines_with("path", path).any(|touch| touch.before.is_some())
+    /// A line cut short by a full disk does not count.
+    pub fn has_touched(&self, path: &str) -> bool {
+        self.lines_with("path", path).any(|line| line.ends_with(b"}}}"))
+    }
+
+    /// Whether the journal already ends, for this path, with this very touch, as after a retry.
+    pub fn repeats(&self, touch: &Touch) -> bool {
+        let last = self
+            .lines_with("path", &touch.path)
+            .last()
+            .and_then(|line| serde_json::from_slice(line).ok());
+        matches!(last, Some(Line::Touch(last)) if (&last.call, &last.by, &last.before) == (&touch.call, &touch.by, &touch.before))
     }
 
     pub fn touched_by(&self, call: &str) -> BTreeSet<String> {
-        self.lines_with("call", call).map(|touch| touch.path).collect()
+        let path = |line| {
+            if let Ok(Line::Touch(touch)) = serde_json::from_slice(line) {
+                Some(touch.path)
+            } else {
+                None
+            }
+        };
+        self.lines_with("call", call).filter_map(path).collect()
     }
 
-    /// The header for this journal, with the project's next number, unless it has one.
-    pub fn header(&self, session: Option<&str>, prompt: &str) -> Result<Option<Line>> {
-        if memchr::memmem::find(&self.text, b"{\"turn\":{").is_some() {
-            return Ok(None);
-        }
+    pub fn has_header(&self) -> bool {
+        memmem::find(&self.text, b"{\"turn\":{").is_some()
+    }
+
+    /// A header with the project's next number.
+    pub fn next_header(&self, session: Option<&str>, prompt: &str) -> Result<Header> {
         let mut counter = files::open_private(
             &self.folder.join("last"),
             OpenOptions::new().read(true).write(true).create(true),
@@ -144,13 +166,13 @@ impl Journal {
             read_folder(&self.folder).last().map_or(0, |latest| latest.header.number)
         });
         counter.write_all_at(format!("{:<20}", last + 1).as_bytes(), 0)?;
-        Ok(Some(Line::Turn(Header {
+        Ok(Header {
             version: VERSION,
             number: last + 1,
             time: now(),
             session: session.map(str::to_owned),
             prompt: prompt.to_owned(),
-        })))
+        })
     }
 
     pub fn append(&mut self, lines: &[Line]) -> Result<()> {
@@ -203,12 +225,16 @@ pub fn prune(folders: &Folders, limits: &Undo) {
     let (mut kept, mut dropped) = (BTreeSet::new(), BTreeSet::new());
     let mut used = 0;
     for (rank, checkpoint) in all.iter().enumerate() {
-        let saved = checkpoint.touches().filter_map(|touch| match &touch.before {
-            Some(Snapshot::File { blob, size, .. }) if !kept.contains(blob) => {
-                Some((blob.clone(), *size))
-            }
-            _ => None,
-        });
+        let mut seen = BTreeSet::new();
+        let saved =
+            checkpoint.touches().filter(|touch| seen.insert(&touch.path)).filter_map(|touch| {
+                match &touch.before {
+                    Snapshot::File { blob, size, .. } if !kept.contains(blob) => {
+                        Some((blob.clone(), *size))
+                    }
+                    _ => None,
+                }
+            });
         let saved: BTreeSet<(String, u64)> = saved.collect();
         used += saved.iter().map(|(_, size)| size).sum::<u64>();
         let too_old = checkpoint.header.time + limits.max_days * 24 * 3600 < now();

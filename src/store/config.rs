@@ -11,8 +11,12 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
     apply(&mut config, &folders.own("config.toml"), Scope::User);
     let name = Path::new(Folders::dot_folder(folders.host)).join("fable.toml");
+    // Or a `cd` out of the project would shed its policies.
+    let started_in =
+        crate::host::variable("CLAUDE_PROJECT_DIR").filter(|folder| !cwd.starts_with(folder));
     config.project = cwd
         .ancestors()
+        .chain(started_in.as_deref().map(Path::new))
         .find(|folder| apply(&mut config, &folder.join(&name), Scope::Project))
         .map(Path::to_owned);
     config

@@ -82,6 +82,14 @@ pub fn real_path(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+/// The file or link that stands where one of a path's folders should be.
+pub fn blocking_ancestor(path: &Path) -> Option<&Path> {
+    path.ancestors()
+        .skip(1)
+        .filter(|folder| folder.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()))
+        .last()
+}
+
 /// Opens a file that only the user can read, making its folders if they are missing.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let options = options.mode(PRIVATE).custom_flags(libc::O_NONBLOCK);

@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ pub struct State {
     pub files: Vec<String>,
     /// Our id for the user's request, which can span several `prompt_id`s.
     pub turn: String,
+    pub previous_turn: String,
     /// The request's first words. `None` if the prompt hook did not see it.
     pub prompt: Option<String>,
     pub denials: usize,
@@ -35,6 +37,7 @@ pub struct State {
 impl State {
     pub fn begin_turn(&mut self, prompt_id: &str, prompt: Option<String>) {
         prompt_id.clone_into(&mut self.prompt_id);
+        self.previous_turn = std::mem::take(&mut self.turn);
         (self.files, self.denials, self.turn, self.prompt) = (Vec::new(), 0, unique_name(), prompt);
     }
 
@@ -110,7 +113,7 @@ pub fn peek(folders: &Folders, session: &str) -> Option<State> {
 }
 
 /// The most recently active session in `folder`'s project, or else in one that holds `folder`.
-pub fn latest_in(folders: &Folders, folder: &str) -> Option<String> {
+pub fn latest_in(folders: &Folders, folder: &str) -> Option<(SystemTime, String)> {
     let dated = |entry: fs::DirEntry| {
         Some((
             entry.metadata().ok()?.modified().ok()?,
@@ -124,8 +127,7 @@ pub fn latest_in(folders: &Folders, folder: &str) -> Option<String> {
         sessions
             .iter()
             .rev()
-            .map(|(_, name)| name)
-            .find(|name| peek(folders, name).is_some_and(|state| fits(&state.project)))
+            .find(|(_, name)| peek(folders, name).is_some_and(|state| fits(&state.project)))
     };
     latest(&|one| one == project)
         .or_else(|| latest(&|one| crate::paths::is_within(one, folder)))

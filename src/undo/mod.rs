@@ -1,12 +1,16 @@
 //! Takes turns back. The present is saved first, as a checkpoint of its own, so an undo can be undone.
 
 mod history;
+mod steps;
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-pub use history::{History, Step};
+pub use history::History;
+pub use steps::Step;
 
 use crate::store::blobs::{self, Snapshot};
 use crate::store::checkpoints::{Checkpoint, Journal, Line, Touch};
@@ -14,29 +18,33 @@ use crate::store::{files, lock, now, unique_name};
 
 /// Restores `steps`, and returns the number of the checkpoint that holds what they replaced.
 pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
-    let folders = &history.folders;
-    let _lock = lock::folder(&folders.own("undo"))?;
+    let _lock = lock::folder(&history.folders.own("undo"))?;
     let earlier_undos = history.checkpoints.iter().filter(|one| one.header.session.is_none());
     earlier_undos
         .flat_map(Checkpoint::touches)
         .for_each(|touch| files::remove_draft(Path::new(&touch.path)));
+    let number = save_present(history, from, steps).context("nothing was changed")?;
+    restore(history, steps).with_context(|| {
+        format!("stopped half-way; `fable undo {from}` finishes, and `fable undo` goes back")
+    })?;
+    Ok(number)
+}
+
+fn save_present(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
     let mut lines = Vec::new();
     for step in steps {
-        let present =
-            blobs::save(folders, Path::new(&step.path), true).context("nothing was changed")?;
-        ensure!(
-            present == step.present,
-            "nothing was changed: {} changed since the preview",
-            step.path
-        );
+        let (before, bytes) = Snapshot::in_place(&step.path);
+        ensure!(before == step.present, "{} changed since the preview", step.path);
+        blobs::store(&history.folders, &before, &bytes, true)?;
         let touch = Touch {
             path: step.path.clone(),
             by: "undo".to_owned(),
             call: String::new(),
             time: now(),
-            edit_tool: false,
-            new_folders: 0,
-            before: Some(present),
+            background: false,
+            folder: step.is_only_a_folder(),
+            moved_from: None,
+            before,
         };
         // Written ahead of the restoring, so that a killed undo leaves a whole checkpoint.
         lines.extend([
@@ -44,37 +52,44 @@ pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
             Line::Left { path: step.path.clone(), after: step.target.clone() },
         ]);
     }
-    let mut journal = Journal::open(folders, &history.project, &unique_name(), true)?
-        .context("cannot make a checkpoint")?;
-    let Some(Line::Turn(header)) = journal.header(None, &format!("(undo of turn {from})"))? else {
-        anyhow::bail!("cannot make a checkpoint");
-    };
+    let mut journal = Journal::create(&history.folders, &history.project, &unique_name())?;
+    let header = journal.next_header(None, &format!("(undo of turn {from})"))?;
     let number = header.number;
     // Last, because a journal without a header is not a checkpoint.
     lines.push(Line::Turn(header));
-    journal.append(&lines).and_then(|()| journal.sync()).context("nothing was changed")?;
-    // Removals first: a file may be in the way of a folder that is to come back.
-    let (removals, writes): (Vec<&Step>, Vec<&Step>) =
-        steps.iter().partition(|step| step.target == Snapshot::Absent);
-    for step in removals.into_iter().chain(writes) {
-        let path = Path::new(&step.path);
-        let restored = match &step.target {
-            Snapshot::File { blob, mode, .. } => blobs::load(folders, blob)
-                .and_then(|bytes| files::put_file(path, &bytes, Some(*mode))),
-            Snapshot::Link { target } => files::put_link(path, target),
-            Snapshot::Absent => files::remove(path).inspect(|()| {
-                // Only an empty folder can be removed this way.
-                _ = path
-                    .ancestors()
-                    .skip(1)
-                    .take(step.new_folders)
-                    .try_for_each(std::fs::remove_dir);
-            }),
-            Snapshot::Uncovered { .. } => Ok(()),
-        };
-        restored.with_context(|| {
-            format!("stopped half-way; `fable undo {from}` finishes, and `fable undo` goes back")
-        })?;
-    }
+    journal.append(&lines)?;
+    journal.sync()?;
     Ok(number)
+}
+
+fn restore(history: &History, steps: &[&Step]) -> Result<()> {
+    // Removals first and deepest first, since a file may stand where a folder was, or the reverse.
+    for step in steps.iter().rev() {
+        match (&step.present, &step.target) {
+            (Snapshot::Absent, _) | (Snapshot::Folder { .. }, Snapshot::Folder { .. }) => {}
+            // A folder that still holds something stays.
+            (Snapshot::Folder { .. }, _) => _ = fs::remove_dir(&step.path),
+            (_, Snapshot::Absent | Snapshot::Folder { .. }) => {
+                files::remove(Path::new(&step.path))?
+            }
+            _ => {}
+        }
+    }
+    // Deepest first again, so that a read-only folder is filled before it gets its mode.
+    for step in steps.iter().rev() {
+        let path = Path::new(&step.path);
+        match &step.target {
+            Snapshot::File { blob, mode, .. } => {
+                files::put_file(path, &blobs::load(&history.folders, blob)?, Some(*mode))?
+            }
+            Snapshot::Link { target } => files::put_link(path, target)?,
+            Snapshot::Folder { mode } => {
+                let made = fs::create_dir_all(path)
+                    .and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(*mode)));
+                made.with_context(|| format!("cannot create {}", step.path))?;
+            }
+            Snapshot::Absent | Snapshot::Uncovered { .. } => {}
+        }
+    }
+    Ok(())
 }

@@ -91,7 +91,7 @@ pub const SCENARIOS: &[Scenario] = &[
             assert_eq!(["b.py", "c.py"].map(|name| home.write(name).verdict()), ["pass", "deny"]);
             home.put("a.py", "new");
             let undone = home.run(&["undo", "--yes"]).succeeds();
-assert!(home.read("a.py") == "old" || undone.stdout.contains("saving it failed"));
+            assert!(home.read("a.py") == "old" || undone.stdout.contains("saving it failed"));
         })
     },
     Scenario {

@@ -8,6 +8,7 @@ fn config_and_hooks_come_back_byte_for_byte() {
     let configs = [
         "",
         "model = \"old\"",
+        "model = 'old'\n\n[mcp_servers.fable]\ncommand = 'by-hand'\nargs = ['mcp']\n",
         "\u{FEFF}# mine\r\nmodel = 'old'   # why\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n# the end\r\n",
         "model = 'old'\n[agents]\nenabled = true # on\nmax = 2\n[features]\nmulti_agent_v2 = true\n",
         "model = 'old'\nagents.max = 2\nmcp_servers = { other = { command = \"x\" } }\n",

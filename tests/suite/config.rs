@@ -59,6 +59,7 @@ fn mistakes_are_reported_with_line_and_suggestion_while_the_gate_holds() {
         ("[gate]\nlimit = \"3\"", "config.toml:2", "whole number"),
         ("[gate]\nlimit = -1", "config.toml:2", "whole number"),
         ("[gate]\nexempt = [\"[\"]", "config.toml:2", "not a glob"),
+        ("[policy]\nruner = \"never\"", "config.toml:2", "did you mean `runner`"),
         ("[policy]\nrunner = \"nevr\"", "config.toml:2", "did you mean `never`"),
         ("[gate]\nmode = \"warn\"\nlimit = = 3", "config.toml:3", "skipped"),
     ];

@@ -224,6 +224,18 @@ fn the_plugin_route_touches_neither_file_and_having_both_is_flagged() {
 }
 
 #[test]
+fn a_later_install_keeps_earlier_choices_and_a_package_managers_link() {
+    let home = Home::installed(&["--plugin"]).install(&["--specialists"]);
+    assert!(home.has("~/.claude/skills/fable/agents/debugger.md") && !home.has(SETTINGS));
+    let mut home = Home::new();
+    home.use_binary_at("~/cellar/1.0/fable");
+    home.link("~/bin/fable", &home.binary);
+    home.binary = home.at("~/bin/fable");
+    let home = home.install(&["--portable"]).install(&[]);
+    assert_eq!(gate(&home)["hooks"][0]["command"], "\"$HOME/bin/fable\" hook");
+}
+
+#[test]
 fn installs_at_once_give_one_install() {
     let home = Home::new();
     home.put(SETTINGS, "{\"a\": 1}");

@@ -28,8 +28,15 @@ fn it_falls_back_installs_switches_on_and_explains_the_path() {
     let home = with_cargo();
     install(&home, &["--dry-run"]).succeeds().says("nothing was changed");
     assert!(!home.has("~/.claude") && !home.has("~/.cargo"));
-    install(&home, &[]).succeeds().says("default link mode").says("fable is on").says("not on your PATH");
-    assert_eq!(home.json("~/.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"], home.at("~/.cargo/bin/fable").to_str().unwrap());
+    install(&home, &[])
+        .succeeds()
+        .says("default link mode")
+        .says("fable is on")
+        .says("not on your PATH");
+    assert_eq!(
+        home.json("~/.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"],
+        home.at("~/.cargo/bin/fable").to_str().unwrap()
+    );
 }
 
 #[test]
@@ -38,7 +45,10 @@ fn the_old_toggle_script_is_saved_or_named_as_a_shadow() {
     home.set("CARGO_INSTALL_ROOT", home.at("~/my root"));
     home.put_program("~/my root/bin/fable", "#!/bin/sh\n# old");
     home.put_program("~/tools/fable", "#!/bin/sh\n# older");
-    install(&home, &[]).succeeds().says("fable.old").says("tools/fable comes first on your PATH and shadows");
+    install(&home, &[])
+        .succeeds()
+        .says("fable.old")
+        .says("tools/fable comes first on your PATH and shadows");
     install(&home, &[]).succeeds().omits("Saved");
     assert_eq!(home.read("~/my root/bin/fable.old"), "#!/bin/sh\n# old");
 }

@@ -42,10 +42,34 @@ fn nothing_that_writes_or_is_unknown_is_read_only() {
         "tree -o x",
         "date -s now",
         "git stash pop",
+        "arch -arm64 brew install x",
+        "unzip a.zip -dtmp",
+        "git clean -fd -enode_modules",
+        "sed \"$SCRIPT\" a",
+        "sort --out=a a",
+        "echo x >& \"$LOG\"",
     ];
     writers
         .chain(others)
         .for_each(|command| assert_ne!(home.explain(command)["class"], "safe", "{command}"));
+}
+
+#[test]
+fn near_misses_fall_on_the_right_side() {
+    let home = Home::new();
+    let cases = [
+        ("git log -S\"TODO\"; sed 's/[^/]*$/new/' a; java -version; node --check a.js", "safe"),
+        (
+            "kill -0 1; ln -s python3 /usr/bin/python; shred -u /dev/shm/x; find ~ -xtype l -delete",
+            "mutating",
+        ),
+        ("rm -rf /home/$WHO", "dangerous"),
+        ("rm -rf ~/.ssh", "dangerous"),
+        ("dd if=x of=/dev/$DISK", "dangerous"),
+    ];
+    cases.iter().for_each(|(command, class)| {
+        assert_eq!(home.explain(command)["class"], *class, "{command}")
+    });
 }
 
 #[test]

@@ -17,6 +17,8 @@ fn no_agent_may_weaken_the_gate() {
         "cargo uninstall fable",
         "claude plugin disable fable@skills-dir",
         "FABLE=off claude -p go",
+        "export FABLE=0; claude -p go",
+        "echo {} | fable",
         "echo off > ~/.claude/.fable-state",
         "echo off > shortcut",
         "cd $HOME/.claude && rm .fable-state",

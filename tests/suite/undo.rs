@@ -93,6 +93,66 @@ fn what_someone_else_changed_is_left_alone_unless_forced() {
 }
 
 #[test]
+fn folders_files_and_links_can_swap_places_and_swap_back() {
+    let home = Home::on();
+    [("lib/a.py", "lib"), ("vendor/a.py", "vendor"), ("util", "file"), ("keys/empty/.x", "")]
+        .iter()
+        .for_each(|(name, text)| home.put(name, text));
+    home.remove("keys/empty/.x");
+    home.chmod("keys", 0o700);
+    let before = home.tree("");
+    shell(&home, "rm -r lib keys util && ln -s vendor lib");
+    home.subagent_writes("util/a.py", "inside");
+    let after = home.tree("");
+    undo(&home, &[]).omits("skip");
+    assert_eq!(home.tree(""), before);
+    undo(&home, &[]).omits("skip");
+    assert_eq!(home.tree(""), after);
+}
+
+#[test]
+fn a_moved_file_is_deleted_only_if_its_source_comes_back() {
+    let home = Home::configured("[undo]\nexclude = [\".env\"]");
+    [".env", "a.py"].iter().for_each(|name| home.put(name, "only copy"));
+    (0..900).for_each(|number| home.put(&format!("src/{number}"), "x"));
+    shell(&home, "mv .env env.old; mv a.py b.py; mv src lib");
+    home.put("a.py", "the user's new file");
+    undo(&home, &[]).says("env.old: not covered").says("b.py: it depends");
+    assert!(
+        home.has("env.old")
+            && home.has("b.py")
+            && !home.has("lib")
+            && home.tree("src").len() == 901
+    );
+}
+
+#[test]
+fn changes_within_a_turn_are_told_apart() {
+    let mut home = Home::on();
+    ["shared.py", "refused.py", "slow.py", "other.py"]
+        .iter()
+        .for_each(|name| home.put(name, "old"));
+    home.subagent_writes("shared.py", "agent");
+    home.put("shared.py", "user");
+    home.subagent_writes("shared.py", "user and agent");
+    home.bash("rm refused.py").passes();
+    home.put("refused.py", "user");
+    home.play(&by("executor", write("slow.py")), || {
+        home.prompt("p1", "typed meanwhile").passes();
+        home.put("slow.py", "agent");
+    });
+    home.play(&merged(write("other.py"), &json!({ "session_id": "s2" })), || {
+        home.put("other.py", "other")
+    });
+    home.set("CLAUDE_CODE_SESSION_ID", "s1");
+    undo(&home, &[]);
+    assert_eq!(
+        ["shared.py", "refused.py", "slow.py", "other.py"].map(|name| home.read(name)),
+        ["user and agent", "user", "old", "other"]
+    );
+}
+
+#[test]
 fn it_works_with_the_pre_tool_hook_alone_and_from_a_subfolder() {
     let mut home = Home::on();
     home.put("sub/a.py", "old");

@@ -9,7 +9,7 @@ use super::Layer::{Declaration, Enforcement, Roles};
 use crate::host::{self, agents};
 use crate::model::{self, Tier};
 use crate::setup::hooks::{handlers, is_ours};
-use crate::setup::{import, json, pieces, statusline};
+use crate::setup::{import, json, legacy, pieces, statusline};
 use crate::store::{files, switch};
 
 impl Examiner<'_> {
@@ -130,6 +130,38 @@ impl Examiner<'_> {
         };
         if let Some((Value::Bool(true), file)) = setting("/disableAllHooks") {
             self.fail(Enforcement, format!("disableAllHooks is set in {file}"), "remove that key");
+        }
+        if let Some((_, file)) = setting("/env/FABLE").filter(|(value, _)| *value != "on") {
+            self.fail(
+                Enforcement,
+                format!("FABLE is set under env in {file}, which turns every session off"),
+                "remove that key",
+            );
+        }
+        let is_typed = [
+            ("/model", Value::is_string as fn(&Value) -> bool),
+            ("/env", Value::is_object),
+            ("/permissions", Value::is_object),
+            ("/statusLine", Value::is_object),
+        ];
+        for (pointer, _) in is_typed.iter().filter(|(pointer, is_right)| {
+            settings_at(&user).pointer(pointer).is_some_and(|value| !is_right(value))
+        }) {
+            self.fail(
+                Enforcement,
+                format!("settings.json: \"{}\" has the wrong type", &pointer[1..]),
+                "correct it; it can make the client skip the file",
+            );
+        }
+        if handlers(&settings_at(&user))
+            .iter()
+            .any(|(_, handler)| legacy::script_of(handler).is_some())
+        {
+            self.fail(
+                Enforcement,
+                "the Python gate is still registered in settings.json",
+                "remove its entry, or run `fable install`",
+            );
         }
         if self.folders.root.join(pieces::PLUGIN_HOOKS).exists() {
             if handlers(&settings_at(&user))

@@ -1,7 +1,7 @@
 //! Checks the registered hooks, and runs the gate's to prove that it denies.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +12,6 @@ use crate::host::{self, Folders};
 use crate::process;
 use crate::setup::hooks::{handlers, is_ours, words};
 use crate::setup::json::{self, parent_of};
-use crate::setup::legacy;
 
 impl Examiner<'_> {
     pub(super) fn hooks(&mut self, name: &str, registration: &Value) {
@@ -33,9 +32,6 @@ impl Examiner<'_> {
                 format!("{name}: a hook under {event} is malformed"),
                 "correct or remove it; it can make the client drop every hook",
             );
-        }
-        if all.iter().any(|(_, handler)| legacy::script_of(handler).is_some()) {
-            self.fail(Enforcement, "the Python gate is still registered", self.reinstall());
         }
         let ours_for = |event: &str| {
             all.iter().find(|(pointer, handler)| {
@@ -90,18 +86,7 @@ impl Examiner<'_> {
 
     /// Reports a program that cannot be started.
     pub(super) fn executable(&mut self, program: &str) -> bool {
-        let search = host::variable("PATH").unwrap_or_default();
-        let on_path = || {
-            std::env::split_paths(&search)
-                .map(|folder| folder.join(program))
-                .find(|path| path.is_file())
-        };
-        let path = if program.contains('/') {
-            PathBuf::from(program)
-        } else {
-            on_path().unwrap_or_default()
-        };
-        match path.metadata() {
+        match process::locate(program).unwrap_or_default().metadata() {
             Ok(metadata) if metadata.permissions().mode() & 0o111 != 0 => return true,
             Ok(_) => self.fail(
                 Enforcement,

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::partial::{self, MEMBER, OUTPUT, UNKNOWN};
-use crate::shell::{Change, Means};
+use crate::shell::{Change, Means, Text};
 
 #[derive(Clone)]
 pub enum Content {
@@ -89,34 +89,35 @@ impl Machine<'_> {
     }
 
     /// `target` may be the folder to copy into.
+    fn destination(&self, source: &str, target: &str) -> String {
+        let name = if self.is_folder(target) { partial::file_name(source) } else { "" };
+        self.absolute(&partial::join(target, name))
+    }
+
+    pub fn rename_tracked(&mut self, source: &str, target: &str) {
+        let (from, to) = (self.absolute(source), self.destination(source, target));
+        self.record(Change::Copy { from, to, moved: true, text: Text::Unauthored });
+    }
+
     pub fn copy(&mut self, source: &str, target: &str, moved: bool) {
         let from = self.absolute(source);
         if is_stream(&from) {
             return self.write(target, Means::Direct);
         }
-        let into = self.is_folder(target);
-        let to = self.absolute(&if into {
-            partial::join(target, partial::file_name(source))
-        } else {
-            target.to_owned()
-        });
+        let to = self.destination(source, target);
         let content = match self.files.get(&from).cloned() {
             None if self.is_folder(source) => Content::Folder,
             content => content.unwrap_or_else(|| Content::CopyOf(from.clone())),
         };
-        let fresh = matches!(content, Content::Text(_));
-        let replaces_listed = fresh && self.listed.contains(target) && target.ends_with(MEMBER);
-        let puts_back = matches!(&content, Content::CopyOf(original) if *original == to);
-        if replaces_listed || puts_back {
-            self.record(Change::Write {
-                path: to.clone(),
-                means: if puts_back { Means::Unauthored } else { Means::InPlace },
-            });
-            if moved {
-                self.remove(source, false);
-            }
+        let text = match &content {
+            Content::Text(_) => Text::New,
+            Content::CopyOf(original) if *original == to => Text::Unauthored,
+            _ => Text::Old,
+        };
+        if text == Text::New && self.listed.contains(target) && target.ends_with(MEMBER) {
+            self.record(Change::Write { path: to.clone(), means: Means::InPlace });
         } else if !is_stream(&to) {
-            self.record(Change::Copy { from, to: to.clone(), moved, fresh });
+            self.record(Change::Copy { from, to: to.clone(), moved, text });
         }
         if let Content::Text(text) = &content {
             self.spend(text.len());

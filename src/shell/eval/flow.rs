@@ -73,7 +73,7 @@ impl Machine<'_> {
     }
 
     fn list(&mut self, commands: &[(Link, Command)]) -> String {
-        let mut output = String::new();
+        let (mut output, mut mark) = (String::new(), 0);
         for (link, command) in commands {
             let before = self.answer;
             let runs = match link {
@@ -81,7 +81,12 @@ impl Machine<'_> {
                 Link::And => before,
                 Link::Or => before.map(|answer| !answer),
             };
-            output += &self.branch(runs, command);
+            // In `a || b`, either one prints or the other does.
+            let printed = self.branch(runs, command);
+            if !matches!(link, Link::Or) || output.len() == mark {
+                mark = output.len();
+                output += &printed;
+            }
             self.answer = match (runs, link) {
                 (Some(true), _) => self.answer,
                 (Some(false), _) => before,

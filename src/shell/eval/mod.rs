@@ -172,7 +172,9 @@ impl<'w> Machine<'w> {
 
     /// Notes that a program starts which is not known to be read-only.
     pub fn starts(&mut self, program: &str, arguments: &[String], nature: Nature) {
-        let environment = self.environment.clone();
+        let mut environment = self.environment.clone();
+        // Exported or not, this one is meant for the program.
+        environment.extend(self.variables.scalar("FABLE").map(|value| format!("FABLE={value}")));
         self.spend(environment.iter().chain(arguments).map(|word| word.len() + 8).sum());
         self.record(Change::Run {
             program: program.to_owned(),

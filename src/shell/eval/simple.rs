@@ -2,7 +2,7 @@
 
 use super::Machine;
 use super::flow::Reach;
-use crate::partial::{self, DOWNLOAD, OUTPUT};
+use crate::partial::{DOWNLOAD, OUTPUT};
 use crate::shell::parse::{Assigned, Assignment, Redirect, Simple};
 use crate::shell::{Means, Nature, programs};
 
@@ -71,7 +71,7 @@ impl Machine<'_> {
         let prefixes = ["LD_", "DYLD_", "GIT_", "BASH_", "LESS", "RIPGREP_", "TAR_"];
         let steers = matches!(name, "PATH" | "ENV" | "PAGER" | "MANPAGER" | "EDITOR")
             || prefixes.iter().any(|prefix| name.starts_with(prefix));
-        if steers && !matches!(value, "cat" | "" | "0") || name == "FABLE" {
+        if steers && !matches!(value, "cat" | "" | "0") {
             self.starts("export", &[format!("{name}={value}")], Nature::Other);
         }
     }
@@ -136,7 +136,7 @@ impl Machine<'_> {
             };
             diverted |= of_stdout;
             for path in self.targets(target) {
-                let is_descriptor = path.chars().all(|c| c.is_ascii_digit() || partial::is_gap(c));
+                let is_descriptor = path.chars().all(|c| c.is_ascii_digit());
                 if !(is_descriptor && matches!(redirect, Redirect::Duplicate { .. })) {
                     self.part = part.clone();
                     let before = if append { self.read(&path) } else { String::new() };
@@ -186,7 +186,7 @@ impl Machine<'_> {
     pub fn run_program(&mut self, words: &[String], input: &str) -> String {
         self.bounded(|this| match words {
             [] => String::new(),
-            [program, ..] if program.contains(DOWNLOAD) => {
+            [program, ..] if program.starts_with(DOWNLOAD) => {
                 this.runs_download();
                 OUTPUT.to_string()
             }

@@ -42,6 +42,7 @@ impl Parser {
             if text.contains(">!") || text.contains(">>|") { &zsh::rewrite(text) } else { text };
         self.strict(as_bash)
             .or_else(|| self.strict(&zsh::rewrite(text)))
+            .or_else(|| self.strict(&with_lone_delimiters(text)))
             .unwrap_or_else(|| self.piecewise(text))
     }
 
@@ -75,4 +76,16 @@ impl Parser {
         self.depth -= 1;
         lowered
     }
+}
+
+/// Bash lets `EOF)` end both a heredoc and its substitution; the parser wants the `)` on the next line.
+fn with_lone_delimiters(text: &str) -> String {
+    let is_delimiter =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let parted = |line: &str| {
+        line.split_once(')')
+            .filter(|(word, _)| is_delimiter(word))
+            .map_or_else(|| line.to_owned(), |(word, rest)| format!("{word}\n){rest}"))
+    };
+    text.split_inclusive('\n').map(parted).collect()
 }

@@ -80,7 +80,10 @@ impl<'a> Call<'a> {
         // GNU programs accept any unambiguous start of a long option.
         let wanted = |given: &str| {
             names.split(' ').any(|name| {
-                name == given || (given.len() > 3 && name.starts_with(given) && name.contains('-'))
+                name == given
+                    || (given.len() > 2
+                        && name.starts_with(given)
+                        && matches!(name, "in-place" | "output" | "target-directory"))
             })
         };
         self.options.iter().filter(move |(given, _)| wanted(given)).map(|(_, value)| *value)

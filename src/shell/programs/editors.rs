@@ -31,10 +31,10 @@ pub fn awk(machine: &mut Machine, call: &Call) -> String {
         variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
     );
     findings.written.iter().for_each(|path| machine.write(path, Means::Direct));
-    if findings.runs_commands {
+    if findings.runs_commands || source.starts_with(partial::is_gap) {
         machine.starts(call.name, &[], Nature::Other);
     }
-    call.unknown_output()
+    super::printing::tidied_list(call, source)
 }
 
 pub fn sd(machine: &mut Machine, call: &Call) -> String {
@@ -134,7 +134,9 @@ pub fn apply_diff(
     selected: impl Fn(&str) -> bool,
 ) {
     let mut changes = patch::diff_changes(diff, strip);
-    if changes.is_empty() || diff.lines().any(|line| line.starts_with(partial::is_gap)) {
+    if (changes.is_empty() && !diff.is_empty())
+        || diff.lines().any(|line| line.starts_with(partial::is_gap))
+    {
         changes.push(Change::Write { path: MEMBER.to_string(), means: Means::InPlace });
     }
     for change in changes.iter().filter(|change| change.paths().any(&selected)) {

@@ -17,7 +17,7 @@ pub fn reads(git: &Call) -> bool {
             || setting == "core.pager=cat"
     };
     let call = git
-        .subcommand("sort= format= contains= no-contains= merged= no-merged= points-at= file= f=");
+        .subcommand("sort= format= contains= no-contains= merged= no-merged= points-at= file= f= S= G= e= m= L=");
     if !git.values("c").all(harmless_setting)
         || git.has("exec-path config-env")
         || call.has("output ext-diff O open-files-in-pager upload-pack")
@@ -79,21 +79,39 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 .position(|word| word == "--")
                 .map_or(&[][..], |at| &call.arguments[at + 1..])
         };
+        // Without `--`, git tells paths from revisions by looking; an extension is as good a sign.
+        let has_extension = |word: &&String| {
+            partial::split_extension(word).1.len() > 1
+                && !word.contains("..")
+                && !word.contains(':')
+                && word.ends_with(char::is_alphabetic)
+        };
+        let pathspecs = || {
+            if after_dashes().is_empty() {
+                call.operands.iter().filter(has_extension).cloned().collect()
+            } else {
+                after_dashes().to_vec()
+            }
+        };
         match call.name {
             "apply" if applies(&call) && !call.has("cached") => apply(machine, &call),
             "ls-files" => return lines(&matching(machine, &call.operands)),
             "grep" => {
                 return lines(&matching(
                     machine,
-                    if after_dashes().is_empty() { call.operands_from(1) } else { after_dashes() },
+                    if after_dashes().is_empty() {
+                        call.operands_from(usize::from(!call.has("e")))
+                    } else {
+                        after_dashes()
+                    },
                 ));
             }
             "diff" | "show" | "log" if call.has("name-only") => {
-                return lines(&matching(machine, after_dashes()));
+                return lines(&matching(machine, &pathspecs()));
             }
             // Enough of a diff to tell which files it would change.
-            "diff" | "show" if !after_dashes().is_empty() && !call.has("output") => {
-                return matching(machine, after_dashes())
+            "diff" | "show" if !pathspecs().is_empty() && !call.has("output") => {
+                return matching(machine, &pathspecs())
                     .iter()
                     .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
                     .collect();
@@ -104,11 +122,10 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             "rm" if !call.has("cached n dry-run") => {
                 call.operands.iter().for_each(|path| machine.remove(path, call.has("r")));
             }
-            "mv" if call.operands.len() == 2 => {
-                let into = machine.is_folder(call.operand(1));
-                let name = if into { partial::file_name(call.operand(0)) } else { "" };
-                machine.remove(call.operand(0), true);
-                machine.write(&partial::join(call.operand(1), name), Means::Unauthored);
+            "mv" if !call.has("n dry-run") => {
+                if let Some((target, sources)) = call.operands.split_last() {
+                    sources.iter().for_each(|source| machine.rename_tracked(source, target));
+                }
             }
             "checkout" => {
                 after_dashes().iter().for_each(|path| machine.write(path, Means::Unauthored));

@@ -6,9 +6,11 @@ use crate::partial::{self, DOWNLOAD};
 use crate::script::{self, Language};
 use crate::shell::{Means, Nature};
 
-pub fn prints_version(call: &Call) -> bool {
+pub fn only_looks(call: &Call) -> bool {
     let flag = if call.name.starts_with("py") { "-V" } else { "-v" };
-    matches!(call.arguments, [only] if only == flag)
+    let only_checks = (call.name == "node" && call.has("c check") && !call.has("r require import"))
+        || (call.value("m") == Some("json.tool") && call.operands.len() < 2);
+    only_checks || matches!(call.arguments, [only] if only == flag)
 }
 
 /// The source that a program gets without `-c` or `-e`, unless that is a file on disk.
@@ -26,9 +28,11 @@ fn follow(
     language: Language,
     inline: Option<String>,
 ) -> String {
+    // Node counts the `-` among a script's arguments.
+    let skipped = usize::from(language != Language::JavaScript);
     let (source, arguments, input) = match inline {
         Some(source) => (source, call.operands_from(0), call.input),
-        None => (piped_source(machine, call).unwrap_or_default(), call.operands_from(1), ""),
+        None => (piped_source(machine, call).unwrap_or_default(), call.operands_from(skipped), ""),
     };
     if source.starts_with(DOWNLOAD) {
         machine.runs_download();

@@ -86,6 +86,9 @@ pub fn grep(machine: &mut Machine, call: &Call) -> String {
         let found = if lists { files_under(machine, files, &globs) } else { shapes(&[], &globs) };
         return lines(&found);
     }
+    if files.len() > 1 && !call.has("h no-filename") {
+        return lines(&files.iter().map(|file| format!("{file}:{OUTPUT}")).collect::<Vec<_>>());
+    }
     let text = contents(machine, files, call.input);
     let patterns: Vec<&str> = if call.has("e regexp") {
         call.values("e regexp").collect()
@@ -149,7 +152,7 @@ pub fn find(machine: &mut Machine, call: &Call) -> String {
             }
             // What came before named folders to skip.
             "-prune" => globs.clear(),
-            "-mtime" | "-mmin" | "-atime" | "-newer" | "-size" | "-empty" | "-user" => {
+            "-xtype" | "-mtime" | "-mmin" | "-atime" | "-newer" | "-size" | "-empty" | "-user" => {
                 filtered = true;
             }
             "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {

@@ -52,8 +52,10 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
             partial::parent(program),
             "/bin" | "/usr/bin" | "/usr/local/bin" | "/opt/homebrew/bin"
         );
-    let asks_about_itself = !row.names.is_empty()
-        && matches!(arguments, [only] if only == "--version" || only == "--help");
+    let asks_about_itself = matches!(arguments, [only] if only == "--version" || only == "--help");
+    if asks_about_itself && is_system_program && !row.names.is_empty() {
+        return call.unknown_output();
+    }
     let reads = match row.access {
         Access::Reads => true,
         Access::ReadsUnless(options) => !call.has(options),
@@ -62,7 +64,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
         Access::Changes | Access::DestroysIf(..) => false,
     };
     match row.access {
-        _ if is_system_program && (reads || asks_about_itself) => {}
+        _ if is_system_program && reads => {}
         Access::DestroysIf(test, harm) if test(&call) => {
             machine.starts(name, arguments, Nature::Destructive(harm));
         }
@@ -73,7 +75,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
 
 /// `/usr/bin/python3.12` is `python`, and `mkfs.ext4` is `mkfs`.
 fn canonical_name(program: &str) -> &str {
-    let name = partial::file_name(program);
+    let name = partial::file_name(program).rsplit('\\').next().unwrap_or_default();
     let name = name.strip_suffix(".exe").unwrap_or(name);
     let versioned = |family: &&str| {
         name.strip_prefix(*family)

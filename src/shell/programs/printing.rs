@@ -106,13 +106,35 @@ pub fn tr(_: &mut Machine, call: &Call) -> String {
     }
 }
 
-/// `grep -n … | cut -d: -f1` keeps the shape of the names.
+/// One field of known text. The first field of a list's items keeps their shape.
 pub fn cut(_: &mut Machine, call: &Call) -> String {
-    if call.value("f") == Some("1") && call.input.contains(MEMBER) {
+    let field = call.value("f").and_then(|field| field.parse::<usize>().ok()?.checked_sub(1));
+    match (field, call.value("d")) {
+        (Some(field), Some(delimiter))
+            if !call.input.is_empty() && (field == 0 || partial::is_known(call.input)) =>
+        {
+            call.input
+                .lines()
+                .flat_map(|line| [line.split(delimiter).nth(field).unwrap_or(line), "\n"])
+                .collect()
+        }
+        _ => call.unknown_output(),
+    }
+}
+
+/// What a filter prints if it only tidies the items of a list, and so keeps their endings.
+pub fn tidied_list(call: &Call, script: &str) -> String {
+    let names_an_ending =
+        script.split('.').skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
+    if call.input.contains(MEMBER) && !names_an_ending {
         call.input.to_owned()
     } else {
         call.unknown_output()
     }
+}
+
+pub fn which(_: &mut Machine, call: &Call) -> String {
+    format!("/usr/bin/{}\n", partial::file_name(call.operand(0)))
 }
 
 pub fn pwd(machine: &mut Machine, _: &Call) -> String {
@@ -122,6 +144,7 @@ pub fn pwd(machine: &mut Machine, _: &Call) -> String {
 pub fn path_part(machine: &mut Machine, call: &Call) -> String {
     let path = call.operand(0).replace([OUTPUT, DOWNLOAD], &UNKNOWN.to_string());
     match call.name {
+        "wslpath" | "cygpath" => path.replace('\\', "/"),
         "dirname" => partial::parent(&path).to_owned(),
         "basename" => {
             let name = partial::file_name(&path);

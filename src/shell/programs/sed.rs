@@ -24,7 +24,11 @@ fn split<'c>(call: &'c Call) -> (Vec<&'c str>, &'c [String]) {
 }
 
 pub fn reads(call: &Call) -> bool {
-    !call.has("f file i I in-place") && split(call).0.iter().all(|script| !examine(script).executes)
+    !call.has("f file i I in-place")
+        && split(call)
+            .0
+            .iter()
+            .all(|script| !examine(script).executes && !script.starts_with(crate::partial::is_gap))
 }
 
 pub fn follow(machine: &mut Machine, call: &Call) -> String {
@@ -32,10 +36,10 @@ pub fn follow(machine: &mut Machine, call: &Call) -> String {
     if call.has("i I in-place") {
         files.iter().for_each(|path| machine.write(path, Means::InPlace));
     }
-    for script in scripts {
+    for script in &scripts {
         examine(script).written.iter().for_each(|path| machine.write(path, Means::Direct));
     }
-    call.unknown_output()
+    super::printing::tidied_list(call, &scripts.concat())
 }
 
 #[derive(Default)]
@@ -49,10 +53,10 @@ fn examine(mut rest: &str) -> Script<'_> {
     while let Some(command) = rest.chars().next() {
         rest = &rest[command.len_utf8()..];
         match command {
-            '/' => rest = past(rest, '/'),
+            '/' => rest = past_regex(rest, '/'),
             '\\' | 's' | 'y' => {
                 let Some(delimiter) = rest.chars().next() else { break };
-                rest = past(&rest[delimiter.len_utf8()..], delimiter);
+                rest = past_regex(&rest[delimiter.len_utf8()..], delimiter);
                 if command != '\\' {
                     // The flags `w` and `e` are left, to be read as the commands of the same letter.
                     rest = past(rest, delimiter)
@@ -72,6 +76,21 @@ fn examine(mut rest: &str) -> Script<'_> {
         }
     }
     script
+}
+
+/// Like [`past`], but inside `[…]` the delimiter is an ordinary character.
+fn past_regex(mut text: &str, delimiter: char) -> &str {
+    while let Some(at) = text.find([delimiter, '[', '\\']) {
+        let mut after = text[at..].chars();
+        text = match after.next() {
+            Some('\\') => after.next().map_or("", |_| after.as_str()),
+            Some('[') if delimiter != '[' => {
+                after.as_str().split_once(']').map_or("", |(_, rest)| rest)
+            }
+            _ => return after.as_str(),
+        };
+    }
+    ""
 }
 
 /// What follows the next unescaped `delimiter`.

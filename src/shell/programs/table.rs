@@ -43,8 +43,9 @@ fn names_a_disk(call: &Call) -> bool {
 }
 
 fn changes_a_disk(call: &Call) -> bool {
-    let only_looks =
-        call.has("l list p print") || call.operands.last().is_some_and(|last| last == "print");
+    let only_looks = call.has("l list p print dump")
+        || (call.name == "sfdisk" && call.has("d"))
+        || call.operands.last().is_some_and(|last| last == "print" || last == "free");
     names_a_disk(call) && !only_looks
 }
 
@@ -67,23 +68,24 @@ static PROGRAMS: &[Program] = &[
     row("printf", "+", Reads, printing::printf),
     row("tac", "s=", Reads, printing::cat),
     row("sort gsort", "o= k= t= T= S= output= key= field-separator=", ReadsUnless("compress-program"), printing::sort),
-    row("uniq", "f= s= w=", Reads, printing::uniq),
+    row("uniq", "f= s= w= skip-fields= skip-chars= check-chars=", Reads, printing::uniq),
     row("tr", "", Reads, printing::tr),
     row("cut", "d= f= c= b=", Reads, printing::cut),
     row("find gfind", "+", ReadsIf(listing::find_reads), listing::find),
     row("fd fdfind", "", Reads, listing::fd),
     row("pwd", "", Reads, printing::pwd),
-    row("basename dirname realpath readlink", "s= suffix= relative-to=", Reads, printing::path_part),
+    row("basename dirname realpath readlink wslpath cygpath", "s= suffix= relative-to=", Reads, printing::path_part),
     row("mktemp", "p= suffix=", Changes, printing::mktemp),
     row("date", "d= f= r= s= I? date=", ReadsIf(|call| !call.has("s set") && call.operands.iter().all(|one| one.starts_with('+'))), printing::one_value),
-    row("seq which whereis type whoami id uname arch nproc tty logname expr getconf", "", Reads, printing::one_value),
+    row("which", "", Reads, printing::which),
+    row("seq whereis type whoami id uname nproc tty logname expr getconf", "", Reads, printing::one_value),
     row("hostname", "", ReadsIf(|call| without_operands(call) && !call.has("F file b")), printing::one_value),
     row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs jobs hash let getopts clear", "", Reads, silent),
     row("wc stat du df diff cmp comm join paste nl rev fold fmt column expand unexpand od hexdump strings \
          md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum jq ps pgrep pidof pstree top lsof free uptime \
          printenv groups who w last locale cal bc lscpu lsblk lsusb lspci lsmod findmnt vmstat iostat netstat getent \
          dig nslookup host ping zcat bzcat xzcat readelf objdump nm size envsubst numfmt yes eza exa \
-         apropos whatis sw_vers lsb_release tokei more", "", Reads, opaque),
+         apropos whatis sw_vers lsb_release tokei more ldd", "", Reads, opaque),
     row("less bat", "", ReadsUnless("o O log-file LOG-FILE pager"), opaque),
     row("man", "", ReadsUnless("P pager H html"), opaque),
     row("file", "", ReadsUnless("C compile"), opaque),
@@ -93,10 +95,10 @@ static PROGRAMS: &[Program] = &[
     row("mount alias umask ulimit", "", ReadsIf(|call| without_operands(call) && (call.name != "mount" || call.options.is_empty())), opaque),
     row("crontab", "u=", ReadsIf(|call| call.has("l") && !call.has("r e") && without_operands(call)), opaque),
     row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", Reads, copying::output_option),
-    row("xxd", "- c= g= l= s= o=", Reads, copying::second_operand),
-    row("gzip gunzip bzip2 xz zstd", "", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), opaque),
-    row("unzip", "", ReadsIf(|call| call.has("l p t v Z")), opaque),
-    row("tar", "f= C= file=", ReadsIf(copying::tar_lists), opaque),
+    row("xxd", "- c= g= l= s= o= n= cols= groupsize= len= seek= name=", Reads, copying::second_operand),
+    row("gzip gunzip bzip2 xz zstd", "S=", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), opaque),
+    row("unzip", "d= P=", ReadsIf(|call| call.has("l p t v Z")), opaque),
+    row("tar", "f= C= T= X= I= file=", ReadsIf(copying::tar_lists), opaque),
 
     // Writing, copying and removing.
     row("tee gtee sponge", "", Reads, copying::tee),
@@ -110,7 +112,7 @@ static PROGRAMS: &[Program] = &[
     row("chmod chown chgrp chattr", "", Changes, copying::alter),
     row("dd gdd", "", Changes, copying::dd),
     row("truncate", "s= r= size= reference=", Changes, copying::operands),
-    row("shred", "n= s= iterations= size=", DestroysIf(names_a_disk, DISK), copying::remove),
+    row("shred", "n= s= iterations= size=", Changes, copying::remove),
     row("curl", "o= d= F= H= X= T= u= A= w= m= b= c= e= x= output= data= header= request=", Changes, copying::download),
     row("wget", "O= o= P= output-document=", Changes, copying::download),
 
@@ -125,10 +127,10 @@ static PROGRAMS: &[Program] = &[
     row("apply_patch applypatch", "", Changes, editors::codex_patch),
 
     // Programs that run text or other programs.
-    row("python pypy py", "+ c. m. W= X=", ReadsIf(interpreters::prints_version), interpreters::python),
-    row("node nodejs bun deno tsx ts-node", "+ e= p? r= eval= print= require= import= input-type=", ReadsIf(interpreters::prints_version), interpreters::node),
-    row("perl", "+ e= E= i? 0# l# I= M? m? F? C? x?", ReadsIf(interpreters::prints_version), interpreters::perl_or_ruby),
-    row("ruby", "+ e= i? 0# r= I= F? C= E= W?", ReadsIf(interpreters::prints_version), interpreters::perl_or_ruby),
+    row("python pypy py", "+ c. m. W= X=", ReadsIf(interpreters::only_looks), interpreters::python),
+    row("node nodejs bun deno tsx ts-node", "+ e= p? r= eval= print= require= import= input-type=", ReadsIf(interpreters::only_looks), interpreters::node),
+    row("perl", "+ e= E= i? 0# l# I= M? m? F? C? x?", ReadsIf(interpreters::only_looks), interpreters::perl_or_ruby),
+    row("ruby", "+ e= i? 0# r= I= F? C= E= W?", ReadsIf(interpreters::only_looks), interpreters::perl_or_ruby),
     row("sh bash zsh dash ksh ash fish", "+ o= O= rcfile=", Reads, interpreters::shell),
     row("source .", "+", Changes, interpreters::source),
     row("xargs gxargs", "+ I= J= i? n= P= L= l? d= a= s= E= max-args= max-procs= delimiter= arg-file=", Reads, wrappers::xargs),
@@ -138,23 +140,27 @@ static PROGRAMS: &[Program] = &[
     row("su runuser script", "c= s= command=", Changes, wrappers::command_option),
     row("timeout gtimeout", "+ s= k= signal= kill-after=", Reads, wrappers::after_one_operand),
     row("flock taskset chrt", "+ w= E= timeout=", Changes, wrappers::after_one_operand),
-    row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
+    row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer winpty xcrun", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
+    row("arch", "+ -", Reads, wrappers::plain),
+    row("direnv nix", "", Changes, wrappers::in_environment),
     row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
     row("nohup setsid caffeinate chronic xvfb-run", "+", Changes, wrappers::plain),
     row("npx bunx pnpx uvx", "+ p= package= from= with=", Changes, wrappers::plain),
     row("watch trap", "+ n= interval=", Reads, wrappers::shell_text),
-    row("wsl", "+ d= u= distribution= user= cd=", Changes, wrappers::wsl),
+    row("wsl", "+ d= u= distribution= user= cd=", DestroysIf(|call| call.has("unregister"), DISK), wrappers::wsl),
     row("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi bundle mise", "+ directory= project=", ReadsFor("pip:list pip:show pip:freeze show list"), wrappers::run_subcommand),
-    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsFor("ls list view outdated why explain root config:get config:list"), wrappers::run_subcommand),
+    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsFor("ls list view info outdated why explain root config:get config:list"), wrappers::run_subcommand),
 
     // Tools with read-only subcommands.
-    row("fable", "host= role=", ReadsFor("status config log report explain checkpoints diff roles help"), opaque),
+    row("fable", "host= role=", ReadsFor("status config log report explain checkpoints diff roles help"), wrappers::fable),
     row("pip brew gem", "", ReadsFor("list show freeze info"), opaque),
-    row("go", "-", ReadsIf(|call| call.starts_with_any("version env") && !call.has("w u")), opaque),
-    row("docker podman", "", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
+    row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u")), opaque),
+    row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
     row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
-    row("gh", "R= repo=", ReadsFor("status pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
-    row("cargo rustc rustup java javac gcc cc clang make cmake tsc", "+", Changes, opaque),
+    row("gh", "R= repo=", ReadsFor("status auth:status search pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
+    row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| call.arguments.len() == 1 && call.has("V version")), opaque),
+    row("dpkg", "", ReadsIf(|call| call.has("l L s S list status")), opaque),
+    row("ip", "", ReadsIf(|call| call.operands.len() == 1 || matches!(call.operand(1), "show" | "list")), opaque),
 
     // Harm to the machine.
     row("mkfs mke2fs mkswap mkdosfs", "", DestroysIf(names_a_disk, DISK), opaque),
@@ -163,9 +169,9 @@ static PROGRAMS: &[Program] = &[
     row("cryptsetup nvme", "", DestroysIf(|call| call.starts_with_any("luksFormat luksErase erase format sanitize"), DISK), opaque),
     row("lvremove vgremove pvremove pvcreate", "", DestroysIf(always, DISK), opaque),
     row("zpool zfs", "", DestroysIf(|call| call.starts_with_any("destroy"), DISK), opaque),
-    row("diskutil", "", DestroysIf(|call| call.starts_with_any("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat"), DISK), opaque),
+    row("diskutil", "", DestroysIf(|call| call.starts_with_any("apfs:deleteContainer eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat"), DISK), opaque),
     row("shutdown reboot halt poweroff", "", DestroysIf(|call| !call.has("c k"), POWER), opaque),
     row("init telinit", "", DestroysIf(|call| call.starts_with_any("0 6"), POWER), opaque),
     row("systemctl", "", ReadsFor("status show cat is-active is-enabled is-failed list-units list-unit-files list-timers"), wrappers::systemctl),
-    row("kill", "+", DestroysIf(|call| call.arguments.len() > 1 && call.arguments.last().is_some_and(|last| last == "-1" || last == "1"), "ends every process"), silent),
+    row("kill", "+", DestroysIf(|call| call.arguments.len() > 1 && call.arguments.last().is_some_and(|last| last == "-1" || (last == "1" && call.has("9 K"))), "ends every process"), silent),
 ];

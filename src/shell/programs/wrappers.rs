@@ -7,7 +7,7 @@ use crate::shell::Nature;
 
 pub fn plain(machine: &mut Machine, call: &Call) -> String {
     if call.name == "command" && call.has("v V") {
-        return partial::unknown();
+        return super::printing::which(machine, call);
     }
     machine.run_program(&call.operands, call.input)
 }
@@ -51,7 +51,10 @@ pub fn shell_text(machine: &mut Machine, call: &Call) -> String {
 
 /// Given one word, wsl hands it to the Linux shell as a command line.
 pub fn wsl(machine: &mut Machine, call: &Call) -> String {
-    match call.operands.as_slice() {
+    match call.operands_from(usize::from(call.operand(0) == machine.variable("HOME"))) {
+        [flag, words @ ..] if flag == "-e" || flag == "--" => {
+            machine.run_program(words, call.input)
+        }
         [text] if text.contains(' ') => machine.run_shell(text, &[], call.input),
         words => machine.run_program(words, call.input),
     }
@@ -60,7 +63,13 @@ pub fn wsl(machine: &mut Machine, call: &Call) -> String {
 /// `uv run …`, `bundle exec …` and their kin.
 pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
     let names_a_script = matches!(call.name, "npm" | "pnpm" | "yarn") && call.operand(0) == "run";
-    if names_a_script || !call.starts_with_any("run exec dlx x") {
+    if matches!(call.name, "pnpm" | "yarn") && call.starts_with_any("node tsx ts-node") {
+        return machine.run_program(&call.operands, call.input);
+    } else if let Some(dashes) =
+        call.operands.iter().position(|word| word == "--").filter(|_| !names_a_script)
+    {
+        return machine.run_program(call.operands_from(dashes + 1), call.input);
+    } else if names_a_script || !call.starts_with_any("run exec dlx x") {
         return call.unknown_output();
     }
     let run = call.subcommand(
@@ -71,6 +80,28 @@ pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
             .run_program(&[&["python".to_owned()], run.operands.as_slice()].concat(), call.input),
         command => machine.run_program(command, call.input),
     }
+}
+
+/// `direnv exec FOLDER …` and `nix develop -c …`.
+pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
+    let after_flag = call
+        .arguments
+        .iter()
+        .position(|word| word == "-c" || word == "--command")
+        .map(|flag| flag + 1);
+    let start = if call.operand(0) == "exec" { Some(2) } else { after_flag };
+    machine.run_program(
+        start.and_then(|start| call.arguments.get(start..)).unwrap_or_default(),
+        call.input,
+    )
+}
+
+/// With no arguments and something on its input, fable is the hook.
+pub fn fable(machine: &mut Machine, call: &Call) -> String {
+    if call.arguments.is_empty() && !call.input.is_empty() {
+        machine.starts(call.name, &["hook".to_owned()], Nature::Other);
+    }
+    call.unknown_output()
 }
 
 pub fn systemctl(machine: &mut Machine, call: &Call) -> String {
