@@ -1,1 +1,69 @@
+//! What the first release stored must open in every later one. Never edit the fixture; add another.
 
+use sha2::{Digest, Sha256};
+
+use crate::support::{Home, json_fixture};
+
+fn stored_by_version_1() -> Home {
+    let home = crate::roles::with_client("");
+    let digest = Sha256::digest(home.project.to_str().unwrap());
+    let project = format!("{:032x}", u128::from_be_bytes(digest[..16].try_into().unwrap()));
+    for (name, entry) in json_fixture("fixtures/formats-v1.json").as_object().unwrap() {
+        let name = format!("~/{}", name.replace("PROJECT", &project));
+        match entry.as_str() {
+            Some(text) => home.put(&name, text.replace("/home/user", home.path.to_str().unwrap())),
+            None => home.link(&name, entry["link"].as_str().unwrap()),
+        }
+    }
+    home
+}
+
+#[test]
+fn the_switch_config_state_and_log_open() {
+    let home = stored_by_version_1();
+    home.run(&["config"]).succeeds().says("gate.limit = 1").says("policy.runner = \"never\"");
+    home.run(&["log"]).succeeds().says("c.py").says("gpt-6.2-sol, depth 1, ok");
+    home.write("a.py").passes();
+    home.write("d.py").denies().says("used: a.py");
+}
+
+#[test]
+fn the_checkpoints_open() {
+    let home = stored_by_version_1();
+    ["a.py", "new/b.py"].iter().for_each(|name| home.chmod(name, 0o644));
+    home.run(&["checkpoints"]).succeeds().says("rename it").says("link (executor)");
+    home.run(&["undo", "--yes"]).succeeds().omits("skip");
+    assert_eq!([home.read("a.py"), home.read("link")], ["before\n", "before\n"]);
+    assert!(!home.has("new"));
+}
+
+#[test]
+fn the_install_records_open() {
+    let home = stored_by_version_1().install(&[]);
+    home.run(&["status", "--host", "claude"]).succeeds();
+    ["claude", "codex"]
+        .iter()
+        .for_each(|host| drop(home.run(&["uninstall", "--host", host]).succeeds()));
+    assert_eq!(
+        ["~/.claude/settings.json", "~/.claude/CLAUDE.md", "~/.codex/config.toml"]
+            .map(|name| home.read(name)),
+        ["{\"n\": 1.50}", "Mine", "[agents]\nenabled = true\n"]
+    );
+    assert!(!home.has("~/.claude/agents") && !home.has("~/.claude/fable/fable.md"));
+}
+
+#[test]
+fn a_pending_request_opens() {
+    let home = stored_by_version_1();
+    let file = home.tree("~/.codex/fable/launcher/requests").into_keys().next_back().unwrap();
+    home.run(&["role", "--continue", file.rsplit('/').next().unwrap().trim_end_matches(".json")])
+        .succeeds()
+        .says("continued");
+}
+
+#[test]
+fn a_newer_install_record_is_refused() {
+    let home = stored_by_version_1();
+    home.put("~/.claude/fable/install.json", "{\"version\": 99}");
+    home.run(&["uninstall"]).fails().says("newer fable");
+}
