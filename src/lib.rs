@@ -7,6 +7,7 @@ mod assets;
 mod cli;
 mod config;
 mod event;
+mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod gate;

@@ -58,7 +58,8 @@ fn cases() -> Vec<Case> {
         case("counted edit, first of its turn", 0, false, new_file),
         Case {
             prepare: |home| {
-                (0..10_000).for_each(|n| home.put(&format!("~/.claude/fable/state/{n}.json"), "{}"))
+                (0..10_000)
+                    .for_each(|n| home.put(&format!("~/.claude/fable/state/{n}.json"), "{}"));
             },
             ..case("the same, 10,000 sessions", 0, false, new_file)
         },

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{HostChoice, current_folder, print, print_json, say, tidy};
-use crate::store::files;
+use crate::files;
 use crate::usage::period::Period;
 use crate::usage::{self, Grouping, Query, view};
 

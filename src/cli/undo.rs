@@ -1,5 +1,3 @@
-use std::io::IsTerminal;
-
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -71,12 +69,11 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 }
 
 fn confirmed(files: usize) -> Result<bool> {
-    ensure!(
-        std::io::stdin().is_terminal(),
-        "nothing was changed: there is no terminal to ask on, so pass --yes"
-    );
     print(&format!("Restore {}? [y/N] ", count(files, "file")))?;
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
+    ensure!(
+        std::io::stdin().read_line(&mut answer)? > 0,
+        "no answer, so nothing was changed; --yes skips the question"
+    );
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -48,7 +48,10 @@ pub fn check(case: &Case, writes: &[CodeWrite]) -> (Option<Finding>, Option<Turn
                 case.listed(new.iter()),
                 text::count(limit, "code file")
             );
-            Some(Finding::deny(Rule::Budget, reason, case.how_to_delegate()).about(&new[0]))
+            Some(
+                Finding::deny(Rule::Budget, reason, case.how_to_delegate("Delegate it"))
+                    .about(&new[0]),
+            )
         }
     };
     turn.granted = turn.granted.saturating_sub(new.len().saturating_sub(free));

@@ -21,7 +21,7 @@ pub fn check(case: &Case) -> Option<Finding> {
         Action::Edit(_) | Action::Shell(_) => runner_patch(case),
         _ if !case.config.gate.reroute => None,
         Action::NativeSpawn => {
-            deny("a native agent would run on your own model", case.how_to_delegate())
+            deny("a native agent would run on your own model", case.how_to_delegate("Delegate it"))
         }
         Action::Delegate { agent_type: Some(name), .. } if role_key(name) == "fork" => {
             let advice = format!(

@@ -19,9 +19,9 @@ impl Case<'_> {
         }
     }
 
-    pub(super) fn how_to_delegate(&self) -> String {
+    pub(super) fn how_to_delegate(&self, lead: &str) -> String {
         format!(
-            "Delegate it: {}, giving the goal, the files, the constraints and how to check the result.\nHard reasoning goes to {}, commands and look-ups to {}.",
+            "{lead}: {}, giving the goal, the files, the constraints and how to check the result.\nHard reasoning goes to {}, commands and look-ups to {}.",
             self.executor_call(),
             self.role_named("deep-reasoner"),
             self.role_named("runner"),

@@ -99,7 +99,9 @@ fn is_guarded(case: &Case, change: &Change, path: &str) -> bool {
             })
         };
         // Resolving the clients' folders costs more than the rest of an ordinary call.
-        let worth_a_look = takes_contents_too || path.contains("fable") || !partial::is_known(path);
+        let worth_a_look = takes_contents_too
+            || path.split('/').any(|name| matches!(name, "fable" | ".fable-state"))
+            || !partial::is_known(path);
         is_project_file
             || (takes_contents_too && holds_project_file())
             || (worth_a_look && in_client_folder(case, path, takes_contents_too))

@@ -102,7 +102,7 @@ pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {
     let advice = format!(
         "For a small fix use {tools} ({} a turn). {}",
         crate::text::count(case.config.gate.limit, "code file"),
-        case.how_to_delegate().replacen("Delegate", "Otherwise delegate", 1)
+        case.how_to_delegate("Otherwise delegate it")
     );
     Finding::deny(
         Rule::ShellWrite,

@@ -12,9 +12,10 @@ use anyhow::Result;
 use super::facts::session_project;
 use crate::assets;
 use crate::event::{Event, Host};
+use crate::files;
 use crate::host::{Folders, Reply, variable};
 use crate::store::session::{self, Session};
-use crate::store::{self, files, switch};
+use crate::store::{self, switch};
 
 const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no longer apply: edit files yourself as usual.";
 

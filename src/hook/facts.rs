@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::event::{Event, Host};
+use crate::files;
 use crate::gate::{Facts, Places, Role, SubagentModel, Turn};
 use crate::host::{self, Folders, agents, variable};
 use crate::shell::World;
-use crate::store::files;
 use crate::store::session::{Session, State};
 use crate::{assets, partial, paths};
 

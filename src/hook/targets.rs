@@ -54,7 +54,7 @@ impl Finder<'_> {
             Change::Remove { path, recursive: true } => self.tree(path, path, false),
             Change::Create { path } | Change::Remove { path, .. } => self.file(path, false),
             Change::MakeFolder { path } if partial::is_known(path) => {
-                self.missing_folders(&self.facts.real_path(path))
+                self.missing_folders(&self.facts.real_path(path));
             }
             Change::Copy { from, to, moved: false, .. } => self.tree(from, to, true),
             Change::Copy { from, to, .. } => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::{Folders, variable};
-use crate::store::files;
+use crate::files;
 
 #[derive(Clone, Default)]
 pub struct Agent {

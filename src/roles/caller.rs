@@ -7,8 +7,8 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use super::{Role, registry};
+use crate::files::real_path;
 use crate::host::{Folders, ROLE_VARIABLE, variable};
-use crate::store::files::real_path;
 
 #[derive(Default)]
 pub struct Caller {

@@ -10,8 +10,8 @@ use serde_json::json;
 use super::{Job, Launcher, Role};
 use crate::assets;
 use crate::config::RoleChoice;
+use crate::files;
 use crate::host::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE, agents};
-use crate::store::files;
 
 pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Command> {
     let (caller, role) = (&launcher.caller, job.role.name());

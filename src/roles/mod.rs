@@ -20,9 +20,10 @@ pub use caller::Caller;
 use child::Ending;
 
 use crate::config::Config;
+use crate::files;
 use crate::host::Folders;
+use crate::store;
 use crate::store::log::{self, Entry};
-use crate::store::{self, files};
 
 pub const LONGEST_TASK: usize = 1 << 20;
 

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 
 use super::{Job, Launcher};
+use crate::files;
 use crate::host::{self, Folders};
-use crate::store::{files, lock, now, safe_name};
+use crate::store::{lock, now, safe_name};
 use crate::text::fingerprint;
 
 const KEPT_SECONDS: u64 = 7 * 24 * 3600;

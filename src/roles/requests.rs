@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Caller, Job, LONGEST_TASK, Launcher, Role};
+use crate::files;
 use crate::host::Folders;
-use crate::store::{files, now, unique_name};
+use crate::store::{now, unique_name};
 use crate::text::{fingerprint, shorten};
 
 const VERSION: u32 = 1;

@@ -78,7 +78,7 @@ fn parents() -> Vec<(i32, i32)> {
                     .ok()?,
             ))
         };
-        return crate::store::files::entries("/proc".as_ref()).filter_map(pair).collect();
+        return crate::files::entries("/proc".as_ref()).filter_map(pair).collect();
     }
     let listing = Command::new("ps")
         .args(["-A", "-o", "pid=", "-o", "ppid="])

@@ -10,7 +10,7 @@ use super::json::{Document, parent_of};
 use super::legacy;
 use super::plan::Plan;
 use crate::event::Host;
-use crate::store::files::real_path;
+use crate::files::real_path;
 use crate::text::shell_quote;
 use crate::{assets, host, partial, paths, process};
 

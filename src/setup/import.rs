@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::files::real_path;
 use crate::host::{self, Folders};
-use crate::store::files::real_path;
 use crate::text::BOM;
 
 /// The client resolves an import from where `CLAUDE.md` really is, which for a symlink is elsewhere.

@@ -25,8 +25,9 @@ pub use plan::{Node, Plan};
 use record::Record;
 
 use crate::event::Host;
+use crate::files;
 use crate::host::Folders;
-use crate::store::{files, lock};
+use crate::store::lock;
 
 /// Also true of the original Python set-up, whose switch works the same way.
 pub fn is_installed(folders: &Folders) -> bool {

@@ -10,8 +10,9 @@ use super::plan::{Node, Plan};
 use super::{codex_config, import, json, statusline, toml_text};
 use crate::assets;
 use crate::event::Host;
+use crate::files;
 use crate::host::Folders;
-use crate::store::{files, switch};
+use crate::store::switch;
 use crate::text::fingerprint;
 
 /// Once asked for, an option stays until an uninstall.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::record::{Edited, Record};
+use crate::files;
 use crate::host::Folders;
-use crate::store::files;
 use crate::text::{self, fingerprint};
 
 #[derive(Clone, PartialEq)]

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use crate::files;
 use crate::host::Folders;
 use crate::text::fingerprint;
 

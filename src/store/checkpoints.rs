@@ -11,8 +11,9 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::blobs::{self, Snapshot};
-use super::{files, lock, now, safe_name};
+use super::{lock, now, safe_name};
 use crate::config::Undo;
+use crate::files;
 use crate::host::Folders;
 use crate::text::fingerprint;
 

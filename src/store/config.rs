@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::files;
 use crate::config::{Config, Problem, Scope};
+use crate::files;
 use crate::host::Folders;
 
 /// The defaults, then the user's file, then the nearest project file at or above `cwd`.

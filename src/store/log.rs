@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{files, lock};
+use super::lock;
+use crate::files;
 use crate::host::Folders;
 use crate::text;
 

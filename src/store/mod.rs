@@ -3,7 +3,7 @@
 pub mod blobs;
 pub mod checkpoints;
 pub mod config;
-pub mod files;
+
 pub mod lock;
 pub mod log;
 pub mod session;
@@ -13,11 +13,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Seconds since 1970.
 pub fn now() -> u64 {
-    seconds(SystemTime::now())
-}
-
-pub fn seconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+    crate::files::seconds(SystemTime::now())
 }
 
 /// A name that no other call, in this process or another, comes up with.

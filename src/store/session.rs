@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{files, lock, now, safe_name, unique_name};
+use super::{lock, now, safe_name, unique_name};
+use crate::files;
 use crate::host::Folders;
 
 const IDLE_SECONDS: u64 = 24 * 3600;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{files, lock};
+use super::lock;
 use crate::event::Host;
+use crate::files;
 use crate::host::{self, Folders};
 
 /// Missing or unreadable means off.
@@ -19,9 +20,11 @@ pub fn is_on(folders: &Folders) -> bool {
 
 /// `FABLE=off` turns the gate off for the session that inherits it.
 pub fn is_off_for_session() -> bool {
-    host::variable("FABLE").is_some_and(|value| {
-        ["off", "0", "false"].iter().any(|off| value.trim().eq_ignore_ascii_case(off))
-    })
+    host::variable("FABLE").is_some_and(|value| means_off(&value))
+}
+
+pub fn means_off(value: &str) -> bool {
+    ["off", "0", "false"].iter().any(|off| value.trim().eq_ignore_ascii_case(off))
 }
 
 pub fn instructions_for(on: bool) -> &'static str {

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 
 use super::steps::Step;
 use crate::event::Host;
+use crate::files;
 use crate::host::{self, Folders};
 use crate::paths::is_within;
 use crate::store::blobs::{self, Snapshot};
 use crate::store::checkpoints::{self, Checkpoint, Line, Touch};
-use crate::store::files;
 
 pub struct History {
     pub folders: Folders,

@@ -12,9 +12,10 @@ use anyhow::{Context, Result, ensure};
 pub use history::History;
 pub use steps::Step;
 
+use crate::files;
 use crate::store::blobs::{self, Snapshot};
 use crate::store::checkpoints::{Checkpoint, Journal, Line, Touch};
-use crate::store::{files, lock, now, unique_name};
+use crate::store::{lock, now, unique_name};
 
 /// Restores `steps`, and returns the number of the checkpoint that holds what they replaced.
 pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
@@ -70,7 +71,7 @@ fn restore(history: &History, steps: &[&Step]) -> Result<()> {
             // A folder that still holds something stays.
             (Snapshot::Folder { .. }, _) => _ = fs::remove_dir(&step.path),
             (_, Snapshot::Absent | Snapshot::Folder { .. }) => {
-                files::remove(Path::new(&step.path))?
+                files::remove(Path::new(&step.path))?;
             }
             _ => {}
         }
@@ -80,7 +81,7 @@ fn restore(history: &History, steps: &[&Step]) -> Result<()> {
         let path = Path::new(&step.path);
         match &step.target {
             Snapshot::File { blob, mode, .. } => {
-                files::put_file(path, &blobs::load(&history.folders, blob)?, Some(*mode))?
+                files::put_file(path, &blobs::load(&history.folders, blob)?, Some(*mode))?;
             }
             Snapshot::Link { target } => files::put_link(path, target)?,
             Snapshot::Folder { mode } => {

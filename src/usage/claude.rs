@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::ledger::{Ledger, MAIN, Message, Name, Origin, seconds};
 use super::scan::{Format, Transcript};
-use crate::store::files;
+use crate::files;
 
 pub struct Transcripts;
 

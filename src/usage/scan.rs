@@ -92,7 +92,7 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
         unreadable += usize::from(!metadata.is_file());
         // A file last written before the period holds nothing from it.
         let written =
-            metadata.modified().map_or(i64::MAX, |time| crate::store::seconds(time).cast_signed());
+            metadata.modified().map_or(i64::MAX, |time| crate::files::seconds(time).cast_signed());
         if metadata.is_file() && period.start.is_none_or(|start| written >= start) {
             found.push((
                 metadata.created().or_else(|_| metadata.modified()).ok(),

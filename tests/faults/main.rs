@@ -116,7 +116,7 @@ fn inject_everywhere(fault: &str, onwards: &str, check: impl Fn(&Scenario, &Outc
 #[test]
 fn killed_at_each_write() {
     inject_everywhere("signal=KILL", "", |_, outcome, _, context| {
-        assert_eq!(outcome.code, -1, "{context}")
+        assert_eq!(outcome.code, -1, "{context}");
     });
 }
 

@@ -97,7 +97,7 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario {
         input: |home| home.payload(&bash("echo 1 > a.py")).to_string(),
         ..command("denial", in_a_turn, &["hook"], |home| {
-            drop(home.run(&["log"]).succeeds().says("a.py"))
+            drop(home.run(&["log"]).succeeds().says("a.py"));
         })
     },
 ];

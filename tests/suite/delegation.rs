@@ -116,7 +116,7 @@ fn forks_and_bare_workflow_agents_are_denied_with_what_to_send() {
             home.hook(&tool("Workflow", json!({ "script": script })))
                 .denies()
                 .says("{agentType: 'executor'}"),
-        )
+        );
     });
     fine.iter()
         .for_each(|script| home.hook(&tool("Workflow", json!({ "script": script }))).passes());

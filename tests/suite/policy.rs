@@ -68,7 +68,7 @@ fn near_misses_fall_on_the_right_side() {
         ("dd if=x of=/dev/$DISK", "dangerous"),
     ];
     cases.iter().for_each(|(command, class)| {
-        assert_eq!(home.explain(command)["class"], *class, "{command}")
+        assert_eq!(home.explain(command)["class"], *class, "{command}");
     });
 }
 

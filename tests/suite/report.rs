@@ -42,7 +42,7 @@ fn the_recorded_tree_gives_the_clients_own_total() {
     assert_eq!(report["rows"].as_array().unwrap().len(), roles.len());
     for row in report["rows"].as_array().unwrap() {
         ["messages", "output_tokens", "cost_usd"].iter().for_each(|field| {
-            assert_eq!(row[field], roles[row["key"].as_str().unwrap()][field], "{row}")
+            assert_eq!(row[field], roles[row["key"].as_str().unwrap()][field], "{row}");
         });
     }
     // At Fable's prices, Opus's tokens cost $0.216724 and Haiku's $0.046288; the rest ran on Fable.

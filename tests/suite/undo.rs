@@ -4,7 +4,7 @@ use crate::support::{Home, Outcome, bash, by, finish, merged, start, write};
 
 fn shell(home: &Home, command: &str) {
     home.play(&by("runner", bash(command)), || {
-        drop(finish(start(home.command("sh").args(["-c", command]), "")).succeeds())
+        drop(finish(start(home.command("sh").args(["-c", command]), "")).succeeds());
     });
 }
 
@@ -33,8 +33,9 @@ fn turns_are_listed_shown_and_taken_back() {
     home.run(&["diff", "1"]).succeeds().says("-one\n+three").says("+new");
     home.run(&["undo"]).fails().says("restore  a.py").says("--yes");
     home.run(&["undo", "9", "--yes"]).fails().says("no turn 9");
+    home.pipe(&["undo"], "n\n").fails();
     assert_eq!(home.read("a.py"), "three\n");
-    undo(&home, &["1"]);
+    home.pipe(&["undo", "1"], "y\n").succeeds();
     assert!(home.read("a.py") == "one\n" && !home.has("docs/new.md"));
     undo(&home, &[]);
     assert_eq!([home.read("a.py"), home.read("docs/new.md")], ["three\n", "new\n"]);
@@ -74,7 +75,7 @@ fn what_someone_else_changed_is_left_alone_unless_forced() {
     home.write("refused.py").passes();
     ["mine.py", "between.py", "refused.py"].iter().for_each(|name| home.put(name, "user"));
     home.play(&merged(write("theirs.py"), &json!({ "session_id": "s2" })), || {
-        home.put("theirs.py", "other")
+        home.put("theirs.py", "other");
     });
     home.prompt("p1", "next").passes();
     home.subagent_writes("between.py", "agent again");
@@ -142,7 +143,7 @@ fn changes_within_a_turn_are_told_apart() {
         home.put("slow.py", "agent");
     });
     home.play(&merged(write("other.py"), &json!({ "session_id": "s2" })), || {
-        home.put("other.py", "other")
+        home.put("other.py", "other");
     });
     home.set("CLAUDE_CODE_SESSION_ID", "s1");
     undo(&home, &[]);

@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::Examiner;
 use super::Layer::{Declaration, Enforcement, Roles};
+use crate::files;
 use crate::host::{self, agents};
 use crate::model::{self, Tier};
 use crate::setup::hooks::{handlers, is_ours};
 use crate::setup::{import, json, legacy, pieces, statusline};
-use crate::store::{files, switch};
+use crate::store::switch;
 
 impl Examiner<'_> {
     pub(super) fn import(&mut self) {
@@ -131,7 +132,9 @@ impl Examiner<'_> {
         if let Some((Value::Bool(true), file)) = setting("/disableAllHooks") {
             self.fail(Enforcement, format!("disableAllHooks is set in {file}"), "remove that key");
         }
-        if let Some((_, file)) = setting("/env/FABLE").filter(|(value, _)| *value != "on") {
+        if let Some((_, file)) =
+            setting("/env/FABLE").filter(|(value, _)| value.as_str().is_some_and(switch::means_off))
+        {
             self.fail(
                 Enforcement,
                 format!("FABLE is set under env in {file}, which turns every session off"),

@@ -14,8 +14,9 @@ use super::pieces::{self, Options, Piece};
 use super::record::Record;
 use crate::config::Config;
 use crate::event::Host;
+use crate::files;
 use crate::host::Folders;
-use crate::store::{self, files, log, switch};
+use crate::store::{self, log, switch};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 
@@ -177,5 +178,9 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 
 /// When a file was last written, in seconds since 1970.
 pub fn modified(path: &Path) -> Option<u64> {
-    fs::symlink_metadata(path).and_then(|metadata| metadata.modified()).ok().map(super::seconds)
+    fs::symlink_metadata(path).and_then(|metadata| metadata.modified()).ok().map(seconds)
+}
+
+pub fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
