@@ -54,7 +54,9 @@ fn cases() -> Vec<Case> {
         case("inline Python, 41 lines", 2, true, |_, _| bash(&python())),
         case("denial", 2, true, |_, _| bash("sed -i 's/old/new/' src/app.py")),
         case("non-code edit", 0, false, |home, _| write(home.at("README.md"))),
-        case("counted edit, again", 0, false, |home, _| write(home.at("src/app.py"))),
+        case("counted edit, again", 0, false, |home, round| {
+            merged(write(home.at("src/app.py")), &json!({ "tool_use_id": format!("t{round}") }))
+        }),
         case("counted edit, first of its turn", 0, false, new_file),
         Case {
             prepare: |home| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +20,9 @@ use crate::text::fingerprint;
 const VERSION: u32 = 1;
 /// A blob this new may belong to a journal line that is about to be written.
 const GRACE_SECONDS: u64 = 60;
+/// Before an edit only this much of a journal is read, so that a long turn does not slow the hook.
+/// Missing an earlier touch merely saves a file twice.
+const RECENT_BYTES: u64 = 16 << 10;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +85,8 @@ pub fn project_folder(folders: &Folders, project: &str) -> PathBuf {
 pub struct Journal {
     file: File,
     text: Vec<u8>,
+    /// Whether `text` is only the end of the file.
+    is_cut: bool,
     folder: PathBuf,
 }
 
@@ -90,14 +95,13 @@ impl Journal {
         let open = |path: &Path| {
             files::open_private(path, OpenOptions::new().read(true).append(true).create(true))
         };
-        Self::read(folders, project, turn, open).context("cannot open the turn's checkpoint")
+        Self::read(folders, project, turn, open, RECENT_BYTES)
+            .context("cannot open the turn's checkpoint")
     }
 
     pub fn existing(folders: &Folders, project: &str, turn: &str) -> Option<Self> {
-        Self::read(folders, project, turn, |path| {
-            OpenOptions::new().read(true).append(true).open(path)
-        })
-        .ok()
+        let open = |path: &Path| OpenOptions::new().read(true).append(true).open(path);
+        Self::read(folders, project, turn, open, u64::MAX).ok()
     }
 
     fn read(
@@ -105,10 +109,16 @@ impl Journal {
         project: &str,
         turn: &str,
         open: fn(&Path) -> io::Result<File>,
+        most: u64,
     ) -> io::Result<Self> {
         let folder = project_folder(folders, project);
         let mut file = open(&folder.join(safe_name(turn) + ".jsonl"))?;
-        Ok(Self { text: files::read_rest(&mut file, 2048)?, file, folder })
+        let length = file.metadata()?.len();
+        let is_cut = length > most;
+        if is_cut {
+            file.seek(SeekFrom::Start(length - most))?;
+        }
+        Ok(Self { text: files::read_rest(&mut file, length.min(most))?, is_cut, file, folder })
     }
 
     /// The lines that hold `"key":"value"`. Searching the text spares parsing every line on every call.
@@ -151,7 +161,7 @@ impl Journal {
     }
 
     pub fn has_header(&self) -> bool {
-        memmem::find(&self.text, b"{\"turn\":{").is_some()
+        self.is_cut || memmem::find(&self.text, b"{\"turn\":{").is_some()
     }
 
     /// A header with the project's next number.

@@ -154,6 +154,17 @@ fn changes_within_a_turn_are_told_apart() {
 }
 
 #[test]
+fn a_long_turn_is_still_one_checkpoint() {
+    let home = Home::on();
+    home.put("a.py", "first");
+    home.subagent_writes("a.py", "second");
+    (0..60).for_each(|number| home.subagent_writes(&format!("many/{number}.py"), "x"));
+    home.subagent_writes("a.py", "third");
+    undo(&home, &["1"]).says("Restored 61 files").says("saved as turn 2");
+    assert_eq!(home.read("a.py"), "first");
+}
+
+#[test]
 fn it_works_with_the_pre_tool_hook_alone_and_from_a_subfolder() {
     let mut home = Home::on();
     home.put("sub/a.py", "old");
