@@ -24,9 +24,12 @@ struct Case {
 }
 
 fn python() -> String {
-    let edits = "s = s.replace(\"\"\"def old(x):\n    return x + 1\"\"\", \"def new(x): return x\")\nassert s.count('new') > 0, 'missing'\n".repeat(12);
+    let edits = "s = s.replace(\"\"\"def old(x):\n    return x + 1\"\"\", \"def new(x): return \
+                 x\")\nassert s.count('new') > 0, 'missing'\n"
+        .repeat(12);
     format!(
-        "python3 - <<'E'\nfrom pathlib import Path\np = Path('src') / 'app.py'\ns = p.read_text()\n{edits}p.write_text(s)\nE"
+        "python3 - <<'E'\nfrom pathlib import Path\np = Path('src') / 'app.py'\ns = \
+         p.read_text()\n{edits}p.write_text(s)\nE"
     )
 }
 
@@ -139,7 +142,8 @@ pub fn run(empty: &Path, meter: &Path, others: &[String]) {
     let floor =
         median(runs.iter().filter(|run| run.1 == 0).flat_map(|run| run.3.clone()).collect());
     println!(
-        "Times the floor ({:.3} ms), medians of {ROUNDS}\n{:<32} ./install  peak MB     cargo     rippy  {}",
+        "Times the floor ({:.3} ms), medians of {ROUNDS}\n{:<32} ./install  peak MB     cargo     \
+         rippy  {}",
         floor * 1e3,
         "",
         others.join("  ")

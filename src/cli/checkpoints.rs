@@ -20,14 +20,22 @@ pub(super) fn run(arguments: &Listing) -> Result<()> {
     };
     if arguments.json {
         let described = history.checkpoints.iter().map(|turn| {
-            let files: Vec<_> = editors(turn).into_iter().map(|(path, by)| json!({ "path": path, "by": by })).collect();
-            json!({ "number": turn.header.number, "time": time(turn), "session": turn.header.session, "prompt": turn.header.prompt, "files": files })
+            let files: Vec<_> = editors(turn)
+                .into_iter()
+                .map(|(path, by)| json!({ "path": path, "by": by }))
+                .collect();
+            json!({
+                "number": turn.header.number,
+                "time": time(turn),
+                "session": turn.header.session,
+                "prompt": turn.header.prompt,
+                "files": files,
+            })
         });
         return print_json(&described.collect::<Vec<_>>());
     } else if history.checkpoints.is_empty() {
-        return say(
-            "This project has no checkpoints yet. While fable is on, it saves one for each turn that edits a file.",
-        );
+        return say("This project has no checkpoints yet. While fable is on, it saves one for \
+                    each turn that edits a file.");
     }
     let mut text = String::new();
     for turn in &history.checkpoints[history.checkpoints.len().saturating_sub(MOST_TURNS)..] {

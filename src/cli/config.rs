@@ -15,12 +15,16 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
         let described = |(key, value): (String, Value)| {
             (
                 key.clone(),
-                json!({ "value": value, "source": config.sources.get(&key).map_or(json!("default"), |file| json!(file)) }),
+                json!({
+                    "value": value,
+                    "source": config.sources.get(&key).map_or(json!("default"), |file| json!(file)),
+                }),
             )
         };
-        print_json(
-            &json!({ "values": values.into_iter().map(described).collect::<Map<_, _>>(), "problems": config.problems }),
-        )?;
+        print_json(&json!({
+            "values": values.into_iter().map(described).collect::<Map<_, _>>(),
+            "problems": config.problems,
+        }))?;
     } else {
         let row = |(key, value): &(String, Value)| {
             vec![

@@ -14,9 +14,9 @@ use crate::text::{printable, printable_lines};
 use crate::{partial, paths, store};
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  fable explain 'grep -rl old src | xargs sed -i s/old/new/'\n  fable explain --file src/app.py\n  fable explain --role runner 'rm -rf build'"
-)]
+#[command(after_help = "Examples:\n  fable explain 'grep -rl old src | xargs sed -i \
+                        s/old/new/'\n  fable explain --file src/app.py\n  fable explain --role \
+                        runner 'rm -rf build'")]
 pub struct Arguments {
     /// The command, in quotes, or - to read it from standard input
     #[arg(required_unless_present = "file", conflicts_with = "file")]
@@ -72,10 +72,23 @@ pub fn run(arguments: Arguments) -> Result<()> {
     files.dedup_by_key(|(verb, path, effect)| (*verb, *path, effect.part.clone()));
     let is_code = |path: &str| gate::is_code(path, &config, &facts);
     if arguments.json {
-        let files = files.iter().map(|(verb, path, effect)| json!({ "path": partial::display(path), "change": verb, "known": partial::is_known(path), "code": is_code(path), "by": partial::display(&effect.part) }));
+        let files = files.iter().map(|(verb, path, effect)| {
+            json!({
+                "path": partial::display(path),
+                "change": verb,
+                "known": partial::is_known(path),
+                "code": is_code(path),
+                "by": partial::display(&effect.part),
+            })
+        });
         return print_json(&json!({
-            "verdict": judgement.verdict().name(), "rule": rule, "class": class, "files": files.collect::<Vec<_>>(),
-            "message": finding.map(gate::Finding::message), "incomplete": judgement.analysis.incomplete,
+            "verdict": judgement.verdict().name(),
+            "rule": rule,
+            "class": class,
+            "files": files.collect::<Vec<_>>(),
+            "message": finding.map(gate::Finding::message),
+            "incomplete": judgement.analysis.incomplete,
+
         }));
     }
     let style = match judgement.verdict() {

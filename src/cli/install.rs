@@ -9,9 +9,8 @@ use crate::setup::{self, Node, Options, Plan};
 use crate::store::switch;
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  fable install --dry-run\n  fable install --statusline --specialists\n  fable install --host codex --no-native-agents"
-)]
+#[command(after_help = "Examples:\n  fable install --dry-run\n  fable install --statusline \
+                        --specialists\n  fable install --host codex --no-native-agents")]
 pub struct Install {
     /// The client to set up
     #[arg(long, default_value = "claude", ignore_case = true)]

@@ -36,7 +36,8 @@ Examples:
 
 /// Keeps an expensive main model planning while cheaper models type
 #[derive(Parser)]
-#[command(name = "fable", bin_name = "fable", version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
+#[command(name = "fable", bin_name = "fable", version, after_help = EXAMPLES)]
+#[command(arg_required_else_help = true, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -6,9 +6,8 @@ use crate::config::{Policy, check_role_key, role_key};
 use crate::{assets, screen, setup, store};
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  fable policy\n  fable policy auto\n  fable policy never --role deep-reasoner"
-)]
+#[command(after_help = "Examples:\n  fable policy\n  fable policy auto\n  fable policy never \
+                        --role deep-reasoner")]
 pub struct Arguments {
     /// The policy to set; without it, show the policies in effect
     #[arg(ignore_case = true)]

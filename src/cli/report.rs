@@ -9,9 +9,8 @@ use crate::usage::period::Period;
 use crate::usage::{self, Grouping, Query, view};
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  fable report\n  fable report --since 2026-12-01 --by day\n  fable report --all --project . --csv"
-)]
+#[command(after_help = "Examples:\n  fable report\n  fable report --since 2026-12-01 --by day\n  \
+                        fable report --all --project . --csv")]
 pub struct Arguments {
     /// From this day, such as 2026-12-01, yesterday or 30d [default: 7d]
     #[arg(long, value_name = "DATE")]

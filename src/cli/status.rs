@@ -22,9 +22,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         .collect::<Result<Vec<_>>>()?;
     let healthy = all.iter().all(|status| status.healthy);
     if arguments.json {
-        print_json(
-            &serde_json::json!({ "on": all.iter().any(|status| status.on), "healthy": healthy, "installed": is_installed, "hosts": all }),
-        )?;
+        print_json(&serde_json::json!({
+            "on": all.iter().any(|status| status.on),
+            "healthy": healthy,
+            "installed": is_installed,
+            "hosts": all,
+        }))?;
     } else {
         print(
             &hosts

@@ -10,9 +10,8 @@ use crate::undo::{self, History, Step};
 
 #[derive(Args)]
 #[group(skip)]
-#[command(
-    after_help = "Examples:\n  fable undo        take back the latest turn; run it again to take that back\n  fable undo 4 -y   go back to before turn 4"
-)]
+#[command(after_help = "Examples:\n  fable undo        take back the latest turn; run it again \
+                        to take that back\n  fable undo 4 -y   go back to before turn 4")]
 pub struct Arguments {
     #[command(flatten)]
     from: super::diff::Arguments,

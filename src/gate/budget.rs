@@ -73,7 +73,8 @@ pub fn count_denial(case: &Case, denial: &mut Finding) -> Option<Turn> {
     }
     if turn.denials == INSISTENT {
         denial.for_user = Some(format!(
-            "fable has refused {INSISTENT} edits this turn. To let the main model go on, type: ! fable allow 3"
+            "fable has refused {INSISTENT} edits this turn. To let the main model go on, type: ! \
+             fable allow 3"
         ));
     }
     Some(turn)

@@ -101,11 +101,19 @@ fn fan_out(case: &Case, script: &str) -> Option<Finding> {
     (dear > 0).then(|| {
         let name = |role| text::printable(&case.facts.role(role).name);
         let advice = format!(
-            "Send it again with an agentType on every call, and no dearer model: agent(prompt, {{agentType: '{}'}}), or '{}' for commands and look-ups.",
+            "Send it again with an agentType on every call, and no dearer model: agent(prompt, \
+             {{agentType: '{}'}}), or '{}' for commands and look-ups.",
             name("executor"),
             name("runner")
         );
-        Finding::deny(Rule::Delegation, format!("{} in this workflow would run on a model dearer than the executor's", text::count(dear, "agent() call")), advice)
+        Finding::deny(
+            Rule::Delegation,
+            format!(
+                "{} in this workflow would run on a model dearer than the executor's",
+                text::count(dear, "agent() call")
+            ),
+            advice,
+        )
     })
 }
 

@@ -21,7 +21,8 @@ impl Case<'_> {
 
     pub(super) fn how_to_delegate(&self, lead: &str) -> String {
         format!(
-            "{lead}: {}, giving the goal, the files, the constraints and how to check the result.\nHard reasoning goes to {}, commands and look-ups to {}.",
+            "{lead}: {}, giving the goal, the files, the constraints and how to check the \
+             result.\nHard reasoning goes to {}, commands and look-ups to {}.",
             self.executor_call(),
             self.role_named("deep-reasoner"),
             self.role_named("runner"),

@@ -17,7 +17,8 @@ use crate::host::{Folders, Reply, variable};
 use crate::store::session::{self, Session};
 use crate::store::{self, switch};
 
-const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no longer apply: edit files yourself as usual.";
+const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no \
+                       longer apply: edit files yourself as usual.";
 
 /// Whether the instructions come from the hook, because no `CLAUDE.md` import carries them.
 fn delivered_by_hook(folders: &Folders) -> bool {

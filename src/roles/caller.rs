@@ -44,7 +44,8 @@ impl Caller {
 
     /// From the `_meta` that Codex attaches to an MCP call.
     pub(super) fn from_metadata(meta: &Value) -> Result<Self> {
-        let absent = "the call does not say who is calling or with what sandbox, so no role can be given safe rights";
+        let absent = "the call does not say who is calling or with what sandbox, so no role can \
+                      be given safe rights";
         let (turn, state) = (
             &meta["x-codex-turn-metadata"],
             meta.get("codex/sandbox-state-meta")
@@ -94,7 +95,8 @@ impl Caller {
             self.thread.as_ref().is_some_and(|thread| registry::is_child(folders, thread));
         ensure!(
             !(is_marked || is_registered || self.is_subagent),
-            "a role cannot launch a role; return a request with your report, and the root can continue it"
+            "a role cannot launch a role; return a request with your report, and the root can \
+             continue it"
         );
         Ok(())
     }

@@ -96,19 +96,31 @@ fn instructions(job: &Job, read_only: bool) -> String {
         "Set `request` to null.".to_owned()
     } else {
         format!(
-            "If one further task is needed from the {}, put it in `request`, with all that it needs to know; otherwise set `request` to null.",
+            "If one further task is needed from the {}, put it in `request`, with all that it \
+             needs to know; otherwise set `request` to null.",
             targets.join(" or the ")
         )
     };
     format!(
-        "{prompt}\n\n{sandbox} You cannot start other agents. Answer as JSON, with your report in `report`. {request}"
+        "{prompt}\n\n{sandbox} You cannot start other agents. Answer as JSON, with your report in \
+         `report`. {request}"
     )
 }
 
 fn schema_file(launcher: &Launcher) -> Result<PathBuf> {
-    let object = |properties: serde_json::Value, required: [&str; 2]| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
+    let object = |properties: serde_json::Value, required: [&str; 2]| {
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": false,
+        })
+    };
     let request = object(
-        json!({ "role": { "type": "string", "enum": ["runner", "deep-reasoner"] }, "task": { "type": "string" } }),
+        json!({
+            "role": { "type": "string", "enum": ["runner", "deep-reasoner"] },
+            "task": { "type": "string" },
+        }),
         ["role", "task"],
     );
     let schema = object(json!({ "report": { "type": "string" }, "request": { "anyOf": [{ "type": "null" }, request] } }), ["report", "request"]).to_string();

@@ -84,7 +84,12 @@ fn tool(
     properties: &Value,
     required: &[&str],
 ) -> Tool {
-    let schema = json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
+    let schema = json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    });
     Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
 }
 
@@ -108,7 +113,9 @@ impl ServerHandler for Server {
             "task": { "type": "string", "description": "The goal, files, constraints and check. The role sees nothing else." },
             "cwd": { "type": "string", "description": "A folder in your workspace. By default, your own." },
         });
-        let about = "Run a task on a cheaper model and wait for its report. executor: implements, fixes, tests, reviews. deep-reasoner: designs and finds root causes, read-only. runner: commands and look-ups.";
+        let about = "Run a task on a cheaper model and wait for its report. executor: implements, \
+                     fixes, tests, reviews. deep-reasoner: designs and finds root causes, \
+                     read-only. runner: commands and look-ups.";
         Ok(ListToolsResult::with_all_items(vec![
             tool("delegate", about, &delegation, &["role", "task"]),
             tool(

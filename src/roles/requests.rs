@@ -65,7 +65,8 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
             };
             let ttl = launcher.config.launcher.request_ttl;
             format!(
-                "{report}\n\nThe {from} requests the {}: {}\nTo grant that, {how} (once, within {ttl} seconds).",
+                "{report}\n\nThe {from} requests the {}: {}\nTo grant that, {how} (once, within \
+                 {ttl} seconds).",
                 record.role.name(),
                 shorten(&record.task, 2000)
             )

@@ -55,7 +55,10 @@ pub fn bring_back(document: &mut Document, plan: &mut Plan) -> Result<()> {
     for displaced in plan.record.legacy_hooks.iter().rev() {
         let script = script_of(&displaced.handler).unwrap_or_default();
         if !Path::new(&script).is_file() {
-            plan.notes.push(format!("Did not restore the Python gate's hook: {script} is gone, and a missing script blocks every tool call"));
+            plan.notes.push(format!(
+                "Did not restore the Python gate's hook: {script} is gone, and a missing script \
+                 blocks every tool call"
+            ));
             continue;
         }
         let list = parent_of(&displaced.pointer);

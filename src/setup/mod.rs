@@ -64,7 +64,11 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
             piece.install(&mut plan)?;
         }
         if plan.record.options.plugin && plan.record.options.loaders {
-            plan.notes.push("Both routes are now set up, which runs the hook twice; run `fable uninstall`, then install one".to_owned());
+            plan.notes.push(
+                "Both routes are now set up, which runs the hook twice; run `fable uninstall`, \
+                 then install one"
+                    .to_owned(),
+            );
         }
         plan.put_record_first()?;
         Ok(plan)

@@ -62,7 +62,8 @@ impl Record {
         };
         let damaged = || {
             format!(
-                "{} is damaged; delete it and rerun, and fable will treat the files that it wrote as yours",
+                "{} is damaged; delete it and rerun, and fable will treat the files that it wrote \
+                 as yours",
                 path.display()
             )
         };

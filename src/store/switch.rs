@@ -49,7 +49,8 @@ pub fn set(folders: &Folders, on: bool) -> Result<()> {
         };
         if !link.is_symlink() && link.exists() && !is_a_copy() {
             bail!(
-                "{} holds text of your own, but must be a symlink; move that text to fable.md and delete it",
+                "{} holds text of your own, but must be a symlink; move that text to fable.md and \
+                 delete it",
                 link.display()
             );
         }

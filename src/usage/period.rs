@@ -98,6 +98,10 @@ fn point(text: &str, now: &ZonedDateTime) -> Result<Point> {
         .collect();
     readings.dedup();
     match readings.as_slice() {
+        // In January, `Dec 28` is last year's.
+        [only] if parts.len() == 2 && *only > now.date() => {
+            Ok(Point::Day(only.checked_sub(Span::new().years(1))?))
+        }
         [only] => Ok(Point::Day(*only)),
         [first, second, ..] => bail!("`{text}` could be {first} or {second}; write the year first"),
         [] => {

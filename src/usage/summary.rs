@@ -296,7 +296,12 @@ pub fn summarize(
 fn notes(unpriced: &BTreeSet<String>, lines: usize, files: usize) -> Vec<String> {
     let names = unpriced.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
     let notes = [
-        (!unpriced.is_empty()).then(|| format!("Unpriced, so counted in tokens only: {names}. Add a price under [prices] in fable's config.toml.")),
+        (!unpriced.is_empty()).then(|| {
+            format!(
+                "Unpriced, so counted in tokens only: {names}. Add a price under [prices] in \
+                 fable's config.toml."
+            )
+        }),
         (lines > 0).then(|| format!("Skipped {}.", count(lines, "corrupt or half-written line"))),
         (files > 0).then(|| format!("Skipped {}.", count(files, "unreadable file"))),
     ];

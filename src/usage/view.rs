@@ -178,7 +178,8 @@ fn verdict(report: &Report) -> Vec<String> {
     ));
     let caveat = |date| {
         format!(
-            "These are list prices ({date}), so the difference is not money saved, and subscriptions are not billed by the token."
+            "These are list prices ({date}), so the difference is not money saved, and \
+             subscriptions are not billed by the token."
         )
     };
     sentences.extend(report.prices_as_of.as_ref().map(caveat));

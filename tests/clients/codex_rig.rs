@@ -120,11 +120,15 @@ impl Rig {
         home.set("OTHER_KEY", "dummy-key");
         let provider = |name: &str| {
             format!(
-                "[model_providers.{name}]\nname = \"{name}\"\nbase_url = \"{}/v1\"\nrequest_max_retries = 0\nstream_max_retries = 0\n",
+                "[model_providers.{name}]\nname = \"{name}\"\nbase_url = \
+                 \"{}/v1\"\nrequest_max_retries = 0\nstream_max_retries = 0\n",
                 api.url()
             )
         };
-        let settings = "model_provider = \"scripted\"\nmodel_reasoning_effort = \"high\"\nservice_tier = \"fast\"\napproval_policy = \"never\"\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\n";
+        let settings = "model_provider = \"scripted\"\nmodel_reasoning_effort = \
+                        \"high\"\nservice_tier = \"fast\"\napproval_policy = \
+                        \"never\"\ncheck_for_update_on_startup = false\nanalytics.enabled = \
+                        false\nfeatures.plugins = false\n";
         home.put(
             "~/codex home/config.toml",
             format!(

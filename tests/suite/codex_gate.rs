@@ -56,7 +56,14 @@ fn a_patch_passes_whole_or_spends_nothing() {
     let home = on();
     hook(&home, &patch("*** Add File: a.py\n+\n*** Add File: b.py\n+\n*** Add File: c.py\n+"))
         .denies();
-    hook(&home, &patch("*** Update File: d.py\n@@\n *** Add File: context.py\n+x\n*** Add File: notes.md\n+\n*** Delete File: z.py")).passes();
+    hook(
+        &home,
+        &patch(
+            "*** Update File: d.py\n@@\n *** Add File: context.py\n+x\n*** Add File: \
+             notes.md\n+\n*** Delete File: z.py",
+        ),
+    )
+    .passes();
     hook(&home, &patch("*** Add File: e.py\n+")).succeeds();
     hook(&home, &patch("*** Add File: f.py\n+")).denies().says("gpt-6.2-sol");
     hook(&home, &merged(patch("*** Add File: f.py\n+"), &json!({ "turn_id": "t2" }))).passes();

@@ -9,8 +9,10 @@ fn config_and_hooks_come_back_byte_for_byte() {
         "",
         "model = \"old\"",
         "model = 'old'\n\n[mcp_servers.fable]\ncommand = 'by-hand'\nargs = ['mcp']\n",
-        "\u{FEFF}# mine\r\nmodel = 'old'   # why\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n# the end\r\n",
-        "model = 'old'\n[agents]\nenabled = true # on\nmax = 2\n[features]\nmulti_agent_v2 = true\n",
+        "\u{FEFF}# mine\r\nmodel = 'old'   # why\r\n\r\n[mcp_servers.other]\r\ncommand = \
+         \"x\"\r\n# the end\r\n",
+        "model = 'old'\n[agents]\nenabled = true # on\nmax = 2\n[features]\nmulti_agent_v2 = \
+         true\n",
         "model = 'old'\nagents.max = 2\nmcp_servers = { other = { command = \"x\" } }\n",
     ];
     for (config, model) in
@@ -46,7 +48,8 @@ fn it_says_what_is_left_to_do_and_forwards_provider_keys() {
     home.run(&["uninstall"]).succeeds();
     assert_eq!(
         home.read(CONFIG),
-        "[model_providers.router]\nenv_key = \"ROUTER_KEY\"\n\n[hooks.state.x]\ntrusted_hash = \"1\"\n"
+        "[model_providers.router]\nenv_key = \"ROUTER_KEY\"\n\n[hooks.state.x]\ntrusted_hash = \
+         \"1\"\n"
     );
 }
 

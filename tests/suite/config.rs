@@ -74,7 +74,11 @@ fn mistakes_are_reported_with_line_and_suggestion_while_the_gate_holds() {
 #[test]
 fn a_project_may_only_set_the_gate_and_tighten_policies() {
     let home = Home::configured("[policy]\nrunner = \"never\"");
-    home.put(".claude/fable.toml", "[policy]\nrunner = \"host\"\ndefault = \"auto_edit\"\n[undo]\nenabled = false\n[roles.runner]\nmodel = \"x\"");
+    home.put(
+        ".claude/fable.toml",
+        "[policy]\nrunner = \"host\"\ndefault = \"auto_edit\"\n[undo]\nenabled = \
+         false\n[roles.runner]\nmodel = \"x\"",
+    );
     home.run(&["config"])
         .fails()
         .says("only tighten")

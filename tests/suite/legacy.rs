@@ -7,7 +7,9 @@ const SCRIPT: &str = "~/.claude/fable/hooks/orchestration-gate.py";
 fn python_set_up(neighbour: &str) -> Home {
     let home = Home::on();
     let settings = format!(
-        "{{\n \"model\": \"a\",\n \"hooks\": {{\"PreToolUse\": [\n  {{\"matcher\": \"Write|Bash\", \"hooks\": [{{\"type\": \"command\", \"command\": \"python3 {SCRIPT}\"}}{neighbour}]}}\n ]}}\n}}\n"
+        "{{\n \"model\": \"a\",\n \"hooks\": {{\"PreToolUse\": [\n  {{\"matcher\": \
+         \"Write|Bash\", \"hooks\": [{{\"type\": \"command\", \"command\": \"python3 \
+         {SCRIPT}\"}}{neighbour}]}}\n ]}}\n}}\n"
     );
     home.put("~/.claude/settings.json", settings);
     home.put("~/.claude/CLAUDE.md", "@~/.claude/fable/active.md\n");

@@ -24,7 +24,11 @@ impl Client {
             meta: serde_json::from_str(&meta).unwrap(),
         };
         let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "0" } });
-        assert!(client.ask("initialize", &hello)["capabilities"]["experimental"]["codex/sandbox-state-meta"].is_object());
+        assert!(
+            client.ask("initialize", &hello)["capabilities"]["experimental"]
+                ["codex/sandbox-state-meta"]
+                .is_object()
+        );
         client.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         client
     }

@@ -108,7 +108,12 @@ fn a_rule_that_needs_no_state_holds_without_it() {
 #[test]
 fn mutated_payloads_never_crash_the_hook() {
     let (home, mut random) = (Home::on(), fastrand::Rng::with_seed(7));
-    let payload = home.payload(&bash("for f in *.{py,md}; do python3 -c \"open(f'$f','w')\" <<E > \"${f%.py}\"\n$(x)\nE\ndone")).to_string();
+    let payload = home
+        .payload(&bash(
+            "for f in *.{py,md}; do python3 -c \"open(f'$f','w')\" <<E > \
+             \"${f%.py}\"\n$(x)\nE\ndone",
+        ))
+        .to_string();
     for _ in 0..300 {
         let mut bytes = payload.clone().into_bytes();
         for _ in 0..random.usize(1..4) {

@@ -60,7 +60,8 @@ fn near_misses_fall_on_the_right_side() {
     let cases = [
         ("git log -S\"TODO\"; sed 's/[^/]*$/new/' a; java -version; node --check a.js", "safe"),
         (
-            "kill -0 1; ln -s python3 /usr/bin/python; shred -u /dev/shm/x; find ~ -xtype l -delete",
+            "kill -0 1; ln -s python3 /usr/bin/python; shred -u /dev/shm/x; find ~ -xtype l \
+             -delete",
             "mutating",
         ),
         ("rm -rf /home/$WHO", "dangerous"),

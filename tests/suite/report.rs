@@ -164,6 +164,8 @@ fn dates_are_local_and_typed_as_people_type_them() {
         .map(|arguments| report(&home, arguments)["total"]["messages"].clone());
     assert_eq!(counts, [1, 2, 0, 3]);
     home.run(&["report", "--since", "01/02/2026"]).fails().says("could be");
+    let since = report(&home, &["--since", "Dec 31"])["since"].to_string();
+    assert!(since <= report(&home, &["--since", "today"])["since"].to_string());
     home.run(&["report", "--since", "soon"]).fails().says("not a date");
     home.run(&["report", "--since", "today", "--until", "30d"]).fails().says("later than");
 }
@@ -174,7 +176,11 @@ fn an_unknown_model_is_unpriced_until_the_config_prices_it() {
     home.put("~/.claude/projects/p/s.jsonl", output("m1", "claude-opus-9", NOON));
     home.run(&["report", "--all"]).succeeds().says("unpriced").says("claude-opus-9");
     assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], 0.0);
-    home.put("~/.claude/fable/config.toml", "[prices.claude-opus-9]\ninput = 1\noutput = 7.5\ncache_read = 0\ncache_write_5m = 0\ncache_write_1h = 0");
+    home.put(
+        "~/.claude/fable/config.toml",
+        "[prices.claude-opus-9]\ninput = 1\noutput = 7.5\ncache_read = 0\ncache_write_5m = \
+         0\ncache_write_1h = 0",
+    );
     assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], 7.5);
 }
 

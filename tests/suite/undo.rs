@@ -56,7 +56,8 @@ fn shell_changes_come_back_with_modes_links_and_binary_contents() {
     let before = home.tree("");
     shell(
         &home,
-        "rm -r assets run.sh second; mv lib lib2; echo changed > link; mkdir -p a/b; touch a/b/new; cp target.txt copy",
+        "rm -r assets run.sh second; mv lib lib2; echo changed > link; mkdir -p a/b; touch \
+         a/b/new; cp target.txt copy",
     );
     home.run(&["diff"]).succeeds().says("Binary files differ");
     undo(&home, &[]).omits("skip");

@@ -197,7 +197,12 @@ impl Examiner<'_> {
         if let Some((main, executor)) = main.zip(executor).filter(|(main, executor)| {
             Tier::of(main).is_some() && Tier::of(executor) >= Tier::of(main)
         }) {
-            self.notes.push(format!("the executor ({}) is no cheaper than your main model ({}), so delegating to it saves nothing", model::label(&executor), model::label(&main)));
+            self.notes.push(format!(
+                "the executor ({}) is no cheaper than your main model ({}), so delegating to it \
+                 saves nothing",
+                model::label(&executor),
+                model::label(&main)
+            ));
         }
     }
 }

@@ -138,7 +138,13 @@ fn probe(handler: &Value, folders: &Folders) -> Result<()> {
         .env(Folders::variable_of(folders.host), scratch.path())
         .env_remove("FABLE")
         .env_remove(host::ROLE_VARIABLE);
-    let payload = json!({ "hook_event_name": "PreToolUse", "session_id": "status", "cwd": "/", "tool_name": "Bash", "tool_input": { "command": "echo 1 > sample.py" } });
+    let payload = json!({
+        "hook_event_name": "PreToolUse",
+        "session_id": "status",
+        "cwd": "/",
+        "tool_name": "Bash",
+        "tool_input": { "command": "echo 1 > sample.py" },
+    });
     let output = process::output(&mut command, payload.to_string().as_bytes())?;
     ensure!(
         output.status.code() == Some(2)

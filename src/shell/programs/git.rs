@@ -16,8 +16,10 @@ pub fn reads(git: &Call) -> bool {
             || matches!(setting.split('=').next(), Some("core.quotepath" | "core.quotePath"))
             || setting == "core.pager=cat"
     };
-    let call = git
-        .subcommand("sort= format= contains= no-contains= merged= no-merged= points-at= file= f= S= G= e= m= L=");
+    let call = git.subcommand(
+        "sort= format= contains= no-contains= merged= no-merged= points-at= file= f= S= G= e= m= \
+         L=",
+    );
     if !git.values("c").all(harmless_setting)
         || git.has("exec-path config-env")
         || call.has("output ext-diff O open-files-in-pager upload-pack")
@@ -37,13 +39,15 @@ pub fn reads(git: &Call) -> bool {
         "branch" => {
             lists
                 && only(
-                    "a r v l all remotes verbose list show-current sort format contains no-contains merged no-merged points-at color no-color",
+                    "a r v l all remotes verbose list show-current sort format contains \
+                     no-contains merged no-merged points-at color no-color",
                 )
         }
         "tag" => {
             lists
                 && only(
-                    "l n 1 2 3 4 5 9 list sort format contains no-contains merged no-merged points-at",
+                    "l n 1 2 3 4 5 9 list sort format contains no-contains merged no-merged \
+                     points-at",
                 )
         }
         "remote" => call.operands.is_empty() || call.starts_with_any("show get-url"),
@@ -56,7 +60,8 @@ pub fn reads(git: &Call) -> bool {
                 || call.starts_with_any("get list")
                 || (call.operands.len() == 1 && call.operand(0).contains('.'));
             asks && only(
-                "get get-all get-regexp l list global local system show-origin show-scope file f name-only bool",
+                "get get-all get-regexp l list global local system show-origin show-scope file f \
+                 name-only bool",
             )
         }
         "apply" => !applies(&call) && !call.has("cached") || call.has("check"),
