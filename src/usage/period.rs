@@ -23,7 +23,9 @@ impl Period {
         let now = ZonedDateTime::now();
         let zone = now.time_zone().clone();
         let bound = |text: &str, is_end: bool| -> Result<i64> {
-            Ok(match point(text.trim(), &now)? {
+            // A date without a year lies in the past, but a period may end a little ahead.
+            let latest = now.date().checked_add(Span::new().months(i64::from(is_end)))?;
+            Ok(match point(text.trim(), &now, latest)? {
                 Point::Day(day) => if is_end { day.tomorrow()? } else { day }
                     .to_zoned_datetime(zone.clone())?
                     .timestamp()
@@ -49,7 +51,7 @@ impl Period {
     }
 }
 
-fn point(text: &str, now: &ZonedDateTime) -> Result<Point> {
+fn point(text: &str, now: &ZonedDateTime, latest: Date) -> Result<Point> {
     let lower = text.to_lowercase();
     let unit = lower.trim_start_matches(|c: char| c.is_ascii_digit());
     let amount =
@@ -83,7 +85,7 @@ fn point(text: &str, now: &ZonedDateTime) -> Result<Point> {
         .filter(|part| !part.is_empty())
         .collect();
     let spaced = if parts.len() == 2 {
-        format!("{} {}", parts.join(" "), now.year())
+        format!("{} {}", parts.join(" "), latest.year())
     } else {
         parts.join(" ")
     };
@@ -98,8 +100,7 @@ fn point(text: &str, now: &ZonedDateTime) -> Result<Point> {
         .collect();
     readings.dedup();
     match readings.as_slice() {
-        // In January, `Dec 28` is last year's.
-        [only] if parts.len() == 2 && *only > now.date() => {
+        [only] if parts.len() == 2 && *only > latest => {
             Ok(Point::Day(only.checked_sub(Span::new().years(1))?))
         }
         [only] => Ok(Point::Day(*only)),

@@ -164,8 +164,13 @@ fn dates_are_local_and_typed_as_people_type_them() {
         .map(|arguments| report(&home, arguments)["total"]["messages"].clone());
     assert_eq!(counts, [1, 2, 0, 3]);
     home.run(&["report", "--since", "01/02/2026"]).fails().says("could be");
-    let since = report(&home, &["--since", "Dec 31"])["since"].to_string();
-    assert!(since <= report(&home, &["--since", "today"])["since"].to_string());
+    let in_days = |days: i64| {
+        let time = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+        time.strftime("%b %d").to_string().replace("Feb 29", "Mar 1")
+    };
+    let messages = |arguments: &[&str]| report(&home, arguments)["total"]["messages"].clone();
+    assert_eq!(messages(&["--since", &in_days(5)]), 2);
+    assert_eq!(messages(&["--since", &in_days(-5), "--until", &in_days(5)]), 1);
     home.run(&["report", "--since", "soon"]).fails().says("not a date");
     home.run(&["report", "--since", "today", "--until", "30d"]).fails().says("later than");
 }
