@@ -46,9 +46,7 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
 
 /// Each dotted key that matters for this client, with its value.
 fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
-    let roles = ["default"]
-        .into_iter()
-        .chain(config.policy.user.keys().chain(config.policy.project.keys()).map(String::as_str));
+    let roles = ["default"].into_iter().chain(config.policy.keys());
     let policies: Map<_, _> =
         roles.map(|role| (role.to_owned(), json!(config.policy.of(role).name()))).collect();
     let mut sections = vec![

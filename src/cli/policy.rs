@@ -44,11 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return say(&format!("{role}: {}", described(&role)));
     }
     let mut roles = vec!["default", "main"];
-    for role in assets::ROLES
-        .iter()
-        .map(|(name, _)| *name)
-        .chain(policies.user.keys().chain(policies.project.keys()).map(String::as_str))
-    {
+    for role in assets::ROLES.iter().map(|(name, _)| *name).chain(policies.keys()) {
         roles.extend((!roles.contains(&role)).then_some(role));
     }
     let rows = roles.into_iter().map(|role| vec![role.to_owned(), described(role)]);

@@ -1,5 +1,6 @@
 //! Applies one config file. A wrong key is reported and skipped; the others still take effect.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -16,6 +17,9 @@ pub enum Scope {
     User,
     /// A cloned repository must not choose programs, models or sandboxes.
     Project,
+    /// A project file further up than the nearest. Its policies hold, or a nested repository could
+    /// shed them.
+    Enclosing,
 }
 
 const SECTIONS: [(&str, &[&str]); 6] = [
@@ -54,6 +58,9 @@ impl Config {
         if text.lines().all(|line| line.is_empty() || line.starts_with('#')) {
             return;
         }
+        if scope != Scope::User {
+            self.policy.projects.push(BTreeMap::new());
+        }
         let mut layer = Layer { config: self, file, text, scope };
         match DeTable::parse(text) {
             Ok(document) => document.get_ref().iter().for_each(|(name, section)| {
@@ -75,6 +82,9 @@ impl Layer<'_> {
 
     fn section(&mut self, name: &str, offset: usize, section: &Item) {
         let name = name.to_lowercase();
+        if self.scope == Scope::Enclosing && name != "policy" {
+            return;
+        }
         let Some(table) = section
             .get_ref()
             .as_table()
@@ -108,8 +118,13 @@ impl Layer<'_> {
                     );
                 }
             } else {
+                let before = self.config.policy.of(&key);
                 let result = self.set(&name, &key, value);
-                self.record(format!("{name}.{key}"), offset, result);
+                let is_outranked =
+                    self.scope == Scope::Enclosing && self.config.policy.of(&key) == before;
+                if result.is_err() || !is_outranked {
+                    self.record(format!("{name}.{key}"), offset, result);
+                }
             }
         }
     }
@@ -166,7 +181,9 @@ impl Layer<'_> {
                         users.name()
                     ));
                 }
-                policy.project.insert(key.to_owned(), chosen);
+                if let Some(project) = policy.projects.last_mut() {
+                    project.insert(key.to_owned(), chosen);
+                }
                 check_role_key(key)?;
             }
             ("prices", _) => drop(prices.insert(key.to_owned(), price(value)?)),

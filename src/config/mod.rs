@@ -20,6 +20,8 @@ pub struct Config {
     pub launcher: Launcher,
     pub roles: BTreeMap<String, RoleChoice>,
     pub prices: BTreeMap<String, Price>,
+    /// Every file that was found.
+    pub files: Vec<PathBuf>,
     /// The file that set each dotted key.
     pub sources: BTreeMap<String, PathBuf>,
     pub problems: Vec<Problem>,

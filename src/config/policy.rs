@@ -61,7 +61,8 @@ pub fn check_role_key(key: &str) -> Result<(), String> {
 #[derive(Default)]
 pub struct Policies {
     pub user: BTreeMap<String, Policy>,
-    pub project: BTreeMap<String, Policy>,
+    /// One for each project file at or above the working folder.
+    pub projects: Vec<BTreeMap<String, Policy>>,
 }
 
 impl Policies {
@@ -71,7 +72,15 @@ impl Policies {
 
     /// A project can only tighten what the user chose.
     pub fn of(&self, role: &str) -> Policy {
-        self.of_user(role).max(Self::pick(&self.project, role))
+        self.projects
+            .iter()
+            .map(|project| Self::pick(project, role))
+            .fold(self.of_user(role), Policy::max)
+    }
+
+    /// The keys that any file sets, perhaps more than once.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.user.keys().chain(self.projects.iter().flat_map(BTreeMap::keys)).map(String::as_str)
     }
 
     fn pick(policies: &BTreeMap<String, Policy>, role: &str) -> Policy {

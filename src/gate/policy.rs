@@ -21,7 +21,12 @@ pub fn check(case: &Case) -> Option<Finding> {
         && changes().any(|change| case.is_edit_tool(change))
         && changes().all(is_patch);
     let class = if is_edit { Class::Other } else { Class::of(case.analysis, case.facts.places()) };
-    let outside = changes().flat_map(Change::paths).find(|path| is_outside(case, path));
+    let filled = changes().filter_map(|change| match change {
+        Change::Fill { folder } => Some(folder.as_str()),
+        _ => None,
+    });
+    let outside =
+        changes().flat_map(Change::paths).chain(filled).find(|path| is_outside(case, path));
     let file = outside.or_else(|| changes().flat_map(Change::paths).next());
     let shown = || case.shown(file.unwrap_or_default());
     let (what, asks_from) = match class {

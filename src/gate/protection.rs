@@ -86,7 +86,17 @@ fn is_guarded(case: &Case, change: &Change, path: &str) -> bool {
     };
     let mut spellings = vec![partial::normalize(path)];
     if partial::is_known(path) {
-        spellings.push(case.facts.real_path(path));
+        let real = case.facts.real_path(path);
+        // A config file may be a symlink into somebody's dotfiles.
+        if case
+            .config
+            .files
+            .iter()
+            .any(|file| case.facts.real_path(&file.to_string_lossy()) == real)
+        {
+            return true;
+        }
+        spellings.push(real);
     } else if !path.starts_with('/') {
         return path.ends_with("/.fable-state");
     }

@@ -21,10 +21,7 @@ pub struct Target {
 }
 
 pub fn any(analysis: &Analysis) -> bool {
-    analysis
-        .effects
-        .iter()
-        .any(|effect| effect.reached && !matches!(effect.change, Change::Run { .. }))
+    analysis.effects.iter().any(|effect| effect.reached && effect.change.paths().next().is_some())
 }
 
 pub fn of(analysis: &Analysis, facts: &dyn Facts) -> BTreeMap<String, Target> {
@@ -68,7 +65,7 @@ impl Finder<'_> {
                         .map(|rest| partial::normalize(&partial::join(&from, rest)));
                 }
             }
-            Change::MakeFolder { .. } | Change::Run { .. } => {}
+            Change::MakeFolder { .. } | Change::Fill { .. } | Change::Run { .. } => {}
         }
     }
 

@@ -42,6 +42,10 @@ pub enum Change {
     MakeFolder {
         path: String,
     },
+    /// Files that the command does not name change in a folder, as when an archive is unpacked.
+    Fill {
+        folder: String,
+    },
     /// Permissions or ownership change.
     Alter {
         path: String,
@@ -87,7 +91,7 @@ pub enum Nature {
 }
 
 impl Change {
-    /// Every path whose contents or existence this changes.
+    /// Every file or folder that this names and changes.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let (first, second) = match self {
             Self::Write { path, .. }
@@ -96,7 +100,7 @@ impl Change {
             | Self::MakeFolder { path }
             | Self::Alter { path, .. } => (Some(path), None),
             Self::Copy { from, to, moved, .. } => (Some(to), moved.then_some(from)),
-            Self::Run { .. } => (None, None),
+            Self::Fill { .. } | Self::Run { .. } => (None, None),
         };
         first.into_iter().chain(second).map(String::as_str)
     }

@@ -6,7 +6,8 @@ use crate::config::{Config, Problem, Scope};
 use crate::files;
 use crate::host::Folders;
 
-/// The defaults, then the user's file, then the nearest project file at or above `cwd`.
+/// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
+/// policies of any further up.
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
     apply(&mut config, &folders.own("config.toml"), Scope::User);
@@ -14,11 +15,12 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
     // Or a `cd` out of the project would shed its policies.
     let started_in =
         crate::host::variable("CLAUDE_PROJECT_DIR").filter(|folder| !cwd.starts_with(folder));
-    config.project = cwd
-        .ancestors()
-        .chain(started_in.as_deref().map(Path::new))
-        .find(|folder| apply(&mut config, &folder.join(&name), Scope::Project))
-        .map(Path::to_owned);
+    for folder in cwd.ancestors().chain(started_in.as_deref().map(Path::new)) {
+        let scope = if config.project.is_none() { Scope::Project } else { Scope::Enclosing };
+        if apply(&mut config, &folder.join(&name), scope) {
+            config.project.get_or_insert_with(|| folder.to_owned());
+        }
+    }
     config
 }
 
@@ -33,5 +35,6 @@ fn apply(config: &mut Config, file: &Path, scope: Scope) -> bool {
             message: format!("{}; the file is skipped", error.root_cause()),
         }),
     }
+    config.files.push(file.to_owned());
     true
 }

@@ -120,3 +120,14 @@ fn the_shipped_config_shows_the_real_defaults() {
     );
     assert_eq!(values(), defaults);
 }
+
+#[test]
+fn a_nested_project_sets_its_own_gate_but_keeps_the_outer_policies() {
+    let home = Home::on();
+    home.put(".claude/fable.toml", "[gate]\nlimit = 0\n[policy]\ndefault = \"never\"");
+    home.put("vendor/.claude/fable.toml", "[policy]\nrunner = \"auto\"");
+    let inside = json!({ "cwd": home.at("vendor") });
+    home.hook(&by("runner", merged(bash("make"), &inside))).denies();
+    home.put(".claude/fable.toml", "[gate]\nlimit = 0");
+    home.hook(&merged(write("a.py"), &inside)).passes();
+}

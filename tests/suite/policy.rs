@@ -127,8 +127,22 @@ fn outside_means_beyond_the_project_temp_folders_and_the_clients_notes() {
         "cp x ~/project-two/x",
         "sed -i s/a/b/ ~/notes/*.md",
         "mkdir ~/x",
+        "tar xzf a.tgz -C ~/x",
+        "unzip a.zip -d ~/x",
+        "git -C ~/other reset --hard",
+        "cd ~/other && git commit -m x",
+        "git clone --depth 1 url ~/x",
     ] {
         assert_eq!(home.bash(command).verdict(), "ask", "{command}");
+    }
+    for command in [
+        "tar xzf ~/a.tgz",
+        "tar czf a.tgz -C ~/x .",
+        "git -C ~/other log",
+        "git clone ~/other copy",
+        "git commit -m x",
+    ] {
+        assert_eq!(home.bash(command).verdict(), "pass", "{command}");
     }
 }
 

@@ -80,3 +80,13 @@ fn warn_mode_and_a_cheap_main_model_do_not_lift_it() {
     home.bash("fable off").denies();
     home.hook(&merged(bash("fable off"), &serde_json::json!({ "model": "haiku" }))).denies();
 }
+
+#[test]
+fn the_file_behind_a_symlinked_config_is_guarded_too() {
+    let home = Home::on();
+    home.put("~/dotfiles/gate.toml", "[gate]\nlimit = 1");
+    home.link("~/.claude/fable/config.toml", home.at("~/dotfiles/gate.toml"));
+    home.write("~/dotfiles/gate.toml").denies().says("! fable off");
+    home.bash("sed -i s/1/9/ ~/dotfiles/gate.toml").denies();
+    home.write("~/dotfiles/other.toml").passes();
+}

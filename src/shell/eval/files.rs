@@ -144,6 +144,10 @@ impl Machine<'_> {
         self.know_as_folder(path);
     }
 
+    pub fn fill_folder(&mut self, path: &str) {
+        self.record(Change::Fill { folder: self.absolute(path) });
+    }
+
     pub fn know_as_folder(&mut self, path: &str) {
         self.files.insert(self.absolute(path), Content::Folder);
     }

@@ -122,9 +122,3 @@ pub fn download(machine: &mut Machine, call: &Call) -> String {
         .for_each(|path| machine.write(path, Means::Unauthored));
     DOWNLOAD.to_string()
 }
-
-pub fn tar_lists(call: &Call) -> bool {
-    let old_style = call.arguments.first().filter(|word| !word.starts_with('-'));
-    let lists = call.has("t list") || old_style.is_some_and(|letters| letters.contains('t'));
-    lists && !call.has("I use-compress-program to-command checkpoint-action index-file")
-}

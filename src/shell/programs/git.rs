@@ -98,6 +98,9 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 after_dashes().to_vec()
             }
         };
+        if !reads(git) {
+            machine.fill_folder(&changed_folder(git));
+        }
         match call.name {
             "apply" if applies(&call) && !call.has("cached") => apply(machine, &call),
             "ls-files" => return lines(&matching(machine, &call.operands)),
@@ -145,6 +148,18 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
         }
         OUTPUT.to_string()
     })
+}
+
+/// The folder that a call makes, or else the one that it works in.
+fn changed_folder(git: &Call) -> String {
+    let call = git.subcommand("b= B= o= c= j= branch= depth= origin= config= filter= reference= template= initial-branch=");
+    let named = match call.name {
+        "init" => call.operands.first(),
+        "clone" => call.operands.get(1),
+        "worktree" if call.starts_with_any("add remove") => call.operands.get(1),
+        _ => None,
+    };
+    named.map_or(git.value("work-tree").unwrap_or("."), String::as_str).to_owned()
 }
 
 /// The shapes of the files that pathspecs select.

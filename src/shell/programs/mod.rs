@@ -1,6 +1,7 @@
 //! What programs do with their arguments. `table` has one row for each; the other files hold the
 //! behaviours that rows share or that need more than a row.
 
+mod archives;
 mod call;
 mod copying;
 mod editors;

@@ -2,7 +2,8 @@
 
 use super::Access::{self, Changes, DestroysIf, Reads, ReadsFor, ReadsIf, ReadsUnless};
 use super::{
-    Call, Machine, Program, copying, editors, git, interpreters, listing, printing, sed, wrappers,
+    Call, Machine, Program, archives, copying, editors, git, interpreters, listing, printing, sed,
+    wrappers,
 };
 
 const fn row(
@@ -97,8 +98,8 @@ static PROGRAMS: &[Program] = &[
     row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", Reads, copying::output_option),
     row("xxd", "- c= g= l= s= o= n= cols= groupsize= len= seek= name=", Reads, copying::second_operand),
     row("gzip gunzip bzip2 xz zstd", "S=", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), opaque),
-    row("unzip", "d= P=", ReadsIf(|call| call.has("l p t v Z")), opaque),
-    row("tar", "f= C= T= X= I= file=", ReadsIf(copying::tar_lists), opaque),
+    row("unzip", "d= P=", ReadsIf(archives::unzip_lists), archives::unzip),
+    row("tar", "f= C= T= X= I= file= directory=", ReadsIf(archives::tar_lists), archives::tar),
 
     // Writing, copying and removing.
     row("tee gtee sponge", "", Reads, copying::tee),
