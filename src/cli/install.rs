@@ -18,6 +18,9 @@ pub struct Install {
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
+    /// Also switch it on
+    #[arg(long, overrides_with = "on")]
+    on: bool,
     /// Register the hook relative to $HOME, for settings that are synced between machines
     #[arg(long)]
     portable: bool,
@@ -45,7 +48,7 @@ pub struct Uninstall {
 }
 
 pub fn install(arguments: &Install) -> Result<()> {
-    let &Install { host, dry_run, portable, plugin, statusline, specialists, no_native_agents } =
+    let &Install { host, dry_run, on, portable, plugin, statusline, specialists, no_native_agents } =
         arguments;
     ensure!(
         host == Host::Claude || !(plugin || statusline || specialists),
@@ -58,6 +61,9 @@ pub fn install(arguments: &Install) -> Result<()> {
         Options { loaders: !plugin, plugin, statusline, specialists, no_native_agents, portable },
         dry_run,
     )?;
+    if on && !dry_run {
+        switch::set(&folders, true)?;
+    }
     if !show(&plan, dry_run)? {
         return say(&format!("fable is already installed for {}.", host.title()));
     } else if dry_run {

@@ -32,6 +32,7 @@ fn it_falls_back_installs_switches_on_and_explains_the_path() {
         .succeeds()
         .says("default link mode")
         .says("fable is on")
+        .omits("run `fable on`")
         .says("not on your PATH");
     assert_eq!(
         home.json("~/.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"],
