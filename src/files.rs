@@ -184,3 +184,9 @@ pub fn modified(path: &Path) -> Option<u64> {
 pub fn seconds(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
+
+/// By its mode too, which root could ignore.
+pub fn is_read_only(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly())
+        || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err()
+}

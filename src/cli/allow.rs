@@ -1,9 +1,11 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::{HostChoice, current_folder, say};
 use crate::host::{self, Folders};
+use crate::setup;
 use crate::store::session::{self, Session};
+use crate::store::switch;
 use crate::text::count;
 
 #[derive(Args)]
@@ -31,11 +33,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (folders, id) = inside.or_else(latest).context(
         "no session has been active in this folder; type `! fable allow N` in the session itself",
     )?;
+    ensure!(
+        switch::is_on(folders) || setup::is_installed(folders),
+        "not installed yet; run `fable install{}` first",
+        folders.host.flag()
+    );
     let mut session = Session::open(folders, &id)?;
     session.state.add_grant(arguments.files.into());
     session.save()?;
     say(&format!(
         "The main agent may edit {} beyond its limit, within the next hour.",
         count(session.state.grant(), "code file")
-    ))
+    ))?;
+    if switch::is_on(folders) { Ok(()) } else { say("fable is off, so for now there is no limit.") }
 }

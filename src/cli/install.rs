@@ -127,7 +127,9 @@ fn show(plan: &Plan, dry_run: bool) -> Result<bool> {
             ))?;
         }
     }
-    plan.notes.iter().try_for_each(|note| say(&format!("{note}.")))?;
+    let root = &plan.folders.root;
+    let tidied = |note: &String| note.replace(&*root.to_string_lossy(), &tidy(root));
+    plan.notes.iter().try_for_each(|note| say(&format!("{}.", tidied(note))))?;
     if dry_run {
         say("Dry run: nothing was changed.")?;
     }

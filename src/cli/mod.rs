@@ -7,6 +7,7 @@ mod diff;
 mod explain;
 mod install;
 mod log;
+mod man;
 mod policy;
 mod report;
 mod role;
@@ -28,7 +29,7 @@ use crate::{hook, setup, text};
 
 const EXAMPLES: &str = "\
 Examples:
-  fable install && fable on            set it up in Claude Code, and switch it on
+  fable install --on                   set it up in Claude Code, and switch it on
   fable status                         check that every piece works
   fable explain 'sed -i s/a/b/ x.py'   see what the gate makes of a command
   fable report --since 30d             see where the tokens went
@@ -168,7 +169,7 @@ fn dispatch(command: Command) -> Result<u8> {
             clap_complete::generate(shell, &mut Cli::command(), "fable", text);
             Ok(())
         }),
-        Command::Man => generated(|text| clap_mangen::Man::new(Cli::command()).render(text)),
+        Command::Man => generated(|text| man::render(Cli::command(), text)),
     }?;
     Ok(0)
 }

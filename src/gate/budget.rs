@@ -66,16 +66,23 @@ pub fn count_denial(case: &Case, denial: &mut Finding) -> Option<Turn> {
     }
     let mut turn = case.facts.turn()?;
     turn.denials = turn.denials.saturating_add(1);
+    let is_over_budget = denial.rule == Rule::Budget;
     if turn.denials >= INSISTENT {
-        denial.reason =
-            format!("{}, again", case.shown(denial.file.as_deref().unwrap_or_default()));
+        let file = case.shown(denial.file.as_deref().unwrap_or_default());
+        denial.reason = if is_over_budget {
+            format!("{file} is over the limit too")
+        } else {
+            "no shell command may write code".to_owned()
+        };
         denial.advice = format!("Stop trying variants and delegate: {}.", case.executor_call());
     }
     if turn.denials == INSISTENT {
-        denial.for_user = Some(format!(
-            "fable has refused {INSISTENT} edits this turn. To let the main model go on, type: ! \
-             fable allow 3"
-        ));
+        let way_out = if is_over_budget {
+            "To let the main model go on, type: ! fable allow 3"
+        } else {
+            "The main model must delegate or use its edit tools; `! fable allow 3` grants it more files."
+        };
+        denial.for_user = Some(format!("fable has refused {INSISTENT} edits this turn. {way_out}"));
     }
     Some(turn)
 }

@@ -43,11 +43,10 @@ fn by_name(path: &str, config: &Config) -> Kind {
         EXTENSIONS.iter().copied().chain(config.gate.extensions.iter().map(String::as_str));
     let may_be_code = match name.rsplit_once('.') {
         Some((_, extension)) if partial::is_known(extension) => {
-            return if extensions.any(|known| known == extension) {
-                Kind::Code
-            } else {
-                Kind::Other
-            };
+            // A configured extension may have several parts, as `yaml.j2` does.
+            let ends_with =
+                |known: &str| name.strip_suffix(known).is_some_and(|stem| stem.ends_with('.'));
+            return if extensions.any(ends_with) { Kind::Code } else { Kind::Other };
         }
         Some((_, extension)) => extensions.any(|known| partial::could_be(extension, known)),
         None => name.ends_with(partial::is_gap),

@@ -6,12 +6,13 @@ use crate::paths::{below, is_within};
 use crate::shell::Change;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
-const GUARDED: [&str; 10] = [
+const GUARDED: [&str; 11] = [
     ".fable-state",
     "fable/active.md",
     "fable/config.toml",
     "fable/install.json",
     "fable/log.jsonl",
+    "fable/log.1.jsonl",
     "fable/state",
     "fable/undo",
     "fable/launcher",

@@ -99,11 +99,14 @@ pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {
         case.listed(named.into_iter())
     };
     let tools = if case.event.host == Host::Codex { "apply_patch" } else { "Edit or Write" };
-    let advice = format!(
-        "For a small fix use {tools} ({} a turn). {}",
-        crate::text::count(case.config.gate.limit, "code file"),
-        case.how_to_delegate("Otherwise delegate it")
-    );
+    let advice = match case.config.gate.limit {
+        0 => case.how_to_delegate("Delegate it"),
+        limit => format!(
+            "For a small fix use {tools} ({} a turn). {}",
+            crate::text::count(limit, "code file"),
+            case.how_to_delegate("Otherwise delegate it")
+        ),
+    };
     Finding::deny(
         Rule::ShellWrite,
         format!(

@@ -60,6 +60,12 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
             snapshots::after_tool(&folders, &event)?;
             Reply::default()
         }
+        // A session that outlives an uninstall must not bring fable's folder back.
+        Moment::Prompt { .. } | Moment::SessionStart { .. }
+            if !folders.switch().exists() && !folders.own("").exists() =>
+        {
+            Reply::default()
+        }
         Moment::Prompt { typed, transcript } => {
             briefing::prompt(&folders, &event, typed.as_deref(), transcript)?
         }

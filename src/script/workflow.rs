@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::Language;
 use super::lexer::{Bracket, Piece, Token, tokenize};
 
-/// A call whose options are all visible. Calls with computed options are not reported.
+/// A call whose model can be told. One with computed options is reported only if the whole script
+/// chooses no model.
 #[derive(Default, Clone)]
 pub struct AgentCall {
     pub agent_type: Option<String>,
@@ -16,6 +17,9 @@ pub fn agent_calls(script: &str) -> Vec<AgentCall> {
     let tokens = tokenize(Language::JavaScript, script);
     let mut finder = Finder::default();
     finder.search(&tokens);
+    if !finder.chooses {
+        finder.calls.resize(finder.calls.len() + finder.unread, AgentCall::default());
+    }
     finder.calls
 }
 
@@ -23,22 +27,47 @@ pub fn agent_calls(script: &str) -> Vec<AgentCall> {
 struct Finder<'t> {
     /// Option objects that were given a name, with `None` for those that we cannot read.
     objects: BTreeMap<&'t str, Option<AgentCall>>,
+    strings: BTreeMap<&'t str, Option<&'t str>>,
     calls: Vec<AgentCall>,
+    /// Uses of `agent` whose options cannot be read.
+    unread: usize,
+    /// Whether `model` or `agentType` is named anywhere.
+    chooses: bool,
 }
 
 impl<'t> Finder<'t> {
     fn search(&mut self, tokens: &'t [Token<'t>]) {
         for (at, token) in tokens.iter().enumerate() {
             let not_ours = at > 0 && (tokens[at - 1].is(".") || tokens[at - 1].is("function"));
+            self.chooses |= ["model", "agentType"]
+                .iter()
+                .any(|key| token.is(key) || token.literal() == Some(key));
             match (token, &tokens[at + 1..]) {
                 (Token::Name("agent"), [Token::Group(Bracket::Round, arguments), ..])
                     if !not_ours =>
                 {
                     let spread = arguments.iter().any(|token| token.is("..."));
                     let options = arguments.split(|token| token.is(",")).nth(1).unwrap_or_default();
-                    self.calls.extend(self.options(options).filter(|_| !spread));
+                    match self.options(options).filter(|_| !spread) {
+                        Some(call) => self.calls.push(call),
+                        None => self.unread += 1,
+                    }
                 }
-                (Token::Name(name), [Token::Operator("="), value, ..]) => {
+                // Handed on, as in `tasks.map(agent)`.
+                (Token::Name("agent"), [] | [Token::Operator(","), ..]) if !not_ours => {
+                    self.unread += 1;
+                }
+                (Token::Name(name), [Token::Operator("."), key, Token::Operator("="), ..])
+                    if key.is("model") || key.is("agentType") =>
+                {
+                    self.objects.insert(name, None);
+                }
+                (Token::Name(name), [Token::Operator("="), value, rest @ ..]) => {
+                    let is_whole = rest
+                        .first()
+                        .is_none_or(|next| matches!(next, Token::Break) || next.is(";"));
+                    let is_first = !self.strings.contains_key(name);
+                    self.strings.insert(name, value.literal().filter(|_| is_whole && is_first));
                     self.objects.insert(name, self.options(std::slice::from_ref(value)));
                 }
                 (Token::Group(_, inner), _) => self.search(inner),
@@ -66,9 +95,13 @@ impl<'t> Finder<'t> {
             let Some((key, value)) = field.split_first() else { continue };
             let named = |name: &str| key.is(name) || key.literal() == Some(name);
             let literal = || match value {
+                [_, Token::Name(name)] => self.strings.get(name)?.map(str::to_owned),
                 [_, text] => text.literal().map(str::to_owned),
                 _ => None,
             };
+            if matches!(value, [_, nothing] if nothing.is("undefined") || nothing.is("null")) {
+                continue;
+            }
             if key.is("...") {
                 let more = self.options(value)?;
                 call = AgentCall {

@@ -112,7 +112,9 @@ pub fn words(handler: &Value) -> Vec<String> {
         ("$HOME", &home),
         ("${HOME}", &home),
         ("$CLAUDE_CONFIG_DIR", &claude),
+        ("${CLAUDE_CONFIG_DIR}", &claude),
         ("${CLAUDE_CONFIG_DIR:-$HOME/.claude}", &claude),
+        ("${CLAUDE_CONFIG_DIR:-~/.claude}", &claude),
     ];
     let expand = |word: String| {
         starts

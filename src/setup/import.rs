@@ -6,26 +6,38 @@ use crate::files::real_path;
 use crate::host::{self, Folders};
 use crate::text::BOM;
 
+const RELATIVE: &str = "@fable/active.md";
+
 /// The client resolves an import from where `CLAUDE.md` really is, which for a symlink is elsewhere.
 fn line(folders: &Folders) -> String {
-    let selector = folders.own("active.md");
     if real_path(&folders.root.join("CLAUDE.md")).parent() == Some(&real_path(&folders.root)) {
-        return "@fable/active.md".to_owned();
+        RELATIVE.to_owned()
+    } else {
+        absolute_line(folders)
     }
+}
+
+fn absolute_line(folders: &Folders) -> String {
+    let selector = folders.own("active.md");
     let from_home =
         host::home().and_then(|home| Some(Path::new("~").join(selector.strip_prefix(home).ok()?)));
     format!("@{}", from_home.unwrap_or(selector).display()).replace(' ', "\\ ")
 }
 
-/// The numbered lines outside code blocks, where alone imports count, and whether a block is left open.
+/// The numbered lines outside code blocks and comments, where alone imports count, and whether one
+/// of those is left open.
 fn prose(text: &str) -> (Vec<(usize, &str)>, bool) {
-    let mut fenced = false;
+    let (mut fenced, mut commented) = (false, false);
     let lines = text.trim_start_matches(BOM).lines().enumerate().filter(|(_, line)| {
+        if commented || (!fenced && line.trim_start().starts_with("<!--")) {
+            commented = !line.contains("-->");
+            return false;
+        }
         let is_fence = line.trim_start().starts_with("```") && line.matches("```").count() == 1;
         fenced ^= is_fence || line.trim_start().starts_with("~~~");
-        !fenced && !line.trim_start().starts_with("<!--")
+        !fenced
     });
-    (lines.collect(), fenced)
+    (lines.collect(), fenced || commented)
 }
 
 pub fn is_present(text: &str, folders: &Folders) -> bool {
@@ -61,12 +73,12 @@ pub fn add(text: &str, folders: &Folders) -> String {
     }
 }
 
-pub fn remove(text: &str, folders: &Folders) -> String {
-    let ours = line(folders);
+/// The Python set-up has the absolute line too, so without a record that goes only where we would write it.
+pub fn remove(text: &str, folders: &Folders, is_recorded: bool) -> String {
+    let ours = if is_recorded { absolute_line(folders) } else { line(folders) };
     let body = text.trim_start_matches(BOM);
     let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
-    let is_ours =
-        |(_, line): &(usize, &str)| [&ours, "@fable/active.md"].contains(&line.trim_end());
+    let is_ours = |(_, line): &(usize, &str)| [&ours, RELATIVE].contains(&line.trim_end());
     for (at, _) in prose(text).0.into_iter().rev().filter(is_ours) {
         lines.remove(at);
     }

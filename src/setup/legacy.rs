@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::hooks::{handlers, removable, words};
 use super::json::{Document, parent_of};
 use super::plan::Plan;
+use crate::host::Folders;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Displaced {
@@ -19,16 +20,51 @@ pub struct Displaced {
     handler: Value,
 }
 
-pub fn script_of(handler: &Value) -> Option<String> {
-    words(handler).into_iter().find(|word| word.ends_with("orchestration-gate.py"))
+const SCRIPT: &str = "orchestration-gate.py";
+
+fn names_script(command: &str) -> bool {
+    command.split(|c: char| c.is_whitespace() || "/\"';&|()".contains(c)).any(|word| word == SCRIPT)
+}
+
+pub fn is_python_gate(handler: &Value) -> bool {
+    names_script(&words(handler).join(" "))
+}
+
+/// Removing a hook that also runs something else would silence that too.
+fn runs_nothing_else(handler: &Value) -> bool {
+    let is_glue = |part: &str| {
+        let first = part.split_whitespace().next().unwrap_or(":");
+        matches!(first, ":" | "true" | "exit" | "cd" | "export" | "test" | "[" | "[[" | "if" | "fi")
+    };
+    let command = words(handler).join(" ").replace("&&", ";");
+    command.split([';', '|', '\n']).all(|part| names_script(part) || is_glue(part))
+}
+
+/// Where the command does not spell the script's path out, it is looked for in its usual places.
+fn script_exists(handler: &Value, folders: &Folders) -> bool {
+    let word = words(handler).into_iter().find(|word| names_script(word)).unwrap_or_default();
+    if word.starts_with('/') && word.ends_with(SCRIPT) && Path::new(&word).is_file() {
+        return true;
+    }
+    let inner = json!({ "command": word });
+    if words(&inner).len() > 1 {
+        return script_exists(&inner, folders);
+    }
+    let usual = ["hooks", "fable/hooks", "fable", ""];
+    !word.starts_with('/') && usual.iter().any(|one| folders.root.join(one).join(SCRIPT).is_file())
+        || word.strip_suffix(';').is_some_and(|path| Path::new(path).is_file())
 }
 
 pub fn displace(document: &mut Document, plan: &mut Plan) -> Result<()> {
-    for (pointer, handler) in handlers(&document.get(""))
-        .into_iter()
-        .rev()
-        .filter(|(_, handler)| script_of(handler).is_some())
+    for (pointer, handler) in
+        handlers(&document.get("")).into_iter().rev().filter(|(_, handler)| is_python_gate(handler))
     {
+        if !runs_nothing_else(&handler) {
+            plan.notes.push(format!(
+                "Kept a hook that runs more than the Python gate; take {SCRIPT} out of it yourself"
+            ));
+            continue;
+        }
         let matcher = document.get(parent_of(parent_of(&pointer)))["matcher"].clone();
         let pointer = removable(document, &pointer);
         let displaced = Displaced {
@@ -49,15 +85,16 @@ pub fn displace(document: &mut Document, plan: &mut Plan) -> Result<()> {
 }
 
 pub fn bring_back(document: &mut Document, plan: &mut Plan) -> Result<()> {
-    if handlers(&document.get("")).iter().any(|(_, handler)| script_of(handler).is_some()) {
+    let present = handlers(&document.get(""));
+    if present.iter().any(|(_, handler)| is_python_gate(handler) && runs_nothing_else(handler)) {
         return Ok(());
     }
     for displaced in plan.record.legacy_hooks.iter().rev() {
-        let script = script_of(&displaced.handler).unwrap_or_default();
-        if !Path::new(&script).is_file() {
+        if !script_exists(&displaced.handler, &plan.folders) {
             plan.notes.push(format!(
-                "Did not restore the Python gate's hook: {script} is gone, and a missing script \
-                 blocks every tool call"
+                "Did not restore the Python gate's hook, `{}`: its script is gone, and a missing \
+                 script blocks every tool call",
+                words(&displaced.handler).join(" ")
             ));
             continue;
         }

@@ -43,14 +43,17 @@ pub fn installed_hosts(named: Option<Host>) -> Result<Vec<Folders>> {
 pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan> {
     let plan = |root_is_new: bool| -> Result<Plan> {
         let mut record = Record::load(folders)?.unwrap_or_else(|| Record::first(folders));
-        // Adding to a plugin install does not ask for the other route as well.
-        let adds_to_plugin = record.options.plugin
-            && !record.options.loaders
-            && (asked.specialists || asked.statusline);
-        let asked = Options { loaders: asked.loaders && !adds_to_plugin, ..asked };
+        // Upgrading a plugin install does not ask for the other route as well.
+        let stays_a_plugin = asked.loaders && record.options.plugin && !record.options.loaders;
+        let asked = Options { loaders: asked.loaders && !stays_a_plugin, ..asked };
         record.options = record.options.with(asked);
+        // The binary may have left the home folder since an earlier `--portable`.
+        record.options.portable &= asked.portable || hooks::Program::current(true).is_ok();
         let program = hooks::Program::current(record.options.portable)?;
         let mut plan = Plan::new(folders, record);
+        if stays_a_plugin {
+            plan.notes.push("It stays a plugin; to change that, uninstall first".to_owned());
+        }
         if root_is_new {
             plan.record.folders.insert(String::new());
         }

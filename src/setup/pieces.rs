@@ -106,12 +106,7 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
         ]);
     }
     if options.loaders {
-        // A relative link would lead astray from an agents folder that is itself a link.
-        let base = if folders.root.join("agents").is_symlink() {
-            folders.own("agents")
-        } else {
-            PathBuf::from("../fable/agents")
-        };
+        let base = way_to_roles(folders);
         for (role, text) in roles() {
             let link = Piece::Role {
                 name: format!("agents/{role}.md"),
@@ -124,6 +119,15 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
     }
     pieces.extend(options.statusline.then(|| Piece::StatusLine(program.in_shell())));
     Ok(pieces)
+}
+
+/// From where the client's agents folder really is. Relative, so that synced links hold in any home.
+fn way_to_roles(folders: &Folders) -> PathBuf {
+    let from = files::real_path(&folders.root.join("agents"));
+    let to = files::real_path(&folders.root).join("fable/agents");
+    let shared = from.iter().zip(&to).take_while(|(one, other)| one == other).count();
+    let shared = shared.min(to.iter().count() - 2);
+    from.iter().skip(shared).map(|_| "..".as_ref()).chain(to.iter().skip(shared)).collect()
 }
 
 impl Piece {
@@ -177,7 +181,7 @@ impl Piece {
             }
             Self::Import => plan.revert(
                 "CLAUDE.md",
-                |text, _, plan| Ok(import::remove(text, &plan.folders)),
+                |text, _, plan| Ok(import::remove(text, &plan.folders, plan.record.version > 0)),
                 |one, other| one.trim_end() == other.trim_end(),
             ),
             Self::Hooks { name, .. } => plan.revert(name, hooks::unregister, json::same),
@@ -212,7 +216,8 @@ fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
         Node::Link(target) => {
             let ours = name == SELECTOR
                 || target.parent().is_some_and(|folder| folder.ends_with("fable/agents"));
-            ours && plan.record.links.contains(name)
+            // One that dangles was synced from another machine, or outlived its record.
+            ours && (plan.record.links.contains(name) || !plan.path(name).exists())
         }
     }
 }

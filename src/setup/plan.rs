@@ -204,10 +204,8 @@ impl Plan {
             let file = matches!((&change.before, &change.after), (Node::File(_), Node::File(_)))
                 .then_some(change.path.as_path());
             for path in file.into_iter().chain(folder) {
-                let denied = fs::metadata(path)?.permissions().readonly()
-                    || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err();
                 ensure!(
-                    !denied,
+                    !files::is_read_only(path),
                     "nothing was changed: cannot write {}, because {} is read-only",
                     change.path.display(),
                     if path == change.path { "it" } else { "its folder" }

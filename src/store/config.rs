@@ -28,7 +28,11 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
 fn apply(config: &mut Config, file: &Path, scope: Scope) -> bool {
     match files::read_text(file) {
         Ok(None) => return false,
-        Ok(Some(text)) => config.apply(file, &text, scope),
+        Ok(Some(text)) => {
+            let earlier = config.problems.len();
+            config.apply(file, &text, scope);
+            config.problems[earlier..].sort_by_key(|problem| problem.line);
+        }
         Err(error) => config.problems.push(Problem {
             file: file.to_owned(),
             line: None,

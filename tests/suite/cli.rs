@@ -49,7 +49,12 @@ fn version_help_completions_and_man_page() {
     ["bash", "zsh", "fish"]
         .iter()
         .for_each(|shell| drop(home.run(&["completions", shell]).succeeds().says("checkpoints")));
-    home.run(&["man"]).succeeds().says(".TH fable");
+    home.run(&["man"])
+        .succeeds()
+        .says(".TH fable")
+        .says("portable")
+        .says("EXIT STATUS")
+        .omits("fable\\-on(1)");
 }
 
 #[test]

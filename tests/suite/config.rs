@@ -4,10 +4,11 @@ use crate::support::{Home, bash, by, merged, write};
 
 #[test]
 fn the_project_file_is_found_above_and_wins() {
-    let home = Home::configured("[gate]\nlimit = 5\nextensions = [\".TF\"]");
+    let home = Home::configured("[gate]\nlimit = 5\nextensions = [\".TF\", \"yaml.j2\"]");
     home.put(".claude/fable.toml", "[gate]\nlimit = 0\nexempt = [\"scripts/\", \"*_gen.go\"]");
     home.hook(&merged(write("main.tf"), &json!({ "cwd": home.at("deep/down") }))).denies();
-    for exempt in ["scripts/a/b.py", "src/x_gen.go", ".claude/worktrees/w/scripts/c.py"] {
+    home.write("a.yaml.j2").denies();
+    for exempt in ["a.j2", "scripts/a/b.py", "src/x_gen.go", ".claude/worktrees/w/scripts/c.py"] {
         home.write(exempt).passes();
     }
     let values = &home.run(&["config", "--json"]).succeeds().json()["values"];

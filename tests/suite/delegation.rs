@@ -104,12 +104,18 @@ fn forks_and_bare_workflow_agents_are_denied_with_what_to_send() {
         "agent('a', { model: 'fable' })",
         "const o = { schema: S }\nagent('a', o)",
         "agent('a', { agentType: 'general-purpose' })",
+        "const run = (p, o) => agent(p, o); await run('a', { label: 'x' })",
+        "await Promise.all(xs.map(agent))",
+        "agent('a', { model: undefined })",
+        "const M = 'fable'; agent('a', { model: M })",
     ];
     let fine = [
         "agent('a', { 'model': 'haiku' }) // agent('b')",
         "log('agent(x)'); agent(p, { agentType })",
         "const o = { agentType: 'runner' }; agent(p, { ...o, label })",
-        "agent(p, pick(x))",
+        "const pick = x => ({ model: x.size }); agent(p, pick(x))",
+        "const o = { label: 'x' }; o.model = 'haiku'; agent('a', o)",
+        "let m = 'fable'; m = 'haiku'; agent('a', { model: m })",
     ];
     dear.iter().for_each(|script| {
         drop(

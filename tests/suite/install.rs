@@ -219,13 +219,13 @@ fn the_plugin_route_touches_neither_file_and_having_both_is_flagged() {
     home.run(&["status"]).succeeds().says("fable:executor");
     home.run(&["uninstall"]).succeeds();
     assert_eq!(home.tree("~/"), before);
-    let home = Home::installed(&["--plugin"]).install(&[]);
+    let home = Home::installed(&[]).install(&["--plugin"]);
     home.run(&["status"]).fails().says("both");
 }
 
 #[test]
 fn a_later_install_keeps_earlier_choices_and_a_package_managers_link() {
-    let home = Home::installed(&["--plugin"]).install(&["--specialists"]);
+    let home = Home::installed(&["--plugin"]).install(&["--specialists"]).install(&[]);
     assert!(home.has("~/.claude/skills/fable/agents/debugger.md") && !home.has(SETTINGS));
     let mut home = Home::new();
     home.use_binary_at("~/cellar/1.0/fable");
@@ -246,4 +246,41 @@ fn installs_at_once_give_one_install() {
     assert_eq!(home.json(SETTINGS)["hooks"]["PreToolUse"].as_array().unwrap().len(), 1);
     home.run(&["uninstall"]).succeeds();
     assert_eq!(home.tree("~/"), before);
+}
+
+#[test]
+fn links_from_a_synced_agents_folder_name_no_home() {
+    let home = Home::new();
+    home.link("~/dotfiles/agents/runner.md", "/home/elsewhere/.claude/fable/agents/runner.md");
+    home.link("~/.claude/agents", home.at("~/dotfiles/agents"));
+    let home = home.install(&[]);
+    home.run(&["status"]).succeeds();
+    let link = std::fs::read_link(home.at("~/dotfiles/agents/runner.md")).unwrap();
+    assert_eq!(link.to_str(), Some("../../.claude/fable/agents/runner.md"));
+}
+
+#[test]
+fn an_uninstall_is_whole_after_a_link_became_a_copy_and_stays_so() {
+    let home = Home::new();
+    home.put("~/dotfiles/CLAUDE.md", "mine\n");
+    home.link("~/.claude/CLAUDE.md", home.at("~/dotfiles/CLAUDE.md"));
+    let home = home.install(&[]);
+    let copy = home.read("~/.claude/CLAUDE.md");
+    home.remove("~/.claude/CLAUDE.md");
+    home.put("~/.claude/CLAUDE.md", copy);
+    home.run(&["uninstall"]).succeeds();
+    home.prompt("p2", "still open").passes();
+    assert_eq!(home.read("~/.claude/CLAUDE.md"), "mine\n");
+    assert!(!home.has("~/.claude/fable"));
+}
+
+#[test]
+fn portable_lapses_once_the_binary_has_left_the_home_folder() {
+    let mut home = Home::new();
+    let outside = home.binary.clone();
+    home.use_binary_at("~/bin/fable");
+    let mut home = home.install(&["--portable"]);
+    home.binary = outside;
+    home.run(&["install"]).succeeds();
+    assert!(!home.read("~/.claude/settings.json").contains("$HOME"));
 }

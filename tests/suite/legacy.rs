@@ -73,3 +73,39 @@ fn a_hook_whose_script_is_gone_is_not_brought_back() {
     home.run(&["uninstall"]).succeeds().says("is gone");
     assert_eq!(home.json("~/.claude/settings.json"), serde_json::json!({ "model": "a" }));
 }
+
+fn registered_as(command: &str) -> Home {
+    let home = python_set_up("");
+    let mut settings = home.json("~/.claude/settings.json");
+    settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"] = command.into();
+    home.put("~/.claude/settings.json", settings.to_string());
+    home
+}
+
+#[test]
+fn its_hook_goes_and_comes_back_however_it_is_spelt() {
+    for command in [
+        format!("bash -c \"python3 {SCRIPT}\""),
+        format!("python3 {SCRIPT}; exit $?"),
+        "cd ~/.claude/fable/hooks && python3 orchestration-gate.py".to_owned(),
+        "python3 ${CLAUDE_CONFIG_DIR:-~/.claude}/fable/hooks/orchestration-gate.py 2>&1".to_owned(),
+    ] {
+        let home = registered_as(&command);
+        let before = home.tree("~/");
+        home.run(&["install"]).succeeds().says("Replaced the Python gate");
+        home.run(&["uninstall"]).succeeds();
+        assert_eq!(home.tree("~/"), before, "{command}");
+    }
+}
+
+#[test]
+fn a_hook_that_runs_something_else_stays() {
+    for command in [
+        format!("python3 {SCRIPT} && ~/audit.sh"),
+        format!("python3 {SCRIPT}; ~/audit.sh"),
+        "~/my-orchestration-gate.py".to_owned(),
+    ] {
+        let home = registered_as(&command).install(&[]);
+        assert!(home.read("~/.claude/settings.json").contains(&command), "{command}");
+    }
+}

@@ -7,10 +7,25 @@ fn set(home: &Home, member: &str) {
     );
 }
 
+fn set_on_hook(home: &Home, event: &str, key: &str, value: serde_json::Value) {
+    let mut settings = home.json("~/.claude/settings.json");
+    settings["hooks"][event][0]["hooks"][0][key] = value;
+    home.put("~/.claude/settings.json", settings.to_string());
+}
+
 #[test]
 fn each_fault_is_named_with_its_fix() {
     type Fault = fn(&Home);
-    let faults: [(Fault, &str); 13] = [
+    let faults: [(Fault, &str); 19] = [
+        (|home| home.put("~/.claude/CLAUDE.md", "<!--\n@fable/active.md\n-->"), "does not import"),
+        (|home| home.put("~/.claude/fable/state", ""), "edits cannot be counted"),
+        (|home| home.chmod("~/.claude/fable", 0o555), "edits cannot be counted"),
+        (|home| set_on_hook(home, "PreToolUse", "async", true.into()), "\"async\""),
+        (|home| set_on_hook(home, "PreToolUse", "timeout", "15".into()), "malformed"),
+        (
+            |home| set_on_hook(home, "UserPromptSubmit", "command", "/no/fable".into()),
+            "/no/fable is missing",
+        ),
         (
             |home| home.remove("~/.claude/fable/agents/runner.md"),
             "agents/runner.md is a dangling link",
@@ -43,6 +58,7 @@ fn each_fault_is_named_with_its_fix() {
         fault(&home);
         home.run(&["status"]).fails().says("[--]").says(finding).says("fix: ");
         assert_eq!(home.run(&["status", "--json"]).fails().json()["healthy"], false);
+        home.chmod("~/.claude/fable", 0o755);
     }
 }
 
@@ -52,6 +68,13 @@ fn notes_do_not_make_it_unhealthy() {
     set(&home, "\"model\": \"sonnet\"");
     home.pipe(&["hook"], "garbage").passes();
     home.run(&["status"]).succeeds().says("no cheaper").says("1 fail-open");
+    for (model, note) in [("opsu", "check its spelling"), ("fable", "no delegate is moved")] {
+        home.put(
+            "~/.claude/agents/executor.md",
+            format!("---\nname: executor\nmodel: {model}\n---\n"),
+        );
+        home.run(&["status"]).succeeds().says(note);
+    }
     home.run(&["off"]).succeeds();
     let status = home.run(&["status", "--json"]).succeeds().json();
     assert!(status["on"] == false && status["hosts"][0]["checks"][0]["layer"] == "declaration");

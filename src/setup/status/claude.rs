@@ -96,7 +96,17 @@ impl Examiner<'_> {
             (Some(agents::Agent { model: Some(model), effort, .. }), _) => {
                 let effort = effort.map(|effort| format!(", effort {effort}")).unwrap_or_default();
                 let prefix = if name.starts_with("agents/") { "" } else { "fable:" };
-                self.pass(Roles, format!("{prefix}{role}: {}{effort}", model::label(&model)));
+                let label = model::label(&model);
+                self.pass(Roles, format!("{prefix}{role}: {label}{effort}"));
+                match Tier::of(&model) {
+                    None => self.notes.push(format!(
+                        "{role}'s model, {label}, is of no family that fable knows; check its spelling"
+                    )),
+                    Some(Tier::Top) if role == "executor" => self.notes.push(format!(
+                        "the executor runs on {label}, so no delegate is moved to a cheaper model"
+                    )),
+                    Some(_) => {}
+                }
             }
         }
     }
@@ -156,14 +166,12 @@ impl Examiner<'_> {
                 "correct it; it can make the client skip the file",
             );
         }
-        if handlers(&settings_at(&user))
-            .iter()
-            .any(|(_, handler)| legacy::script_of(handler).is_some())
+        if handlers(&settings_at(&user)).iter().any(|(_, handler)| legacy::is_python_gate(handler))
         {
             self.fail(
                 Enforcement,
                 "the Python gate is still registered in settings.json",
-                "remove its entry, or run `fable install`",
+                "take it out of that file",
             );
         }
         if self.folders.root.join(pieces::PLUGIN_HOOKS).exists() {

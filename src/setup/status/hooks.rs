@@ -1,5 +1,6 @@
 //! Checks the registered hooks, and runs the gate's to prove that it denies.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
@@ -70,9 +71,26 @@ impl Examiner<'_> {
                 self.reinstall(),
             );
         }
-        if let Some(gate) =
-            gate.filter(|gate| self.executable(words(gate).first().map_or("", String::as_str)))
-        {
+        let ours =
+            || all.iter().map(|(_, one)| one).filter(|one| is_ours(one, &self.record.programs));
+        let altered = ours().find_map(|one| {
+            ["if", "async"]
+                .into_iter()
+                .find(|key| !matches!(one[key], Value::Null | Value::Bool(false)))
+        });
+        let mut others: BTreeSet<String> = ours().map(program_of).collect();
+        others.retain(|other| gate.as_ref().is_none_or(|gate| program_of(gate) != *other));
+        if let Some(key) = altered {
+            self.fail(
+                Enforcement,
+                format!("{name}: \"{key}\" on fable's hook lets calls past it"),
+                self.reinstall(),
+            );
+        }
+        for program in others {
+            self.executable(&program);
+        }
+        if let Some(gate) = gate.filter(|gate| self.executable(&program_of(gate))) {
             match probe(&gate, self.folders) {
                 Ok(()) => self.pass(Enforcement, "the hook denies a sample shell write"),
                 Err(error) => self.fail(
@@ -99,6 +117,10 @@ impl Examiner<'_> {
     }
 }
 
+fn program_of(handler: &Value) -> String {
+    words(handler).into_iter().next().unwrap_or_default()
+}
+
 fn covers(matcher: &Value, wanted: &Value) -> bool {
     let given = matcher.as_str().unwrap_or_default();
     let mut tools = wanted.as_str().into_iter().flat_map(|tools| tools.split('|'));
@@ -111,6 +133,7 @@ fn malformed(settings: &Value) -> Option<&String> {
         handler["type"]
             .as_str()
             .is_some_and(|kind| kind != "command" || handler["command"].is_string())
+            && (handler["timeout"].is_null() || handler["timeout"].is_number())
     };
     let sound_group = |group: &Value| {
         (group["matcher"].is_null() || group["matcher"].is_string())

@@ -78,6 +78,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
         Host::Claude => examiner.claude_surroundings(),
         Host::Codex => examiner.codex_surroundings(),
     }
+    examiner.state_folder();
     examiner.config_and_log();
     let Examiner { mut checks, notes, .. } = examiner;
     checks.sort_by_key(|check| check.layer);
@@ -131,6 +132,19 @@ impl Examiner<'_> {
             Piece::Hooks { name, registration } => self.hooks(name, registration),
             Piece::StatusLine(_) => self.status_line(),
             Piece::McpServer(_) => self.mcp_server(),
+        }
+    }
+
+    /// Without it the budget fails open, and perhaps with no log to say so.
+    fn state_folder(&mut self) {
+        let state = self.folders.own("state");
+        let nearest = state.ancestors().find(|one| one.exists()).unwrap_or(&state);
+        if !nearest.is_dir() || files::is_read_only(nearest) {
+            self.fail(
+                Layer::Enforcement,
+                format!("edits cannot be counted: {} is not a writable folder", nearest.display()),
+                "make it one",
+            );
         }
     }
 
