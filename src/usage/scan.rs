@@ -1,5 +1,6 @@
 //! Reads a tree of transcripts on every core, a line at a time.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -90,10 +91,9 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
         }
         files += 1;
         unreadable += usize::from(!metadata.is_file());
-        // A file last written before the period holds nothing from it.
         let written =
             metadata.modified().map_or(i64::MAX, |time| crate::files::seconds(time).cast_signed());
-        if metadata.is_file() && period.start.is_none_or(|start| written >= start) {
+        if metadata.is_file() {
             found.push((
                 metadata.created().or_else(|_| metadata.modified()).ok(),
                 written,
@@ -102,6 +102,17 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
             ));
         }
     }
+    // A file last written before the period holds nothing from it, but it may name the main model of
+    // a subagent that ran on.
+    let is_recent = |written: i64| period.start.is_none_or(|start| written >= start);
+    let active: HashSet<PathBuf> = found
+        .iter()
+        .filter(|(_, written, ..)| is_recent(*written))
+        .flat_map(|(_, _, path, _)| path.ancestors().skip(1).map(Path::to_owned))
+        .collect();
+    found.retain(|(_, written, path, _)| {
+        is_recent(*written) || active.contains(&path.with_extension(""))
+    });
     found.sort();
     let transcript = |((_, _, path, size), age_rank): ((_, _, PathBuf, u64), u32)| {
         let parts = path
@@ -131,7 +142,10 @@ fn read_piece<F: Format>(
     let (mark, mut context) = (Finder::new(F::MARK), format.open(transcript));
     let mut read = |line: &[u8]| {
         let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii();
-        let is_whole = line.starts_with(b"{") && line.ends_with(b"}");
+        let is_whole = line
+            .strip_prefix(b"{")
+            .is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'"' | b'}', ..]))
+            && line.ends_with(b"}");
         if !line.is_empty()
             && (!is_whole
                 || (mark.find(line).is_some() && format.read(&mut context, line, ledger).is_none()))

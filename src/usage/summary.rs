@@ -73,6 +73,9 @@ pub struct Delegated {
     /// The same tokens at the prices of each session's main model.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rounded")]
     pub cost_at_main_usd: Option<f64>,
+    /// The part of `cost_usd` that is left out of that, since its main model is unknown or unpriced.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rounded")]
+    pub uncompared_usd: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -204,8 +207,14 @@ pub fn summarize(
     };
     let [mut rows, mut detailed, mut on_main] =
         [(); 3].map(|()| Table { rows: BTreeMap::new(), empty: empty.clone() });
-    let (mut total, mut delegated) =
-        (empty.clone(), Delegated { totals: empty.clone(), cost_at_main_usd: empty.cost_usd });
+    let (mut total, mut delegated) = (
+        empty.clone(),
+        Delegated {
+            totals: empty.clone(),
+            cost_at_main_usd: empty.cost_usd,
+            uncompared_usd: empty.cost_usd,
+        },
+    );
     let (mut days, mut unpriced_models) = (BTreeMap::new(), BTreeSet::new());
     let by = query.by.unwrap_or(Grouping::Role);
     ledger.for_each(|message| {
@@ -241,10 +250,11 @@ pub fn summarize(
         }
         delegated.totals.add(message, cost);
         let main = main_models.at(&origin.session, message.time);
-        // Both sums cover the same messages; where the main model is unknown, they cost the same.
-        let at_main = cost.map(|cost| main.and_then(cost_as).unwrap_or(cost));
-        delegated.cost_at_main_usd =
-            delegated.cost_at_main_usd.map(|sum| sum + at_main.unwrap_or_default());
+        let (sum, amount) = match cost.and(main.and_then(cost_as)) {
+            None => (&mut delegated.uncompared_usd, cost),
+            at_main => (&mut delegated.cost_at_main_usd, at_main),
+        };
+        *sum = sum.map(|sum| sum + amount.unwrap_or_default());
         let is_as_dear = |main: &Origin| {
             main.model == origin.model
                 || Tier::of(&main.model).is_some_and(|tier| Tier::of(&origin.model) >= Some(tier))
@@ -253,18 +263,7 @@ pub fn summarize(
             on_main.add(&origin.role, false, origin, message, cost);
         }
     });
-    let sessions: BTreeSet<&str> = origins
-        .iter()
-        .zip(&selected)
-        .filter(|(_, selected)| **selected)
-        .map(|(origin, _)| origin.session.as_str())
-        .collect();
-    let mut events = log::read(folders)?;
-    events.retain(|entry| {
-        query.period.contains(entry.time.as_second())
-            && ((query.project.is_none() && query.session.is_none())
-                || sessions.contains(entry.session.as_str()))
-    });
+    let events = gate_events(folders, &origins, query)?;
     let (skipped_lines, unreadable_files) =
         (ledger.skipped_lines.load(Relaxed), ledger.unreadable_files.load(Relaxed));
     Ok(Report {
@@ -291,6 +290,18 @@ pub fn summarize(
         by_role_and_model: detailed.dearest_first(),
         files: ledger.files,
     })
+}
+
+fn gate_events(folders: &Folders, origins: &[Origin], query: &Query) -> Result<Vec<log::Entry>> {
+    let selected = origins.iter().filter(|origin| is_selected(origin, query));
+    let sessions: BTreeSet<&str> = selected.map(|origin| origin.session.as_str()).collect();
+    let mut events = log::read(folders)?;
+    events.retain(|entry| {
+        query.period.contains(entry.time.as_second())
+            && ((query.project.is_none() && query.session.is_none())
+                || sessions.contains(entry.session.as_str()))
+    });
+    Ok(events)
 }
 
 fn notes(unpriced: &BTreeSet<String>, lines: usize, files: usize) -> Vec<String> {

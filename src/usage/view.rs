@@ -65,7 +65,10 @@ fn day_line(Day { date, total, main }: &Day) -> String {
     let cost = main
         .cost_usd
         .zip(total.cost_usd)
-        .map(|(main, total)| format!("   {}", share(main, total)))
+        .map(|(part, whole)| match main.unpriced_messages {
+            Some(1..) => "   unpriced".to_owned(),
+            _ => format!("   {}", share(part, whole)),
+        })
         .unwrap_or_default();
     format!("{date:<21} {}{cost}", share(main.output_tokens as f64, total.output_tokens as f64))
 }
@@ -144,8 +147,19 @@ fn verdict(report: &Report) -> Vec<String> {
             .map_or_else(|| format!("{} output tokens", tokens(totals.output_tokens)), dollars)
     };
     let delegated = &report.delegated;
+    let uncompared = delegated.uncompared_usd.unwrap_or_default();
     let mut sentences = vec![match delegated.cost_at_main_usd {
         _ if delegated.totals.messages == 0 => "Nothing was delegated.".to_owned(),
+        Some(at_main) if at_main <= 0.0 => format!(
+            "Delegated work: {}; without both models' prices there is no comparison.",
+            amount(&delegated.totals)
+        ),
+        Some(at_main) if uncompared > 0.0 => format!(
+            "Delegated work: {}, plus {} whose main model has no known price; the first on the main model: {}.",
+            dollars(delegated.totals.cost_usd.unwrap_or_default() - uncompared),
+            dollars(uncompared),
+            dollars(at_main)
+        ),
         Some(at_main) => format!(
             "Delegated work: {}; the same tokens on the main model: {}.",
             amount(&delegated.totals),

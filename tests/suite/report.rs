@@ -243,3 +243,26 @@ fn codex_gives_tokens_by_role_and_no_dollars() {
     assert_eq!(report(&home, &["--all", "--host", "codex"])["rows"], json!([row]));
     home.run(&["report", "--all", "--host", "codex"]).succeeds().omits("$").omits("opus");
 }
+
+#[test]
+fn delegated_work_is_compared_only_with_a_main_model_whose_price_is_known() {
+    let home = Home::new();
+    let now = jiff::Timestamp::now().to_string();
+    let session = |name: &str, model: &str| {
+        let main = format!("~/.claude/projects/p/{name}.jsonl");
+        home.put(&main, output(name, model, NOON));
+        home.age(&main, 24 * 30);
+        home.put(
+            &format!("~/.claude/projects/p/{name}/subagents/agent-1.jsonl"),
+            output(&format!("{name}-sub"), OPUS, &now),
+        );
+    };
+    session("s1", "claude-new-9");
+    home.run(&["report"]).succeeds().says("no comparison");
+    session("s2", FABLE);
+    let delegated = &report(&home, &[])["delegated"];
+    assert_eq!(
+        ["cost_usd", "uncompared_usd", "cost_at_main_usd"].map(|key| delegated[key].clone()),
+        [40.0, 20.0, 40.0]
+    );
+}
