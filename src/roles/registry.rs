@@ -3,15 +3,15 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Job, Launcher};
 use crate::files;
 use crate::host::{self, Folders};
-use crate::store::{lock, now, safe_name};
+use crate::store::{now, safe_name};
 use crate::text::fingerprint;
 
 const KEPT_SECONDS: u64 = 7 * 24 * 3600;
@@ -38,33 +38,46 @@ pub fn add_child(folders: &Folders, thread: &str) {
     }
 }
 
-/// Held until the result is dropped, or its process dies.
-pub fn lock_workspace(launcher: &Launcher, job: &Job, wait: Duration) -> Result<File> {
+/// Held until the result is dropped, or its process dies. The folders above are locked too, but
+/// shared, so that no executor works inside or around another's workspace.
+pub fn lock_workspace(launcher: &Launcher, job: &Job, wait: Duration) -> Result<Vec<File>> {
     let workspace = host::project_of(&job.cwd.to_string_lossy());
-    let path = launcher.folders.own("launcher/locks").join(fingerprint(workspace.as_bytes()));
-    let mut file = files::open_private(&path, OpenOptions::new().write(true).create(true))?;
+    let lock_file = |folder: &Path| {
+        launcher
+            .folders
+            .own("launcher/locks")
+            .join(fingerprint(folder.as_os_str().as_encoded_bytes()))
+    };
+    let paths: Vec<PathBuf> = Path::new(&workspace).ancestors().map(lock_file).collect();
     let start = Instant::now();
-    while lock::acquire(&file, Duration::from_millis(100)).is_err() {
+    let locks = loop {
+        let open =
+            |path: &PathBuf| files::open_private(path, OpenOptions::new().write(true).create(true));
+        let locks = paths.iter().map(open).collect::<Result<Vec<File>, _>>()?;
+        let is_taken = |(at, file): (usize, &File)| {
+            if at == 0 { file.try_lock() } else { file.try_lock_shared() }.is_err()
+        };
+        let Some(taken) = locks.iter().enumerate().position(is_taken) else { break locks };
+        drop(locks);
         ensure!(!launcher.is_stopped(), "the executor was cancelled before it started");
-        if start.elapsed() >= wait {
-            bail!(
-                "another executor holds the lock on {workspace}: {}. Wait for it to finish",
-                files::read_text(&path)?.unwrap_or_default()
-            );
-        }
-    }
+        ensure!(
+            start.elapsed() < wait,
+            "another executor holds the lock on {}. Wait for it to finish",
+            files::read_text(&paths[taken])?.unwrap_or_default()
+        );
+        std::thread::sleep(Duration::from_millis(50));
+    };
     let thread = launcher
         .caller
         .thread
         .as_ref()
         .map(|thread| format!(" for thread {thread}"))
         .unwrap_or_default();
-    file.set_len(0)?;
-    write!(
-        file,
-        "process {}{thread}, since {}",
-        std::process::id(),
-        jiff::ZonedDateTime::now().strftime("%H:%M:%S")
-    )?;
-    Ok(file)
+    let since = jiff::ZonedDateTime::now().strftime("%H:%M:%S");
+    let holder = format!("{workspace}: process {}{thread}, since {since}", std::process::id());
+    for mut file in &locks {
+        file.set_len(0)?;
+        file.write_all(holder.as_bytes())?;
+    }
+    Ok(locks)
 }

@@ -19,7 +19,7 @@ use crate::text::{fingerprint, shorten};
 const VERSION: u32 = 1;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a role and a task")]
 struct Asked {
     role: Role,
     task: String,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use toml_edit::{Array, DocumentMut, Item};
+use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::toml_text::{edit, parse, set, table};
 
@@ -109,6 +109,10 @@ fn remove(document: &mut DocumentMut, dotted: &str, original: &str) -> Result<()
     let mut removed = vec![parent.remove(key)];
     if parent.is_empty() && !parse(original)?.contains_key(section) {
         removed.push(document.remove(section));
+    } else if parse(original)?.get(section).and_then(Item::as_table).is_some_and(Table::is_implicit)
+    {
+        // Only our key gave the section a heading.
+        document[section].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
     }
     // A comment that the user put above our table is theirs.
     let above = removed

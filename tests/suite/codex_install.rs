@@ -8,6 +8,7 @@ fn config_and_hooks_come_back_byte_for_byte() {
     let configs = [
         "",
         "model = \"old\"",
+        "model = 'old'\n[agents.foo]\ndescription=\"x\"\n",
         "model = 'old'\n\n[mcp_servers.fable]\ncommand = 'by-hand'\nargs = ['mcp']\n",
         "\u{FEFF}# mine\r\nmodel = 'old'   # why\r\n\r\n[mcp_servers.other]\r\ncommand = \
          \"x\"\r\n# the end\r\n",

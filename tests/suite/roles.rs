@@ -174,6 +174,8 @@ fn a_second_executor_names_the_holder_and_a_killed_one_leaves_no_lock() {
     let mut first = home.start(&["role", "executor"], "touch \"$HOME/started\"; exec sleep 30");
     eventually(|| home.has("~/started"));
     role(&home, "executor", ":").fails().says(&format!("process {}", first.id()));
+    home.put("sub/file", "");
+    home.pipe(&["role", "executor", "--cwd", "sub"], ":").fails().says("holds the lock");
     role(&home, "runner", ":").succeeds();
     first.kill().unwrap();
     first.wait().unwrap();

@@ -213,7 +213,7 @@ impl Examiner<'_> {
             writeln!(stdin, "{}", json!({ "id": id, "method": method, "params": params }))?;
             loop {
                 let reply: Value = serde_json::from_str(
-                    &replies.recv_timeout(process::PATIENCE).context("it did not answer")?,
+                    &replies.recv_timeout(process::PATIENCE).ok().context("it did not answer")?,
                 )
                 .unwrap_or_default();
                 if reply["id"] == id {
