@@ -18,6 +18,10 @@ impl World for Nowhere {
         path.ends_with("src")
     }
 
+    fn is_link(&self, path: &str) -> bool {
+        path.ends_with("link")
+    }
+
     fn names_in(&self, _: &str) -> Vec<String> {
         ["a.py", "b.md", "src"].map(String::from).to_vec()
     }

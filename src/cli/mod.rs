@@ -22,18 +22,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use crate::config::Config;
 use crate::event::Host;
 use crate::host::{self, Folders};
 use crate::screen::{BAD, paint};
-use crate::{hook, setup, text};
+use crate::{hook, setup, store, text};
 
 const EXAMPLES: &str = "\
 Examples:
-  fable install --on                   set it up in Claude Code, and switch it on
-  fable status                         check that every piece works
-  fable explain 'sed -i s/a/b/ x.py'   see what the gate makes of a command
-  fable report --since 30d             see where the tokens went
-  fable undo                           take back the last turn's edits";
+  fable install --on                  set it up and switch it on
+  fable status                        check that every piece works
+  fable explain 'sed -i s/a/b/ x.py'  ask the gate about a command
+  fable report --since 30d            see where the tokens went
+  fable undo                          take back the last turn";
 
 /// Keeps an expensive main model planning while cheaper models type
 #[derive(Parser)]
@@ -202,6 +203,20 @@ fn say(line: &str) -> Result<()> {
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(&(text::inert_json(&serde_json::to_string_pretty(value)?) + "\n"))
+}
+
+/// For commands that show settings: a skipped key would otherwise look like a choice.
+fn load_config(folders: &Folders) -> Result<Config> {
+    let config = store::config::load(folders, &current_folder()?);
+    for problem in &config.problems {
+        _ = writeln!(
+            anstream::stderr(),
+            "{} {}",
+            paint(BAD, "problem:"),
+            text::printable(&problem.to_string())
+        );
+    }
+    Ok(config)
 }
 
 fn current_folder() -> Result<PathBuf> {

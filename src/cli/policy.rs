@@ -1,9 +1,10 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{HostChoice, current_folder, print, say};
+use super::{HostChoice, current_folder, load_config, print, say};
 use crate::config::{Policy, check_role_key, role_key};
-use crate::{assets, screen, setup, store};
+use crate::host::agents;
+use crate::{assets, screen, setup};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable policy\n  fable policy auto\n  fable policy never \
@@ -31,7 +32,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .chain([folders.clone()])
             .try_for_each(|folders| setup::policy::store(&folders, &role, policy))?;
     }
-    let policies = store::config::load(&folders, &current_folder()?).policy;
+    let policies = load_config(&folders)?.policy;
     let described = |role: &str| {
         let tightened = if policies.of(role) > policies.of_user(role) {
             " (tightened by this project)"
@@ -44,7 +45,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return say(&format!("{role}: {}", described(&role)));
     }
     let mut roles = vec!["default", "main"];
-    for role in assets::ROLES.iter().map(|(name, _)| *name).chain(policies.keys()) {
+    let cwd = current_folder()?;
+    let is_installed = |(name, _): &&(&str, &str)| {
+        agents::find_role(&folders, &cwd.to_string_lossy(), name).is_some()
+    };
+    for role in assets::ROLES
+        .iter()
+        .chain(assets::SPECIALISTS.iter().filter(is_installed))
+        .map(|(name, _)| *name)
+        .chain(policies.keys())
+    {
         roles.extend((!roles.contains(&role)).then_some(role));
     }
     let rows = roles.into_iter().map(|role| vec![role.to_owned(), described(role)]);

@@ -1,16 +1,16 @@
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
-use super::{Listing, current_folder, print, print_json};
+use super::{Listing, current_folder, load_config, print, print_json};
 use crate::event::Host;
 use crate::host::agents;
-use crate::{assets, screen, store};
+use crate::{assets, screen};
 
 const COLUMNS: [&str; 5] = ["role", "model", "effort", "policy", "tools"];
 
 pub(super) fn run(arguments: &Listing) -> Result<()> {
     let (folders, cwd) = (arguments.host.folders()?, current_folder()?);
-    let config = store::config::load(&folders, &cwd);
+    let config = load_config(&folders)?;
     let row = |(name, _): &(&str, &str)| {
         let policy = config.policy.of(name).name().to_owned();
         if folders.host == Host::Codex {

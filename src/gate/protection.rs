@@ -2,7 +2,7 @@
 
 use super::{Case, Finding, Rule};
 use crate::partial;
-use crate::paths::{below, is_within};
+use crate::paths::below;
 use crate::shell::Change;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
@@ -129,7 +129,9 @@ fn in_client_folder(case: &Case, path: &str, takes_contents_too: bool) -> bool {
     };
     path == places.binary
         || places.clients.iter().any(|client| match below(client, path) {
-            Some(rest) if !rest.is_empty() => GUARDED.iter().any(|guarded| overlaps(rest, guarded)),
-            _ => takes_contents_too && is_within(path, client),
+            Some("") => takes_contents_too,
+            Some(rest) => GUARDED.iter().any(|guarded| overlaps(rest, guarded)),
+            // Wiping a whole home is not about the switch; that is for the policies.
+            None => false,
         })
 }

@@ -228,6 +228,10 @@ impl World for ThisMachine {
         Path::new(path).is_dir()
     }
 
+    fn is_link(&self, path: &str) -> bool {
+        Path::new(path).is_symlink()
+    }
+
     fn names_in(&self, folder: &str) -> Vec<String> {
         const MOST_NAMES: usize = 20_000;
         files::entries(Path::new(folder))

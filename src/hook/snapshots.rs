@@ -26,7 +26,8 @@ pub fn before_tool(
     state: &State,
     targets: BTreeMap<String, Target>,
 ) -> Result<()> {
-    if targets.values().all(|target| target.folder) {
+    // A bare `mkdir` is not worth a turn.
+    if targets.iter().all(|(path, target)| target.folder && !Path::new(path).exists()) {
         return Ok(());
     }
     let mut journal = Journal::create(folders, &state.project, &state.turn)?;
@@ -39,8 +40,11 @@ pub fn before_tool(
     }
     let (mut saved_files, mut saved_bytes, mut result) = (0, 0, Ok(()));
 
-    for (path, Target { obstacle, folder, moved_from }) in targets {
-        let is_excluded = paths::matches_any(&limits.exclude, &state.project, &path);
+    for (path, Target { obstacle, folder, moved_from, alias }) in targets {
+        let is_excluded = alias
+            .iter()
+            .chain([&path])
+            .any(|name| paths::matches_any(&limits.exclude, &state.project, name));
         let (mut before, bytes) =
             match obstacle.or(is_excluded.then_some("excluded by your config")) {
                 Some(why) => (Snapshot::uncovered(why), Vec::new()),

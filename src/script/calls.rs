@@ -169,7 +169,16 @@ impl<'t> Interpreter<'t, '_> {
                 fill_template(&first, '%', &Arguments::of(arguments.positional.get(1..)?.to_vec()))
                     .into()
             }
+            ("re", "search" | "match")
+                if partial::endings_of_regex(&first).is_none()
+                    && arguments.text(1).contains(MEMBER) =>
+            {
+                captured(&first)
+            }
             ("re", "search" | "match") => regex_test(&first, &arguments.text(1)).into(),
+            ("re", "findall" | "finditer") if arguments.text(1).contains([MEMBER, OUTPUT]) => {
+                Value::list([captured(&first)])
+            }
             (_, "fnmatch") => {
                 Test::ends_with(&first, vec![arguments.text(1).strip_prefix('*')?.to_owned()])
                     .into()
@@ -300,6 +309,17 @@ impl<'t> Interpreter<'t, '_> {
             .into(),
         )
     }
+}
+
+/// What a regex picks out of a listing: an item, with the extension that the regex spells out, if any.
+fn captured<'t>(regex: &str) -> Value<'t> {
+    let after_dot =
+        regex.split_once("\\.").map(|(_, rest)| rest.trim_start_matches(['(', '?', ':']));
+    match after_dot.and_then(|rest| rest.split(|c: char| !c.is_alphanumeric()).next()) {
+        None | Some("") => MEMBER.to_string(),
+        Some(extension) => format!("{MEMBER}.{extension}"),
+    }
+    .into()
 }
 
 fn is_environment(name: &str) -> bool {

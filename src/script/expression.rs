@@ -109,6 +109,8 @@ impl<'t> Interpreter<'t, '_> {
             ("%", ..) => fill_template(&left.text(), '%', &Arguments::of(right.spread())).into(),
             ("=~", _, Value::Regex(regex)) => regex_test(regex, &left.text()).into(),
             ("!~", _, Value::Regex(regex)) => regex_test(regex, &left.text()).not().into(),
+            ("==" | "===" | "eq", _, Value::Text(_)) => same_name(left, right).into(),
+            ("!=" | "!==" | "ne", _, Value::Text(_)) => same_name(left, right).not().into(),
             ("==" | "===" | "eq" | "in", ..) => extension_test(left, right).into(),
             ("!=" | "!==" | "ne" | "not", ..) => extension_test(left, right).not().into(),
             _ => Value::unknown(),
@@ -162,6 +164,14 @@ impl<'t> Interpreter<'t, '_> {
                 let value = self.lookup(name).unwrap_or_else(|| self.library_value(name));
                 let is_variable = name.starts_with(['$', '@']);
                 match value {
+                    // A constant such as `DRY_RUN`. Other flags may be set in a branch not taken.
+                    Value::Library(flag)
+                        if matches!(&*flag, "True" | "False" | "true" | "false")
+                            && !name.contains(char::is_lowercase) =>
+                    {
+                        Test { answer: Some(flag.eq_ignore_ascii_case("true")), ..Test::default() }
+                            .into()
+                    }
                     Value::Library(_) | Value::Function(_) if !is_variable => {
                         self.bare_call(value, rest)
                     }
@@ -394,7 +404,7 @@ impl<'t> Interpreter<'t, '_> {
             // Only a `defaultdict` survives the look-up of a key that it lacks.
             Value::Map(_)
                 if self.language == Python
-                    && !key.is_unknown()
+                    && (!key.is_unknown() || key.text().contains(partial::MEMBER))
                     && value.get(&key.text()).is_none() =>
             {
                 let default = Value::list([]);
@@ -411,6 +421,16 @@ pub fn regex_test(regex: &str, name: &str) -> Test {
     partial::endings_of_regex(regex)
         .map(|endings| Test::ends_with(name, endings))
         .unwrap_or_default()
+}
+
+/// By the last part alone, since `resolve()` and `relative_to()` are not followed.
+fn same_name(left: &Value, right: &Value) -> Test {
+    let same = |one: &str, other: &str| partial::file_name(one) == partial::file_name(other);
+    match Test::of_name(&left.text(), &right.strings(), same) {
+        Test { answer: Some(true), .. } if left.text() != right.text() => Test::default(),
+        Test { answer: None, .. } => extension_test(left, right),
+        decided => decided,
+    }
 }
 
 /// `p.suffix == ".py"` and `name in ("a.md", …)`. Other comparisons are left undecided.

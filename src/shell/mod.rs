@@ -18,6 +18,7 @@ pub trait World: Send + Sync {
     /// An inherited variable that is the same for the hook and the command, such as `HOME`.
     fn variable(&self, name: &str) -> Option<String>;
     fn is_folder(&self, path: &str) -> bool;
+    fn is_link(&self, path: &str) -> bool;
     /// The names in a folder; none if it cannot be read.
     fn names_in(&self, folder: &str) -> Vec<String>;
 }

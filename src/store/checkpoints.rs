@@ -20,6 +20,7 @@ use crate::text::fingerprint;
 const VERSION: u32 = 1;
 /// A blob this new may belong to a journal line that is about to be written.
 const GRACE_SECONDS: u64 = 60;
+const RUNNING_SECONDS: u64 = 3600;
 /// Before an edit only this much of a journal is read, so that a long turn does not slow the hook.
 /// Missing an earlier touch merely saves a file twice.
 const RECENT_BYTES: u64 = 16 << 10;
@@ -44,6 +45,9 @@ pub struct Header {
     /// `None` for the checkpoint that an undo makes.
     pub session: Option<String>,
     pub prompt: String,
+    /// The session that an undo was typed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typed_in: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,6 +78,18 @@ impl Checkpoint {
         self.lines
             .iter()
             .filter_map(|line| if let Line::Touch(touch) = line { Some(touch) } else { None })
+    }
+
+    pub fn last_touched(&self) -> u64 {
+        self.touches().map(|touch| touch.time).max().unwrap_or_default()
+    }
+
+    /// Takes the journal out of the hook's reach, so that an agent still at work begins a new one.
+    pub fn close(&self) -> io::Result<()> {
+        fs::rename(
+            &self.file,
+            self.file.with_file_name(format!("{}.closed.jsonl", self.header.number)),
+        )
     }
 }
 
@@ -183,6 +199,7 @@ impl Journal {
             time: now(),
             session: session.map(str::to_owned),
             prompt: prompt.to_owned(),
+            typed_in: None,
         })
     }
 
@@ -225,7 +242,7 @@ pub fn read_folder(folder: &Path) -> Vec<Checkpoint> {
 }
 
 /// Drops checkpoints past the age limit, then the oldest until the rest fit the size limit.
-/// The latest turn and an undo's checkpoint are never dropped to make room.
+/// The latest turn, one that may still be running, and an undo's checkpoint are never dropped to make room.
 pub fn prune(folders: &Folders, limits: &Undo) {
     let mut all: Vec<Checkpoint> = files::entries(&folders.own("undo/projects"))
         .flat_map(|project| read_folder(&project.path()))
@@ -234,7 +251,7 @@ pub fn prune(folders: &Folders, limits: &Undo) {
         std::cmp::Reverse((checkpoint.header.time, checkpoint.header.number))
     });
     let (mut kept, mut dropped) = (BTreeSet::new(), BTreeSet::new());
-    let mut used = 0;
+    let (mut used, mut sessions) = (0, BTreeSet::new());
     for (rank, checkpoint) in all.iter().enumerate() {
         let mut seen = BTreeSet::new();
         let saved =
@@ -249,9 +266,12 @@ pub fn prune(folders: &Folders, limits: &Undo) {
         let saved: BTreeSet<(String, u64)> = saved.collect();
         used += saved.iter().map(|(_, size)| size).sum::<u64>();
         let too_old = checkpoint.header.time + limits.max_days * 24 * 3600 < now();
-        let no_room = used > limits.max_mb << 20 && rank > 0 && checkpoint.header.session.is_some();
+        let may_be_running = sessions.insert(&checkpoint.header.session)
+            && checkpoint.last_touched() + RUNNING_SECONDS > now();
+        let is_spared = rank == 0 || may_be_running || checkpoint.header.session.is_none();
+        let no_room = used > limits.max_mb << 20 && !is_spared;
         let gone = (too_old || no_room) && fs::remove_file(&checkpoint.file).is_ok();
-        let since = checkpoint.touches().map(|touch| touch.time).max().unwrap_or_default();
+        let since = checkpoint.last_touched();
         for (blob, _) in saved {
             if gone {
                 dropped.insert((blob, since))

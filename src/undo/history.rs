@@ -24,34 +24,36 @@ pub struct History {
 type Contents = Option<Vec<u8>>;
 
 impl History {
-    /// The history of the project around `cwd`, from the client that was last at work there.
+    /// The history that was last at work in the project around `cwd`; typed inside a session, that
+    /// session's. A session that started further up counts if it worked down here.
     pub fn find(named: Option<Host>, cwd: &Path) -> Result<Self> {
         let top = host::project_of(&files::real_path(cwd).to_string_lossy());
-        let of = |folders: Folders| {
-            let read = |project: &str| {
+        let mut histories = Vec::new();
+        for folders in Folders::all(named)? {
+            for project in Path::new(&top).ancestors().filter_map(Path::to_str) {
                 let checkpoints =
                     checkpoints::read_folder(&checkpoints::project_folder(&folders, project));
-                Self { folders: folders.clone(), project: project.to_owned(), checkpoints }
+                histories.push(Self {
+                    folders: folders.clone(),
+                    project: project.to_owned(),
+                    checkpoints,
+                });
+            }
+        }
+        let merit = |history: &Self| {
+            let inside = host::current_session(history.folders.host);
+            let is_here = |turn: &&Checkpoint| {
+                history.project == top || turn.touches().any(|touch| is_within(&top, &touch.path))
             };
-            // A session that started further up counts if it worked down here.
-            let is_relevant = |history: &Self| {
-                history
-                    .checkpoints
-                    .iter()
-                    .flat_map(Checkpoint::touches)
-                    .any(|touch| history.project == top || is_within(&top, &touch.path))
-            };
-            Path::new(&top)
-                .ancestors()
-                .filter_map(Path::to_str)
-                .map(read)
-                .find(is_relevant)
-                .unwrap_or_else(|| read(&top))
+            let turns = history.checkpoints.iter().filter(is_here);
+            turns
+                .map(|turn| {
+                    (inside.is_some() && turn.header.session == inside, turn.last_touched())
+                })
+                .max()
         };
-        let histories = Folders::all(named)?.into_iter().map(of);
-        histories
-            .max_by_key(|history| history.checkpoints.last().map(|last| last.header.time))
-            .context("there is no client folder")
+        // Of equals the last wins, so the nearest must come last.
+        histories.into_iter().rev().max_by_key(merit).context("there is no client folder")
     }
 
     /// The checkpoints from turn `number` on. Without a number, from the latest that changed a file;
@@ -65,7 +67,8 @@ impl History {
         let Some(number) = number else {
             let inside = host::current_session(self.folders.host);
             let is_own = |one: &Checkpoint| {
-                inside.is_none() || one.header.session.is_none() || one.header.session == inside
+                let whose = one.header.session.as_ref().or(one.header.typed_in.as_ref());
+                inside.is_none() || whose.is_none() || whose == inside.as_ref()
             };
             let latest = all
                 .iter()

@@ -12,19 +12,24 @@ use anyhow::{Context, Result, ensure};
 pub use history::History;
 pub use steps::Step;
 
-use crate::files;
 use crate::store::blobs::{self, Snapshot};
-use crate::store::checkpoints::{Checkpoint, Journal, Line, Touch};
+use crate::store::checkpoints::{Checkpoint, Header, Journal, Line, Touch};
 use crate::store::{lock, now, unique_name};
+use crate::{files, host};
 
 /// Restores `steps`, and returns the number of the checkpoint that holds what they replaced.
-pub fn apply(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
+pub fn apply(history: &History, turns: &[Checkpoint], steps: &[&Step]) -> Result<u64> {
+    let from = turns[0].header.number;
     let _lock = lock::folder(&history.folders.own("undo"))?;
     let earlier_undos = history.checkpoints.iter().filter(|one| one.header.session.is_none());
     earlier_undos
         .flat_map(Checkpoint::touches)
         .for_each(|touch| files::remove_draft(Path::new(&touch.path)));
     let number = save_present(history, from, steps).context("nothing was changed")?;
+    for turn in turns {
+        // If this fails, later edits are merely filed under the old turn.
+        _ = turn.close();
+    }
     restore(history, steps).with_context(|| {
         format!("stopped half-way; `fable undo {from}` finishes, and `fable undo` goes back")
     })?;
@@ -54,7 +59,10 @@ fn save_present(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
         ]);
     }
     let mut journal = Journal::create(&history.folders, &history.project, &unique_name())?;
-    let header = journal.next_header(None, &format!("(undo of turn {from})"))?;
+    let header = Header {
+        typed_in: host::current_session(history.folders.host),
+        ..journal.next_header(None, &format!("(undo of turn {from})"))?
+    };
     let number = header.number;
     // Last, because a journal without a header is not a checkpoint.
     lines.push(Line::Turn(header));

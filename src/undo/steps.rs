@@ -1,6 +1,6 @@
 //! What taking some turns back would do to each path, and what stands in the way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use walkdir::WalkDir;
@@ -22,8 +22,8 @@ pub struct Step {
     pub obstacle: Option<String>,
     /// Who else has changed it, so that restoring it needs `--force`.
     pub conflict: Option<&'static str>,
-    /// Where the file was moved from. Deleting it is safe only if that comes back.
-    moved_from: Option<String>,
+    /// Where the file was moved from, at any remove. Replacing it is safe only if those come back.
+    moved_from: BTreeSet<String>,
     /// The files that must be deleted to make room for it.
     in_the_way: Vec<String>,
 }
@@ -45,6 +45,7 @@ struct Trail<'h> {
     /// The last touch, if the client never said what it left.
     unconfirmed: Option<&'h Touch>,
     conflict: Option<&'static str>,
+    moved_from: BTreeSet<String>,
 }
 
 impl History {
@@ -73,8 +74,13 @@ impl History {
                         expected: vec![&touch.before],
                         unconfirmed: None,
                         conflict: None,
+                        moved_from: BTreeSet::new(),
                     };
+                    let source = touch.moved_from.as_deref().and_then(|from| trails.get(from));
+                    let further =
+                        source.map(|source| source.moved_from.clone()).unwrap_or_default();
                     let trail = trails.entry(&touch.path).or_insert(new);
+                    trail.moved_from.extend(further.into_iter().chain(touch.moved_from.clone()));
                     if turn.header.session.as_ref().is_some_and(|own| Some(own) != session) {
                         trail.conflict = Some("changed by another session");
                     } else if !trail.expected.contains(&&touch.before)
@@ -102,7 +108,7 @@ impl History {
     }
 
     fn step(&self, trail: &Trail) -> Option<Step> {
-        let Touch { path, before: target, moved_from, .. } = trail.first;
+        let Touch { path, before: target, .. } = trail.first;
         let (present, _) = Snapshot::in_place(path);
         let obstacle = match (target, &present) {
             (Snapshot::Uncovered { why }, _) => Some(why.clone()),
@@ -143,7 +149,7 @@ impl History {
             present,
             obstacle,
             conflict,
-            moved_from: moved_from.clone(),
+            moved_from: trail.moved_from.clone(),
             in_the_way,
         })
     }
@@ -157,8 +163,8 @@ fn hold_up_dependents(steps: &mut [Step]) -> bool {
             steps.binary_search_by(|step| step.path.cmp(path)).ok().map(|at| &steps[at])
         };
         let step = &steps[at];
-        let source = step.moved_from.as_ref().and_then(find);
-        let obstacle = if source.is_some_and(|source| source.obstacle.is_some()) {
+        let sources = || step.moved_from.iter().filter_map(find);
+        let obstacle = if sources().any(|source| source.obstacle.is_some()) {
             Some("it was moved here from a place that cannot be restored")
         } else {
             step.in_the_way
@@ -166,8 +172,7 @@ fn hold_up_dependents(steps: &mut [Step]) -> bool {
                 .any(|path| find(path).is_none_or(|other| other.obstacle.is_some()))
                 .then_some("another file is in its way")
         };
-        let conflict = source
-            .into_iter()
+        let conflict = sources()
             .chain(step.in_the_way.iter().filter_map(find))
             .any(|other| other.conflict.is_some());
         let step = &mut steps[at];

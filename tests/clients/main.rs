@@ -8,3 +8,4 @@ mod claude;
 mod claude_rig;
 mod codex;
 mod codex_rig;
+mod git;

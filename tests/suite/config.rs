@@ -68,6 +68,7 @@ fn mistakes_are_reported_with_line_and_suggestion_while_the_gate_holds() {
         home.put("~/.claude/fable/config.toml", text);
         home.run(&["config"]).fails().says(place).says(advice);
         home.run(&["status"]).fails().says(place).says(advice);
+        home.run(&["policy"]).says(place);
         home.bash("echo 1 > a.py").denies();
     }
 }

@@ -13,7 +13,7 @@ fn every_command_is_classed_as_labelled() {
         .iter()
         .filter(|case| home.explain(case["command"].as_str().unwrap())["class"] != case["class"])
         .collect();
-    assert!(cases.len() == 390 && wrong.is_empty(), "{wrong:#?}");
+    assert!(cases.len() == 540 && wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -26,6 +26,13 @@ fn nothing_that_writes_or_is_unknown_is_read_only() {
         .map(|case| case["command"].as_str().unwrap());
     let others = [
         "./ls",
+        "jobs -x touch x",
+        "hash -p /bin/rm ls; ls a",
+        "ip -batch f",
+        "tree -R -H .",
+        "go list -mod=mod all",
+        "pip list --log x",
+        "less +'!touch x' a",
         "$CMD",
         "ls 'open",
         "LD_PRELOAD=x.so ls",
@@ -88,7 +95,7 @@ fn each_policy_gives_its_row_of_the_table() {
         bash("git status"),
         write("a.py"),
         bash("echo 1 > notes.md"),
-        bash("mkfs.ext4 /dev/sdz"),
+        bash("rm -fr / ~"),
         write(home.at("~/.profile")),
     ];
     for (policy, row) in table {
@@ -129,6 +136,10 @@ fn outside_means_beyond_the_project_temp_folders_and_the_clients_notes() {
         "mkdir ~/x",
         "tar xzf a.tgz -C ~/x",
         "unzip a.zip -d ~/x",
+        "tar cf ~/a.tar .",
+        "zip -r ~/a .",
+        "gzip ~/a",
+        "wget -P ~ url",
         "git -C ~/other reset --hard",
         "cd ~/other && git commit -m x",
         "git clone --depth 1 url ~/x",

@@ -39,7 +39,7 @@ fn the_development_cases() {
 
 #[test]
 fn the_independent_cases() {
-    check_table("shell-writes-independent.jsonl", 450);
+    check_table("shell-writes-independent.jsonl", 745);
 }
 
 /// Blocks start with a line `deny:` or `allow:`, and `#` lines between blocks are comments.

@@ -82,7 +82,8 @@ fn what_someone_else_changed_is_left_alone_unless_forced() {
     home.subagent_writes("between.py", "agent again");
     undo(&home, &["1"])
         .says("theirs.py: changed by another session")
-        .says("mine.py: changed since");
+        .says("mine.py: changed since")
+        .says("`fable undo 1 --force`");
     assert_eq!(
         ["mine.py", "theirs.py", "between.py", "refused.py", "plain.py"]
             .map(|name| home.read(name)),
@@ -268,4 +269,95 @@ fn a_failed_snapshot_never_blocks_and_a_damaged_one_is_never_restored() {
     home.put("~/.claude/fable/undo", "in the way");
     home.write("a.py").passes();
     assert_eq!(home.log()[0]["rule"], "undo");
+}
+
+#[test]
+fn each_way_of_copying_moving_and_packing_comes_back() {
+    for command in [
+        "cp -rT d e",
+        "rm -rf link/",
+        "mv d new/",
+        "mv d f && mv f g",
+        "rm -r e && cp -r d e",
+        "cp --parents d/x.txt e",
+        "sed -i.bak s/d/new/ d/x.txt",
+        "gzip d/x.txt",
+        "tar cf e/x.txt d",
+        "rmdir empty",
+        "chmod 700 d",
+    ] {
+        let home = Home::on();
+        ["d", "e"].iter().for_each(|name| home.put(&format!("{name}/x.txt"), name));
+        std::fs::create_dir(home.at("empty")).unwrap();
+        home.link("link", "d");
+        let before = home.tree("");
+        // GNU's options are acted out in a way that any system can.
+        let acted = command.replace("-rT d", "-r d/.").replace("--parents d/x.txt", "-r d");
+        home.play(&bash(command), || {
+            drop(finish(start(home.command("sh").args(["-c", &acted]), "")));
+        });
+        assert_ne!(home.tree(""), before, "{command}");
+        undo(&home, &[]).omits("skip");
+        assert_eq!(home.tree(""), before, "{command}");
+    }
+}
+
+#[test]
+fn an_excluded_file_outlives_its_moves_and_is_not_copied_through_a_link() {
+    let home = Home::configured("[undo]\nexclude = [\".env*\"]");
+    home.put(".env", "only copy");
+    home.put("vault/prod", "SECRET");
+    home.link(".env.prod", "vault/prod");
+    ["mv .env parked", "mv parked env.old", "echo new > .env.prod"]
+        .iter()
+        .for_each(|command| shell(&home, command));
+    undo(&home, &[]).says("env.old: not covered");
+    assert_eq!(home.read("env.old"), "only copy");
+    assert!(home.tree("~/.claude").values().all(|entry| !entry.contains("SECRET")));
+}
+
+#[test]
+fn an_agent_still_at_work_after_an_undo_begins_a_new_checkpoint() {
+    let home = Home::on();
+    ["a", "b"].iter().for_each(|name| home.put(name, "old"));
+    home.subagent_writes("a", "bad");
+    undo(&home, &[]);
+    ["a", "b"].iter().for_each(|name| home.subagent_writes(name, "worse"));
+    undo(&home, &[]).says("before turn 3").omits("skip");
+    assert_eq!([home.read("a"), home.read("b")], ["old", "old"]);
+}
+
+#[test]
+fn inside_a_session_the_turn_is_that_sessions_wherever_it_started() {
+    let mut home = Home::on();
+    home.put("repo/.git/HEAD", "");
+    let edit = |home: &Home, session: &str, cwd: &str, name: &str| {
+        let call =
+            merged(write(home.at(name)), &json!({ "session_id": session, "cwd": home.at(cwd) }));
+        home.play(&call, || home.put(name, "new"));
+    };
+    edit(&home, "above", "", "repo/above");
+    edit(&home, "s1", "repo", "repo/one");
+    edit(&home, "s2", "repo", "repo/two");
+    home.project = home.at("repo");
+    for (session, left) in
+        [("s2", [true, true, false]), ("s1", [true, false, false]), ("above", [false; 3])]
+    {
+        home.set("CLAUDE_CODE_SESSION_ID", session);
+        undo(&home, &[]);
+        assert_eq!(["above", "one", "two"].map(|name| home.has(name)), left, "{session}");
+    }
+}
+
+#[test]
+fn a_turn_that_may_still_be_running_does_not_make_room() {
+    let home = Home::configured("[undo]\nmax_mb = 1");
+    for (byte, session) in (0..).zip(["s1", "s2"]) {
+        home.put(session, vec![byte; 600 << 10]);
+        home.play(&merged(write(session), &json!({ "session_id": session })), || {
+            home.remove(session);
+        });
+    }
+    undo(&home, &["1", "--force"]);
+    assert!(home.has("s1") && home.has("s2"));
 }

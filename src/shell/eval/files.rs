@@ -11,6 +11,7 @@ pub enum Content {
     /// An unchanged copy of the file at this path.
     CopyOf(String),
     Folder,
+    Removed,
 }
 
 fn is_stream(path: &str) -> bool {
@@ -39,6 +40,14 @@ impl Machine<'_> {
                     || (partial::is_known(&absolute) && self.world.is_folder(&absolute))
             }
         }
+    }
+
+    pub fn exists(&mut self, path: &str) -> bool {
+        self.is_folder(path)
+            || self
+                .names_in(partial::parent(path))
+                .iter()
+                .any(|name| name == partial::file_name(path))
     }
 
     /// The names in a folder, sorted, with those that this command has made.
@@ -80,6 +89,15 @@ impl Machine<'_> {
         self.record(Change::Write { path: absolute, means });
     }
 
+    /// With a `backup` suffix, the old text stays beside the file.
+    pub fn edit_in_place(&mut self, path: &str, backup: Option<&str>) {
+        self.write(path, Means::InPlace);
+        if let Some(suffix) = backup.filter(|suffix| !suffix.is_empty() && partial::is_known(path))
+        {
+            self.create(&format!("{path}{suffix}"));
+        }
+    }
+
     /// Says what a file that was just written now holds.
     pub fn fill(&mut self, path: &str, text: String) {
         let absolute = self.absolute(path);
@@ -90,7 +108,13 @@ impl Machine<'_> {
 
     /// `target` may be the folder to copy into.
     fn destination(&self, source: &str, target: &str) -> String {
-        let name = if self.is_folder(target) { partial::file_name(source) } else { "" };
+        // `mv old new/` renames a folder if there is no `new` yet.
+        let is_new_name = self.is_folder(source)
+            && !self.is_folder(target.trim_end_matches('/'))
+            && target != "/"
+            && partial::is_known(target);
+        let name =
+            if self.is_folder(target) && !is_new_name { partial::file_name(source) } else { "" };
         self.absolute(&partial::join(target, name))
     }
 
@@ -105,10 +129,11 @@ impl Machine<'_> {
             return self.write(target, Means::Direct);
         }
         let to = self.destination(source, target);
-        let content = match self.files.get(&from).cloned() {
-            None if self.is_folder(source) => Content::Folder,
-            content => content.unwrap_or_else(|| Content::CopyOf(from.clone())),
-        };
+        let content =
+            match self.files.get(&from).filter(|one| !matches!(one, Content::Removed)).cloned() {
+                None if self.is_folder(source) => Content::Folder,
+                content => content.unwrap_or_else(|| Content::CopyOf(from.clone())),
+            };
         let text = match &content {
             Content::Text(_) => Text::New,
             Content::CopyOf(original) if *original == to => Text::Unauthored,
@@ -126,9 +151,20 @@ impl Machine<'_> {
     }
 
     pub fn remove(&mut self, path: &str, recursive: bool) {
-        if !path.is_empty() {
-            self.record(Change::Remove { path: self.absolute(path), recursive });
+        if path.is_empty() {
+            return;
         }
+        let absolute = self.absolute(path);
+        // `rm -r link/` empties the folder that the link leads to.
+        if recursive && path.ends_with('/') && self.world.is_link(&absolute) {
+            for name in self.names_in(path) {
+                self.remove(&partial::join(path, &name), true);
+            }
+        }
+        if recursive && self.is_folder(path) {
+            self.files.insert(absolute.clone(), Content::Removed);
+        }
+        self.record(Change::Remove { path: absolute, recursive });
     }
 
     pub fn create(&mut self, path: &str) {

@@ -1,6 +1,8 @@
-//! Archives. What they hold cannot be seen, but the folder that it lands in can.
+//! Archives and compressors. What an archive holds cannot be seen, but where it lands can.
 
 use super::{Call, Machine};
+use crate::partial;
+use crate::shell::Means;
 
 /// Whether one of these options is given, or its letter in the dashless style of `tar xzf`.
 fn tar_mode(call: &Call, options: &'static str) -> bool {
@@ -16,6 +18,52 @@ pub fn tar_lists(call: &Call) -> bool {
 pub fn tar(machine: &mut Machine, call: &Call) -> String {
     if tar_mode(call, "x extract get") && !tar_mode(call, "O to-stdout") {
         machine.fill_folder(call.value("C directory").unwrap_or("."));
+    } else if tar_mode(call, "c create") {
+        let archive = call.value("f file").or_else(|| tar_mode(call, "f").then(|| call.operand(1)));
+        machine.write(archive.filter(|path| *path != "-").unwrap_or_default(), Means::Unauthored);
+    }
+    call.unknown_output()
+}
+
+pub fn zip(machine: &mut Machine, call: &Call) -> String {
+    match call.operand(0) {
+        "" | "-" => {}
+        path if partial::split_extension(path).1.is_empty() => {
+            machine.write(&format!("{path}.zip"), Means::Unauthored);
+        }
+        path => machine.write(path, Means::Unauthored),
+    }
+    call.unknown_output()
+}
+
+pub fn compressor_reads(call: &Call) -> bool {
+    call.has("c stdout l list t test") && !call.has("o rm")
+}
+
+/// Each file makes way for its packed or unpacked form.
+pub fn compress(machine: &mut Machine, call: &Call) -> String {
+    let ending = match call.name.trim_start_matches("un") {
+        "gzip" | "gunzip" => ".gz",
+        "bzip2" | "bunzip2" => ".bz2",
+        "xz" => ".xz",
+        _ => ".zst",
+    };
+    for path in call
+        .operands
+        .iter()
+        .filter(|path| *path != "-" && !compressor_reads(call) && !call.has("r"))
+    {
+        let unpacks = call.name.contains("un") || call.has("d decompress");
+        let result = if unpacks {
+            partial::split_extension(path).0.to_owned()
+        } else {
+            format!("{path}{ending}")
+        };
+        machine.write(call.value("o").unwrap_or(&result), Means::Unauthored);
+        let keeps = call.has("k keep") || (ending == ".zst" && !call.has("rm"));
+        if !keeps {
+            machine.remove(path, false);
+        }
     }
     call.unknown_output()
 }

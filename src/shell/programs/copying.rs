@@ -66,7 +66,17 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         if call.has("r R recursive") && partial::split_extension(&source).1.is_empty() {
             machine.know_as_folder(&source);
         }
-        let source = if is_rsync && source.ends_with('/') { source + "." } else { source };
+        let contents_only = if is_rsync {
+            source.ends_with('/')
+        } else {
+            call.has("T no-target-directory") && machine.is_folder(&source)
+        };
+        let target = if call.has("parents") {
+            format!("{target}/{}/.", partial::parent(&source))
+        } else {
+            target.clone()
+        };
+        let source = if contents_only { partial::join(&source, ".") } else { source };
         machine.copy(&source, &target, moved);
     }
     String::new()
@@ -120,5 +130,8 @@ pub fn download(machine: &mut Machine, call: &Call) -> String {
     call.values(option)
         .filter(|path| *path != "-")
         .for_each(|path| machine.write(path, Means::Unauthored));
+    if !call.has(option) && (call.name == "wget" || call.has("O remote-name")) {
+        machine.fill_folder(call.value("P directory-prefix output-dir").unwrap_or("."));
+    }
     DOWNLOAD.to_string()
 }

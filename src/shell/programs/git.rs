@@ -135,8 +135,14 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                     sources.iter().for_each(|source| machine.rename_tracked(source, target));
                 }
             }
-            "checkout" => {
-                after_dashes().iter().for_each(|path| machine.write(path, Means::Unauthored));
+            "checkout" if !call.has("b B") => {
+                for path in &call.operands {
+                    if after_dashes().contains(path)
+                        || (after_dashes().is_empty() && machine.exists(path))
+                    {
+                        machine.write(path, Means::Unauthored);
+                    }
+                }
             }
             "restore" if !call.has("staged S") => {
                 git.subcommand("s= source=")

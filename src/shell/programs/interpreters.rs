@@ -4,12 +4,15 @@
 use super::{Call, Machine};
 use crate::partial::{self, DOWNLOAD};
 use crate::script::{self, Language};
-use crate::shell::{Means, Nature};
+use crate::shell::Nature;
 
 pub fn only_looks(call: &Call) -> bool {
     let flag = if call.name.starts_with("py") { "-V" } else { "-v" };
     let only_checks = (call.name == "node" && call.has("c check") && !call.has("r require import"))
-        || (call.value("m") == Some("json.tool") && call.operands.len() < 2);
+        || (call.value("m") == Some("json.tool") && call.operands.len() < 2)
+        || (call.value("m") == Some("pip")
+            && call.starts_with_any("list show freeze")
+            && !call.operands.iter().any(|one| one.starts_with("--log")));
     only_checks || matches!(call.arguments, [only] if only == flag)
 }
 
@@ -77,7 +80,7 @@ pub fn perl_or_ruby(machine: &mut Machine, call: &Call) -> String {
             .operands_from(usize::from(inline.is_none()))
             .iter()
             .skip_while(|word| call.has("s") && word.starts_with('-'));
-        files.for_each(|path| machine.write(path, Means::InPlace));
+        files.for_each(|path| machine.edit_in_place(path, call.value("i")));
     }
     follow(machine, call, language, inline)
 }

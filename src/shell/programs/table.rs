@@ -81,13 +81,14 @@ static PROGRAMS: &[Program] = &[
     row("which", "", Reads, printing::which),
     row("seq whereis type whoami id uname nproc tty logname expr getconf", "", Reads, printing::one_value),
     row("hostname", "", ReadsIf(|call| without_operands(call) && !call.has("F file b")), printing::one_value),
-    row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs jobs hash let getopts clear", "", Reads, silent),
+    row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs let getopts clear", "", Reads, silent),
+    row("jobs hash", "", ReadsIf(without_operands), silent),
     row("wc stat du df diff cmp comm join paste nl rev fold fmt column expand unexpand od hexdump strings \
          md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum jq ps pgrep pidof pstree top lsof free uptime \
          printenv groups who w last locale cal bc lscpu lsblk lsusb lspci lsmod findmnt vmstat iostat netstat getent \
          dig nslookup host ping zcat bzcat xzcat readelf objdump nm size envsubst numfmt yes eza exa \
          apropos whatis sw_vers lsb_release tokei more ldd", "", Reads, opaque),
-    row("less bat", "", ReadsUnless("o O log-file LOG-FILE pager"), opaque),
+    row("less bat", "", ReadsIf(|call| !call.has("o O log-file LOG-FILE pager") && !call.operands.iter().any(|one| one.starts_with('+') && one.contains(['!', '|']))), opaque),
     row("man", "", ReadsUnless("P pager H html"), opaque),
     row("file", "", ReadsUnless("C compile"), opaque),
     row("ss", "", ReadsUnless("K kill D diag"), opaque),
@@ -95,9 +96,10 @@ static PROGRAMS: &[Program] = &[
     row("journalctl", "", ReadsUnless("rotate flush sync vacuum-size vacuum-time vacuum-files setup-keys update-catalog cursor-file"), opaque),
     row("mount alias umask ulimit", "", ReadsIf(|call| without_operands(call) && (call.name != "mount" || call.options.is_empty())), opaque),
     row("crontab", "u=", ReadsIf(|call| call.has("l") && !call.has("r e") && without_operands(call)), opaque),
-    row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", Reads, copying::output_option),
+    row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", ReadsUnless("R"), copying::output_option),
     row("xxd", "- c= g= l= s= o= n= cols= groupsize= len= seek= name=", Reads, copying::second_operand),
-    row("gzip gunzip bzip2 xz zstd", "S=", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), opaque),
+    row("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", "S= T= o=", ReadsIf(archives::compressor_reads), archives::compress),
+    row("zip", "x= i= P=", Changes, archives::zip),
     row("unzip", "d= P=", ReadsIf(archives::unzip_lists), archives::unzip),
     row("tar", "f= C= T= X= I= file= directory=", ReadsIf(archives::tar_lists), archives::tar),
 
@@ -114,8 +116,8 @@ static PROGRAMS: &[Program] = &[
     row("dd gdd", "", Changes, copying::dd),
     row("truncate", "s= r= size= reference=", Changes, copying::operands),
     row("shred", "n= s= iterations= size=", Changes, copying::remove),
-    row("curl", "o= d= F= H= X= T= u= A= w= m= b= c= e= x= output= data= header= request=", Changes, copying::download),
-    row("wget", "O= o= P= output-document=", Changes, copying::download),
+    row("curl", "o= d= F= H= X= T= u= A= w= m= b= c= e= x= output= output-dir= data= header= request=", Changes, copying::download),
+    row("wget", "O= o= P= output-document= directory-prefix=", Changes, copying::download),
 
     // Editing in place.
     row("awk gawk mawk nawk", "+ F= v= f= i= e= E= l= include= assign= file= source= field-separator=", ReadsUnless("f E i l o p d D include file load exec profile pretty-print dump-variables"), editors::awk),
@@ -150,18 +152,18 @@ static PROGRAMS: &[Program] = &[
     row("watch trap", "+ n= interval=", Reads, wrappers::shell_text),
     row("wsl", "+ d= u= distribution= user= cd=", DestroysIf(|call| call.has("unregister"), DISK), wrappers::wsl),
     row("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi bundle mise", "+ directory= project=", ReadsFor("pip:list pip:show pip:freeze show list"), wrappers::run_subcommand),
-    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsFor("ls list view info outdated why explain root config:get config:list"), wrappers::run_subcommand),
+    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsIf(|call| call.arguments == ["-v"] || call.starts_with_any("ls list view info outdated why explain root config:get config:list")), wrappers::run_subcommand),
 
     // Tools with read-only subcommands.
     row("fable", "host= role=", ReadsFor("status config log report explain checkpoints diff roles help"), wrappers::fable),
-    row("pip brew gem", "", ReadsFor("list show freeze info"), opaque),
-    row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u")), opaque),
+    row("pip brew gem", "", ReadsIf(|call| call.starts_with_any("list show freeze info") && !call.has("log log-file")), opaque),
+    row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u mod toolexec")), opaque),
     row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
     row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
     row("gh", "R= repo=", ReadsFor("status auth:status search pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
     row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| call.arguments.len() == 1 && call.has("V version")), opaque),
     row("dpkg", "", ReadsIf(|call| call.has("l L s S list status")), opaque),
-    row("ip", "", ReadsIf(|call| call.operands.len() == 1 || matches!(call.operand(1), "show" | "list")), opaque),
+    row("ip", "-", ReadsIf(|call| !call.has("b batch") && (call.operands.len() == 1 || matches!(call.operand(1), "show" | "list"))), opaque),
 
     // Harm to the machine.
     row("mkfs mke2fs mkswap mkdosfs", "", DestroysIf(names_a_disk, DISK), opaque),
