@@ -302,7 +302,7 @@ impl<'t> Interpreter<'t, '_> {
             matches!(arguments.at(0), Value::Text(_)) && (words.len() == 1 || function == "popen");
         Some(
             if is_shell_text {
-                self.system.run_shell(&words[0], &input)
+                self.system.run_shell(words.first()?, &input)
             } else {
                 self.system.run_program(&words, &input)
             }
@@ -311,10 +311,11 @@ impl<'t> Interpreter<'t, '_> {
     }
 }
 
-/// What a regex picks out of a listing: an item, with the extension that the regex spells out, if any.
+/// What a regex picks out of a listing: an item, with the extension that ends the capture, if any.
 fn captured<'t>(regex: &str) -> Value<'t> {
+    let group = regex.split_once('(').and_then(|(_, rest)| rest.split(')').next()).unwrap_or(regex);
     let after_dot =
-        regex.split_once("\\.").map(|(_, rest)| rest.trim_start_matches(['(', '?', ':']));
+        group.rsplit_once("\\.").map(|(_, rest)| rest.trim_start_matches(['(', '?', ':']));
     match after_dot.and_then(|rest| rest.split(|c: char| !c.is_alphanumeric()).next()) {
         None | Some("") => MEMBER.to_string(),
         Some(extension) => format!("{MEMBER}.{extension}"),

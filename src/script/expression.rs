@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Language::{JavaScript, Perl, Python, Ruby};
-use super::interpreter::{Interpreter, Tokens, is_modifier};
+use super::interpreter::{Interpreter, Tokens, is_constant, is_modifier};
 use super::lexer::{Bracket, Piece, Token};
 use super::methods::fill_template;
 use super::statement::{eat, is_break, take_until};
@@ -164,13 +164,8 @@ impl<'t> Interpreter<'t, '_> {
                 let value = self.lookup(name).unwrap_or_else(|| self.library_value(name));
                 let is_variable = name.starts_with(['$', '@']);
                 match value {
-                    // A constant such as `DRY_RUN`. Other flags may be set in a branch not taken.
-                    Value::Library(flag)
-                        if matches!(&*flag, "True" | "False" | "true" | "false")
-                            && !name.contains(char::is_lowercase) =>
-                    {
-                        Test { answer: Some(flag.eq_ignore_ascii_case("true")), ..Test::default() }
-                            .into()
+                    _ if is_constant(name) && value.flag().is_some() => {
+                        Test { answer: value.flag(), ..Test::default() }.into()
                     }
                     Value::Library(_) | Value::Function(_) if !is_variable => {
                         self.bare_call(value, rest)
@@ -423,13 +418,17 @@ pub fn regex_test(regex: &str, name: &str) -> Test {
         .unwrap_or_default()
 }
 
-/// By the last part alone, since `resolve()` and `relative_to()` are not followed.
+/// Decided only for the names of files: other values may come from a branch that was not taken.
 fn same_name(left: &Value, right: &Value) -> Test {
-    let same = |one: &str, other: &str| partial::file_name(one) == partial::file_name(other);
-    match Test::of_name(&left.text(), &right.strings(), same) {
-        Test { answer: Some(true), .. } if left.text() != right.text() => Test::default(),
-        Test { answer: None, .. } => extension_test(left, right),
-        decided => decided,
+    let (one, other) = (left.text(), right.text());
+    let is_file = partial::split_extension(&one).1.ends_with(char::is_alphabetic)
+        && !one.contains(char::is_whitespace);
+    // `resolve()` and `relative_to()` are not followed, so a difference in the folders proves nothing.
+    let is_plain = one == other || partial::file_name(&one) != partial::file_name(&other);
+    if is_file && is_plain && partial::is_known(&one) && partial::is_known(&other) {
+        Test { answer: Some(one == other), ..Test::default() }
+    } else {
+        extension_test(left, right)
     }
 }
 

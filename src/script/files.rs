@@ -59,9 +59,8 @@ impl<'t> Interpreter<'t, '_> {
             ("nbformat", "write") => self.write(&arguments.at(1)),
             ("fileinput", "input" | "FileInput") => {
                 let in_place = arguments.get(1, "inplace");
-                if in_place.is_some_and(
-                    |flag| !matches!(&flag, Value::Library(name) if &**name == "False"),
-                ) {
+                if in_place.is_some_and(|given| given.flag().or(given.test().answer) != Some(false))
+                {
                     let files = arguments
                         .get(0, "files")
                         .unwrap_or_else(|| Value::texts(self.arguments.clone()));

@@ -99,7 +99,10 @@ impl<'t, 'w> Interpreter<'t, 'w> {
 
     pub fn set(&mut self, name: &'t str, value: Value<'t>) {
         let key = self.key(name);
-        let old = self.variables.insert(key, value);
+        // A flag that is set twice is no constant, and either branch may be the one taken.
+        let is_reset =
+            is_constant(name) && value.flag().is_some() && self.variables.contains_key(key);
+        let old = self.variables.insert(key, if is_reset { Value::unknown() } else { value });
         if let Some(frame) = self.frames.last_mut().filter(|frame| !frame.globals.contains(&key)) {
             frame.shadowed.push((key, old));
         }
@@ -251,6 +254,11 @@ impl<'t, 'w> Interpreter<'t, 'w> {
             _ => vec![value],
         }
     }
+}
+
+/// By convention, as `DRY_RUN` is.
+pub fn is_constant(name: &str) -> bool {
+    !name.contains(char::is_lowercase)
 }
 
 /// Words that change nothing about which file is meant.

@@ -259,9 +259,6 @@ fn string_method<'t>(text: &str, name: &str, arguments: &Arguments<'t>) -> Optio
         "lower" | "toLowerCase" | "downcase" => text.to_lowercase().into(),
         "upper" | "toUpperCase" | "upcase" | "title" | "capitalize" => partial::unknown().into(),
         "endswith" | "endsWith" | "end_with?" => Test::ends_with(text, arguments.strings()).into(),
-        "startswith" | "startsWith" | "start_with?" => {
-            Test::of_name(text, &arguments.strings(), |name, start| name.starts_with(start)).into()
-        }
         "match" => Test::ends_with(text, vec![first.text().strip_prefix('*')?.to_owned()]).into(),
         "removesuffix" | "delete_suffix" => {
             text.strip_suffix(&*first.text()).unwrap_or(text).into()

@@ -62,20 +62,6 @@ impl Test {
         }
     }
 
-    /// Whether `holds` for any of `others`, if `name` is a file's and all are known. Other values may
-    /// have come from a branch that was not taken, so they decide nothing.
-    pub fn of_name(name: &str, others: &[String], holds: fn(&str, &str) -> bool) -> Self {
-        let is_file = partial::split_extension(name).1.ends_with(char::is_alphabetic)
-            && !name.contains(char::is_whitespace);
-        let known = partial::is_known(name)
-            && !others.is_empty()
-            && others.iter().all(|one| partial::is_known(one));
-        Self {
-            answer: (is_file && known).then(|| others.iter().any(|other| holds(name, other))),
-            ..Self::default()
-        }
-    }
-
     pub fn not(self) -> Self {
         Self { answer: self.answer.map(|yes| !yes), if_true: self.if_false, if_false: self.if_true }
     }
@@ -125,6 +111,12 @@ impl Value<'_> {
             Self::Library(_) | Self::Test(_) => true,
             _ => false,
         }
+    }
+
+    /// The value of a literal `True` or `false`.
+    pub fn flag(&self) -> Option<bool> {
+        let Self::Library(name) = self else { return None };
+        name.to_lowercase().parse().ok()
     }
 
     pub fn test(&self) -> Test {

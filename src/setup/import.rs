@@ -73,13 +73,15 @@ pub fn add(text: &str, folders: &Folders) -> String {
     }
 }
 
-/// The Python set-up has the absolute line too, so without a record that goes only where we would write it.
+/// The absolute line may be the user's or the Python set-up's, so it goes only if ours must be that one.
 pub fn remove(text: &str, folders: &Folders, is_recorded: bool) -> String {
-    let ours = if is_recorded { absolute_line(folders) } else { line(folders) };
+    let prose = prose(text).0;
+    let was_a_link = is_recorded && prose.iter().all(|(_, line)| line.trim_end() != RELATIVE);
+    let ours = if was_a_link { absolute_line(folders) } else { line(folders) };
     let body = text.trim_start_matches(BOM);
     let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
     let is_ours = |(_, line): &(usize, &str)| [&ours, RELATIVE].contains(&line.trim_end());
-    for (at, _) in prose(text).0.into_iter().rev().filter(is_ours) {
+    for (at, _) in prose.into_iter().rev().filter(is_ours) {
         lines.remove(at);
     }
     text[..text.len() - body.len()].to_owned() + &lines.concat()

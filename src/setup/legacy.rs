@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::hooks::{handlers, removable, words};
 use super::json::{Document, parent_of};
 use super::plan::Plan;
-use crate::host::Folders;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Displaced {
@@ -40,19 +39,16 @@ fn runs_nothing_else(handler: &Value) -> bool {
     command.split([';', '|', '\n']).all(|part| names_script(part) || is_glue(part))
 }
 
-/// Where the command does not spell the script's path out, it is looked for in its usual places.
-fn script_exists(handler: &Value, folders: &Folders) -> bool {
-    let word = words(handler).into_iter().find(|word| names_script(word)).unwrap_or_default();
-    if word.starts_with('/') && word.ends_with(SCRIPT) && Path::new(&word).is_file() {
-        return true;
-    }
-    let inner = json!({ "command": word });
-    if words(&inner).len() > 1 {
-        return script_exists(&inner, folders);
-    }
-    let usual = ["hooks", "fable/hooks", "fable", ""];
-    !word.starts_with('/') && usual.iter().any(|one| folders.root.join(one).join(SCRIPT).is_file())
-        || word.strip_suffix(';').is_some_and(|path| Path::new(path).is_file())
+fn script_exists(handler: &Value) -> bool {
+    let words = words(handler);
+    let bare = |word: &String| word.trim_end_matches(';').to_owned();
+    let folder = words.iter().skip_while(|word| *word != "cd").nth(1).map(bare).unwrap_or_default();
+    let word = words.iter().find(|word| names_script(word)).map(bare).unwrap_or_default();
+    let path = Path::new(&folder).join(&word);
+    // The word may be a whole command, as after `bash -c`.
+    let is_command = word.contains(' ') && words.len() > 1;
+    (path.is_absolute() && path.is_file())
+        || (is_command && script_exists(&json!({ "command": word })))
 }
 
 pub fn displace(document: &mut Document, plan: &mut Plan) -> Result<()> {
@@ -90,9 +86,9 @@ pub fn bring_back(document: &mut Document, plan: &mut Plan) -> Result<()> {
         return Ok(());
     }
     for displaced in plan.record.legacy_hooks.iter().rev() {
-        if !script_exists(&displaced.handler, &plan.folders) {
+        if !script_exists(&displaced.handler) {
             plan.notes.push(format!(
-                "Did not restore the Python gate's hook, `{}`: its script is gone, and a missing \
+                "Did not restore the Python gate's hook, `{}`: its script is gone or cannot be located, and a missing \
                  script blocks every tool call",
                 words(&displaced.handler).join(" ")
             ));

@@ -216,8 +216,7 @@ fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
         Node::Link(target) => {
             let ours = name == SELECTOR
                 || target.parent().is_some_and(|folder| folder.ends_with("fable/agents"));
-            // One that dangles was synced from another machine, or outlived its record.
-            ours && (plan.record.links.contains(name) || !plan.path(name).exists())
+            ours && plan.record.links.contains(name)
         }
     }
 }
@@ -225,7 +224,9 @@ fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
 fn place(plan: &mut Plan, name: &str, content: Node) -> Result<()> {
     let path = plan.path(name);
     let present = Node::at(&path)?;
-    if !is_ours(plan, name, &present) {
+    // Our very link, dangling, has outlived its record.
+    let is_left_over = present == content && !path.exists();
+    if !is_ours(plan, name, &present) && !is_left_over {
         let leads_there = |target: &Path| {
             path.parent().is_some_and(|folder| {
                 files::real_path(&folder.join(target)) == files::real_path(&path)

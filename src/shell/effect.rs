@@ -78,7 +78,7 @@ pub enum Text {
     /// Text that this command put there.
     New,
     Old,
-    /// What the target itself held a moment ago, or a file that git is renaming.
+    /// What the target itself held a moment ago, or a file that a tool is renaming or packing.
     Unauthored,
 }
 

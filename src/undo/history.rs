@@ -25,14 +25,17 @@ type Contents = Option<Vec<u8>>;
 
 impl History {
     /// The history that was last at work in the project around `cwd`; typed inside a session, that
-    /// session's. A session that started further up counts if it worked down here.
+    /// session's. A session that started further up counts with the turns in which it worked down here.
     pub fn find(named: Option<Host>, cwd: &Path) -> Result<Self> {
         let top = host::project_of(&files::real_path(cwd).to_string_lossy());
         let mut histories = Vec::new();
         for folders in Folders::all(named)? {
             for project in Path::new(&top).ancestors().filter_map(Path::to_str) {
-                let checkpoints =
+                let mut checkpoints =
                     checkpoints::read_folder(&checkpoints::project_folder(&folders, project));
+                checkpoints.retain(|turn| {
+                    project == top || turn.touches().any(|touch| is_within(&top, &touch.path))
+                });
                 histories.push(Self {
                     folders: folders.clone(),
                     project: project.to_owned(),
@@ -42,10 +45,7 @@ impl History {
         }
         let merit = |history: &Self| {
             let inside = host::current_session(history.folders.host);
-            let is_here = |turn: &&Checkpoint| {
-                history.project == top || turn.touches().any(|touch| is_within(&top, &touch.path))
-            };
-            let turns = history.checkpoints.iter().filter(is_here);
+            let turns = history.checkpoints.iter();
             turns
                 .map(|turn| {
                     (inside.is_some() && turn.header.session == inside, turn.last_touched())

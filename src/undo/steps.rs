@@ -53,6 +53,16 @@ impl History {
     pub fn steps(&self, turns: &[Checkpoint]) -> Vec<Step> {
         let mut steps: Vec<Step> =
             self.trails(turns).values().filter_map(|trail| self.step(trail)).collect();
+        let all: Vec<String> = steps
+            .iter()
+            .filter(|step| !step.is_only_a_folder())
+            .map(|step| step.path.clone())
+            .collect();
+        // A new folder stays for as long as it holds somebody else's file.
+        steps.retain(|step| {
+            !(step.is_only_a_folder() && step.target == Snapshot::Absent)
+                || files_in(&step.path).all(|file| all.binary_search(&file).is_ok())
+        });
         // What holds up one step holds up those that depend on it, and those that depend on them.
         while hold_up_dependents(&mut steps) {}
         steps
@@ -129,11 +139,7 @@ impl History {
             (target, &present),
             (Snapshot::File { .. } | Snapshot::Link { .. }, Snapshot::Folder { .. })
         ) {
-            let inside = WalkDir::new(path)
-                .into_iter()
-                .flatten()
-                .filter(|entry| !entry.file_type().is_dir());
-            in_the_way.extend(inside.map(|entry| entry.path().to_string_lossy().into_owned()));
+            in_the_way.extend(files_in(path));
         }
         let soon_after = |touch: &Touch| {
             files::modified(Path::new(path))
@@ -153,6 +159,13 @@ impl History {
             in_the_way,
         })
     }
+}
+
+fn files_in(folder: &str) -> impl Iterator<Item = String> {
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.path().to_string_lossy().into_owned())
 }
 
 /// Returns whether any step was newly held up.

@@ -22,9 +22,7 @@ impl Period {
     pub fn new(since: Option<&str>, until: Option<&str>) -> Result<Self> {
         let now = ZonedDateTime::now();
         let zone = now.time_zone().clone();
-        let bound = |text: &str, is_end: bool| -> Result<i64> {
-            // A date without a year lies in the past, but a period may end a little ahead.
-            let latest = now.date().checked_add(Span::new().months(i64::from(is_end)))?;
+        let bound = |text: &str, is_end: bool, latest: Date| -> Result<i64> {
             Ok(match point(text.trim(), &now, latest)? {
                 Point::Day(day) => if is_end { day.tomorrow()? } else { day }
                     .to_zoned_datetime(zone.clone())?
@@ -33,8 +31,18 @@ impl Period {
                 Point::Moment(moment) => moment.as_second() + i64::from(is_end),
             })
         };
-        let start = since.map(|text| bound(text, false).context("--since")).transpose()?;
-        let end = until.map(|text| bound(text, true).context("--until")).transpose()?;
+        // A date without a year lies in the past, but a period of under a year may end a little ahead.
+        let start =
+            since.map(|text| bound(text, false, now.date()).context("--since")).transpose()?;
+        let year_on = match start {
+            Some(start) => zone
+                .to_datetime(Timestamp::from_second(start)?)
+                .date()
+                .saturating_add(Span::new().days(364)),
+            None => now.date().last_of_year(),
+        };
+        let latest = year_on.min(now.date().checked_add(Span::new().months(1))?);
+        let end = until.map(|text| bound(text, true, latest).context("--until")).transpose()?;
         ensure!(
             start.zip(end).is_none_or(|(start, end)| start < end),
             "--since is later than --until"

@@ -251,7 +251,7 @@ fn installs_at_once_give_one_install() {
 #[test]
 fn links_from_a_synced_agents_folder_name_no_home() {
     let home = Home::new();
-    home.link("~/dotfiles/agents/runner.md", "/home/elsewhere/.claude/fable/agents/runner.md");
+    home.link("~/dotfiles/agents/mine.md", "/unmounted/mine.md");
     home.link("~/.claude/agents", home.at("~/dotfiles/agents"));
     let home = home.install(&[]);
     home.run(&["status"]).succeeds();
@@ -283,4 +283,14 @@ fn portable_lapses_once_the_binary_has_left_the_home_folder() {
     home.binary = outside;
     home.run(&["install"]).succeeds();
     assert!(!home.read("~/.claude/settings.json").contains("$HOME"));
+}
+
+#[test]
+fn a_users_dangling_link_is_still_theirs() {
+    let home = Home::new();
+    home.link("~/.claude/agents/executor.md", "/unmounted/fable/agents/executor.md");
+    let before = home.tree("~/");
+    home.run(&["install"]).succeeds().says("Kept your ~/.claude/agents/executor.md");
+    home.run(&["uninstall"]).succeeds();
+    assert_eq!(home.tree("~/"), before);
 }

@@ -72,6 +72,9 @@ fn a_hook_whose_script_is_gone_is_not_brought_back() {
     home.remove(SCRIPT);
     home.run(&["uninstall"]).succeeds().says("is gone");
     assert_eq!(home.json("~/.claude/settings.json"), serde_json::json!({ "model": "a" }));
+    let home = registered_as("cd /gone && python3 orchestration-gate.py").install(&[]);
+    home.run(&["uninstall"]).succeeds().says("cd /gone");
+    assert!(!home.read("~/.claude/settings.json").contains("orchestration"));
 }
 
 fn registered_as(command: &str) -> Home {

@@ -171,6 +171,7 @@ fn dates_are_local_and_typed_as_people_type_them() {
     let messages = |arguments: &[&str]| report(&home, arguments)["total"]["messages"].clone();
     assert_eq!(messages(&["--since", &in_days(5)]), 2);
     assert_eq!(messages(&["--since", &in_days(-5), "--until", &in_days(5)]), 1);
+    assert_eq!(messages(&["--since", &in_days(5), "--until", &in_days(10)]), 0);
     home.run(&["report", "--since", "soon"]).fails().says("not a date");
     home.run(&["report", "--since", "today", "--until", "30d"]).fails().says("later than");
 }

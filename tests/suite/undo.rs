@@ -280,9 +280,9 @@ fn each_way_of_copying_moving_and_packing_comes_back() {
         "mv d f && mv f g",
         "rm -r e && cp -r d e",
         "cp --parents d/x.txt e",
-        "sed -i.bak s/d/new/ d/x.txt",
+        "mkdir -p new/x && mv d new/",
+        "install -d new && cp -r d new/",
         "gzip d/x.txt",
-        "tar cf e/x.txt d",
         "rmdir empty",
         "chmod 700 d",
     ] {
@@ -308,11 +308,19 @@ fn an_excluded_file_outlives_its_moves_and_is_not_copied_through_a_link() {
     home.put(".env", "only copy");
     home.put("vault/prod", "SECRET");
     home.link(".env.prod", "vault/prod");
-    ["mv .env parked", "mv parked env.old", "echo new > .env.prod"]
-        .iter()
-        .for_each(|command| shell(&home, command));
+    home.put(".env.test", "packed");
+    [
+        "gzip .env.test",
+        "tar cf all.tar .env",
+        "mv .env parked",
+        "mv parked env.old",
+        "echo new > .env.prod",
+    ]
+    .iter()
+    .for_each(|command| shell(&home, command));
     undo(&home, &[]).says("env.old: not covered");
     assert_eq!(home.read("env.old"), "only copy");
+    assert!(home.has(".env.test.gz") && home.has("all.tar"));
     assert!(home.tree("~/.claude").values().all(|entry| !entry.contains("SECRET")));
 }
 
@@ -337,6 +345,8 @@ fn inside_a_session_the_turn_is_that_sessions_wherever_it_started() {
         home.play(&call, || home.put(name, "new"));
     };
     edit(&home, "above", "", "repo/above");
+    home.hook(&json!({ "hook_event_name": "UserPromptSubmit", "session_id": "above", "prompt_id": "p1", "prompt": "next" })).passes();
+    edit(&home, "above", "", "elsewhere");
     edit(&home, "s1", "repo", "repo/one");
     edit(&home, "s2", "repo", "repo/two");
     home.project = home.at("repo");
@@ -360,4 +370,14 @@ fn a_turn_that_may_still_be_running_does_not_make_room() {
     }
     undo(&home, &["1", "--force"]);
     assert!(home.has("s1") && home.has("s2"));
+}
+
+#[test]
+fn a_new_folder_that_holds_the_users_file_is_not_said_to_go() {
+    let home = Home::on();
+    home.subagent_writes("new/agents", "x");
+    home.put("new/mine", "x");
+    undo(&home, &[]).says("Restored 1 file");
+    undo(&home, &["1"]).says("Nothing to restore");
+    assert!(home.has("new/mine"));
 }

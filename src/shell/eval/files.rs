@@ -1,8 +1,12 @@
 //! Records changes to files, and remembers what the command has put where.
 
 use super::Machine;
+use super::flow::Reach;
 use crate::partial::{self, MEMBER, OUTPUT, UNKNOWN};
 use crate::shell::{Change, Means, Text};
+
+/// How many parents `mkdir -p` is taken to make. Unbounded, a long path would be quadratic.
+const MOST_PARENTS: usize = 4;
 
 #[derive(Clone)]
 pub enum Content {
@@ -33,6 +37,7 @@ impl Machine<'_> {
     pub fn is_folder(&self, path: &str) -> bool {
         let absolute = self.absolute(path);
         match self.files.get(&absolute) {
+            Some(Content::Removed) => path.ends_with('/') || path.ends_with("/."),
             Some(content) => matches!(content, Content::Folder),
             None => {
                 path.ends_with('/')
@@ -42,9 +47,9 @@ impl Machine<'_> {
         }
     }
 
-    pub fn exists(&mut self, path: &str) -> bool {
-        self.is_folder(path)
-            || self
+    pub fn is_file(&mut self, path: &str) -> bool {
+        !self.is_folder(path)
+            && self
                 .names_in(partial::parent(path))
                 .iter()
                 .any(|name| name == partial::file_name(path))
@@ -85,17 +90,13 @@ impl Machine<'_> {
         } else {
             means
         };
-        self.files.insert(absolute.clone(), Content::Text(OUTPUT.to_string()));
+        let content = match means {
+            Means::Unauthored if self.is_folder(path) => Content::Folder,
+            Means::Unauthored => Content::CopyOf(absolute.clone()),
+            _ => Content::Text(OUTPUT.to_string()),
+        };
+        self.files.insert(absolute.clone(), content);
         self.record(Change::Write { path: absolute, means });
-    }
-
-    /// With a `backup` suffix, the old text stays beside the file.
-    pub fn edit_in_place(&mut self, path: &str, backup: Option<&str>) {
-        self.write(path, Means::InPlace);
-        if let Some(suffix) = backup.filter(|suffix| !suffix.is_empty() && partial::is_known(path))
-        {
-            self.create(&format!("{path}{suffix}"));
-        }
     }
 
     /// Says what a file that was just written now holds.
@@ -112,13 +113,14 @@ impl Machine<'_> {
         let is_new_name = self.is_folder(source)
             && !self.is_folder(target.trim_end_matches('/'))
             && target != "/"
+            && !self.files.contains_key(&self.absolute(target))
             && partial::is_known(target);
         let name =
             if self.is_folder(target) && !is_new_name { partial::file_name(source) } else { "" };
         self.absolute(&partial::join(target, name))
     }
 
-    pub fn rename_tracked(&mut self, source: &str, target: &str) {
+    pub fn rename_unauthored(&mut self, source: &str, target: &str) {
         let (from, to) = (self.absolute(source), self.destination(source, target));
         self.record(Change::Copy { from, to, moved: true, text: Text::Unauthored });
     }
@@ -161,7 +163,7 @@ impl Machine<'_> {
                 self.remove(&partial::join(path, &name), true);
             }
         }
-        if recursive && self.is_folder(path) {
+        if recursive && self.reach != Reach::Never && self.is_folder(path) {
             self.files.insert(absolute.clone(), Content::Removed);
         }
         self.record(Change::Remove { path: absolute, recursive });
@@ -176,8 +178,14 @@ impl Machine<'_> {
     }
 
     pub fn make_folder(&mut self, path: &str) {
-        self.record(Change::MakeFolder { path: self.absolute(path) });
+        let absolute = self.absolute(path);
+        for (slash, _) in
+            absolute.rmatch_indices('/').take(MOST_PARENTS).filter(|(slash, _)| *slash > 0)
+        {
+            self.know_as_folder(&absolute[..slash]);
+        }
         self.know_as_folder(path);
+        self.record(Change::MakeFolder { path: absolute });
     }
 
     pub fn fill_folder(&mut self, path: &str) {

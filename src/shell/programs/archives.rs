@@ -2,7 +2,6 @@
 
 use super::{Call, Machine};
 use crate::partial;
-use crate::shell::Means;
 
 /// Whether one of these options is given, or its letter in the dashless style of `tar xzf`.
 fn tar_mode(call: &Call, options: &'static str) -> bool {
@@ -20,20 +19,21 @@ pub fn tar(machine: &mut Machine, call: &Call) -> String {
         machine.fill_folder(call.value("C directory").unwrap_or("."));
     } else if tar_mode(call, "c create") {
         let archive = call.value("f file").or_else(|| tar_mode(call, "f").then(|| call.operand(1)));
-        machine.write(archive.filter(|path| *path != "-").unwrap_or_default(), Means::Unauthored);
+        pack_into(machine, archive.unwrap_or("-"));
     }
     call.unknown_output()
 }
 
 pub fn zip(machine: &mut Machine, call: &Call) -> String {
-    match call.operand(0) {
-        "" | "-" => {}
-        path if partial::split_extension(path).1.is_empty() => {
-            machine.write(&format!("{path}.zip"), Means::Unauthored);
-        }
-        path => machine.write(path, Means::Unauthored),
-    }
+    pack_into(machine, call.operand(0));
     call.unknown_output()
+}
+
+/// Not recorded as a new file, or undo would delete what may be the only copy of its contents.
+fn pack_into(machine: &mut Machine, archive: &str) {
+    if archive != "-" && !archive.starts_with("/dev/") {
+        machine.fill_folder(partial::parent(archive));
+    }
 }
 
 pub fn compressor_reads(call: &Call) -> bool {
@@ -59,10 +59,11 @@ pub fn compress(machine: &mut Machine, call: &Call) -> String {
         } else {
             format!("{path}{ending}")
         };
-        machine.write(call.value("o").unwrap_or(&result), Means::Unauthored);
-        let keeps = call.has("k keep") || (ending == ".zst" && !call.has("rm"));
-        if !keeps {
-            machine.remove(path, false);
+        let result = call.value("o").unwrap_or(&result);
+        if call.has("k keep") || (ending == ".zst" && !call.has("rm")) {
+            pack_into(machine, result);
+        } else {
+            machine.rename_unauthored(path, result);
         }
     }
     call.unknown_output()

@@ -36,20 +36,20 @@ pub fn dd(machine: &mut Machine, call: &Call) -> String {
 
 pub fn copy(machine: &mut Machine, call: &Call) -> String {
     let is_rsync = call.name == "rsync";
-    if (is_rsync && call.has("n dry-run"))
-        || (call.name.ends_with("install") && call.has("d directory"))
-    {
+    if is_rsync && call.has("n dry-run") {
         return String::new();
+    } else if call.name.ends_with("install") && call.has("d directory") {
+        return make_folders(machine, call);
     }
     let (target, sources) = match (
         call.value("t target-directory").filter(|_| !is_rsync),
         call.operands.split_last(),
     ) {
-        (Some(folder), _) => (format!("{folder}/"), call.operands.as_slice()),
+        (Some(folder), _) => (format!("{folder}/."), call.operands.as_slice()),
         (None, Some((last, sources)))
             if sources.len() > 1 && partial::is_known(&sources.concat()) =>
         {
-            (format!("{last}/"), sources)
+            (format!("{last}/."), sources)
         }
         (None, Some((last, sources))) => (last.clone(), sources),
         (None, None) => return String::new(),

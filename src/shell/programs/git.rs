@@ -132,14 +132,14 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             }
             "mv" if !call.has("n dry-run") => {
                 if let Some((target, sources)) = call.operands.split_last() {
-                    sources.iter().for_each(|source| machine.rename_tracked(source, target));
+                    sources.iter().for_each(|source| machine.rename_unauthored(source, target));
                 }
             }
             "checkout" if !call.has("b B") => {
                 for path in &call.operands {
-                    if after_dashes().contains(path)
-                        || (after_dashes().is_empty() && machine.exists(path))
-                    {
+                    // A bare folder name may well be a branch's.
+                    let is_path = path == "." || path.ends_with('/') || machine.is_file(path);
+                    if after_dashes().contains(path) || (after_dashes().is_empty() && is_path) {
                         machine.write(path, Means::Unauthored);
                     }
                 }

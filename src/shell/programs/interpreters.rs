@@ -4,7 +4,7 @@
 use super::{Call, Machine};
 use crate::partial::{self, DOWNLOAD};
 use crate::script::{self, Language};
-use crate::shell::Nature;
+use crate::shell::{Means, Nature};
 
 pub fn only_looks(call: &Call) -> bool {
     let flag = if call.name.starts_with("py") { "-V" } else { "-v" };
@@ -80,7 +80,7 @@ pub fn perl_or_ruby(machine: &mut Machine, call: &Call) -> String {
             .operands_from(usize::from(inline.is_none()))
             .iter()
             .skip_while(|word| call.has("s") && word.starts_with('-'));
-        files.for_each(|path| machine.edit_in_place(path, call.value("i")));
+        files.for_each(|path| machine.write(path, Means::InPlace));
     }
     follow(machine, call, language, inline)
 }

@@ -34,7 +34,7 @@ pub fn reads(call: &Call) -> bool {
 pub fn follow(machine: &mut Machine, call: &Call) -> String {
     let (scripts, files) = split(call);
     if call.has("i I in-place") {
-        files.iter().for_each(|path| machine.edit_in_place(path, call.value("i I in-place")));
+        files.iter().for_each(|path| machine.write(path, Means::InPlace));
     }
     for script in &scripts {
         examine(script).written.iter().for_each(|path| machine.write(path, Means::Direct));
