@@ -99,13 +99,19 @@ fn time(home: &Home, program: &[OsString], input: &str) -> (f64, i32) {
 }
 
 pub fn run(empty: &Path, meter: &Path, others: &[String]) {
-    let (fast, plain) =
-        (OsString::from(tool("BENCH_STATIC")), OsString::from(env!("CARGO_BIN_EXE_fable")));
+    // Copied, as an install does: how a binary lies in the page cache changes what starting it costs.
+    let copies = Home::new();
+    let copy = |name: &str, binary: &Path| {
+        std::fs::copy(binary, copies.at(name)).unwrap();
+        OsString::from(copies.at(name))
+    };
+    let fast = copy("static", &tool("BENCH_STATIC"));
+    let plain = copy("plain", Path::new(env!("CARGO_BIN_EXE_fable")));
     let mut programs = vec![
         vec![empty.into()],
         vec![fast.clone(), "hook".into()],
         vec![plain, "hook".into()],
-        vec![tool("BENCH_RIPPY").into()],
+        vec![copy("rippy", &tool("BENCH_RIPPY"))],
     ];
     programs.extend(
         others.iter().map(|command| {
