@@ -1,12 +1,12 @@
 //! Link settings that make the hook start faster on Linux, however fable is installed.
 
-use std::env;
+use std::{env, fs, io};
 
-fn main() {
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=hot.ld");
     let setting = |name: &str| env::var(name).unwrap_or_default();
     if setting("CARGO_CFG_TARGET_OS") != "linux" || setting("CARGO_CFG_TARGET_ENV") != "gnu" {
-        return;
+        return Ok(());
     }
     if !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
         // Relocating the tables of crates that the hook never calls costs as much as a whole start.
@@ -19,6 +19,10 @@ fn main() {
     let has_own_linker =
         flags.contains("-ld") || flags.contains("linker") || !setting("RUSTC_LINKER").is_empty();
     if setting("PROFILE") == "release" && !has_own_linker {
-        println!("cargo::rustc-link-arg-bins=-T{}/hot.ld", setting("CARGO_MANIFEST_DIR"));
+        // Cargo keeps this line when the sources move, so it must not point into them.
+        let script = format!("{}/hot.ld", setting("OUT_DIR"));
+        fs::write(&script, fs::read("hot.ld")?)?;
+        println!("cargo::rustc-link-arg-bins=-T{script}");
     }
+    Ok(())
 }
