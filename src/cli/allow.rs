@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{HostChoice, current_folder, say};
+use super::{HostChoice, current_folder, not_installed, say};
 use crate::host::{self, Folders};
 use crate::setup;
 use crate::store::session::{self, Session};
@@ -33,11 +33,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (folders, id) = inside.or_else(latest).context(
         "no session has been active in this folder; type `! fable allow N` in the session itself",
     )?;
-    ensure!(
-        switch::is_on(folders) || setup::is_installed(folders),
-        "not installed yet; run `fable install{}` first",
-        folders.host.flag()
-    );
+    let is_on = switch::is_on(folders);
+    ensure!(is_on || setup::is_installed(folders), not_installed(Some(folders.host)));
     let mut session = Session::open(folders, &id)?;
     session.state.add_grant(arguments.files.into());
     session.save()?;
@@ -45,5 +42,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "The main agent may edit {} beyond its limit, within the next hour.",
         count(session.state.grant(), "code file")
     ))?;
-    if switch::is_on(folders) { Ok(()) } else { say("fable is off, so for now there is no limit.") }
+    if is_on { Ok(()) } else { say("fable is off, so for now there is no limit.") }
 }

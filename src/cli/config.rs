@@ -1,11 +1,10 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Listing, current_folder, exit_code, print, print_json, tidy};
+use super::{Listing, current_folder, exit_code, print, print_json, problem_lines, tidy};
 use crate::config::Config;
 use crate::event::Host;
-use crate::screen::{self, BAD, paint};
-use crate::{assets, store, text};
+use crate::{assets, screen, store};
 
 pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let folders = arguments.host.folders()?;
@@ -36,10 +35,7 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
             .into_iter()
             .chain(values.iter().map(row))
             .collect();
-        let problems = config.problems.iter().map(|problem| {
-            format!("{} {}\n", paint(BAD, "problem:"), text::printable(&problem.to_string()))
-        });
-        print(&(screen::table(&rows) + &problems.collect::<String>()))?;
+        print(&(screen::table(&rows) + &problem_lines(&config)))?;
     }
     Ok(exit_code(config.problems.is_empty()))
 }

@@ -88,7 +88,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
             "files": files.collect::<Vec<_>>(),
             "message": finding.map(gate::Finding::message),
             "incomplete": judgement.analysis.incomplete,
-
         }));
     }
     let style = match judgement.verdict() {

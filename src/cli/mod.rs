@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::config::Config;
+use crate::config::{Config, Problem};
 use crate::event::Host;
 use crate::host::{self, Folders};
 use crate::screen::{BAD, paint};
@@ -208,15 +208,19 @@ fn print_json(value: &impl serde::Serialize) -> Result<()> {
 /// For commands that show settings: a skipped key would otherwise look like a choice.
 fn load_config(folders: &Folders) -> Result<Config> {
     let config = store::config::load(folders, &current_folder()?);
-    for problem in &config.problems {
-        _ = writeln!(
-            anstream::stderr(),
-            "{} {}",
-            paint(BAD, "problem:"),
-            text::printable(&problem.to_string())
-        );
-    }
+    _ = write!(anstream::stderr(), "{}", problem_lines(&config));
     Ok(config)
+}
+
+fn problem_lines(config: &Config) -> String {
+    let line = |problem: &Problem| {
+        format!("{} {}\n", paint(BAD, "problem:"), text::printable(&problem.to_string()))
+    };
+    config.problems.iter().map(line).collect()
+}
+
+fn not_installed(host: Option<Host>) -> String {
+    format!("not installed yet; run `fable install{}` first", host.map_or("", Host::flag))
 }
 
 fn current_folder() -> Result<PathBuf> {

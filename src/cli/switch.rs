@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 
-use super::{HostChoice, say};
+use super::{HostChoice, not_installed, say};
 use crate::event::Host;
 use crate::host::Folders;
 use crate::setup;
@@ -12,11 +12,7 @@ pub fn run(choice: &HostChoice, on: bool) -> Result<()> {
         // A switch that is on can always be turned off, whatever else is missing.
         hosts.extend(Folders::of(choice.host.unwrap_or(Host::Claude)).ok().filter(switch::is_on));
     }
-    ensure!(
-        !hosts.is_empty(),
-        "not installed yet; run `fable install{}` first",
-        choice.host.map_or("", Host::flag)
-    );
+    ensure!(!hosts.is_empty(), not_installed(choice.host));
     hosts.iter().try_for_each(|folders| switch::set(folders, on))?;
     let names: Vec<&str> = hosts.iter().map(|folders| folders.host.title()).collect();
     say(&format!("fable is {} for {}.", if on { "on" } else { "off" }, names.join(" and ")))

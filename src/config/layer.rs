@@ -118,10 +118,10 @@ impl Layer<'_> {
                     );
                 }
             } else {
-                let before = self.config.policy.of(&key);
+                let nearer = (self.scope == Scope::Enclosing).then(|| self.config.policy.of(&key));
                 let result = self.set(&name, &key, value);
                 let is_outranked =
-                    self.scope == Scope::Enclosing && self.config.policy.of(&key) == before;
+                    nearer.is_some_and(|nearer| self.config.policy.of(&key) == nearer);
                 if result.is_err() || !is_outranked {
                     self.record(format!("{name}.{key}"), offset, result);
                 }

@@ -70,8 +70,7 @@ impl Finder<'_> {
                 for (path, target) in
                     self.found.range_mut(to.clone()..).take_while(|(path, _)| path.starts_with(&to))
                 {
-                    target.moved_from = paths::below(&to, path)
-                        .map(|rest| partial::normalize(&partial::join(&from, rest)));
+                    target.moved_from = rebased(path, &to, &from);
                 }
             }
             Change::MakeFolder { .. } | Change::Fill { .. } | Change::Run { .. } => {}
@@ -116,10 +115,8 @@ impl Finder<'_> {
 
     fn copy(&mut self, from: &str, to: &str, through_link: bool) {
         // In `mv a b && mv b c`, the files of `b` are still in `a`.
-        let earlier = |path: String, (from, to): &(String, String)| {
-            paths::below(to, &path)
-                .map_or(path.clone(), |rest| partial::normalize(&partial::join(from, rest)))
-        };
+        let earlier =
+            |path: String, (from, to): &(String, String)| rebased(&path, to, from).unwrap_or(path);
         let source = if is_real_folder(from) {
             from.to_owned()
         } else {
@@ -162,11 +159,8 @@ impl Finder<'_> {
             return false;
         }
         for entry in &entries {
-            let found = entry.path().to_string_lossy();
-            let path = partial::normalize(&partial::join(
-                place,
-                paths::below(source, &found).unwrap_or_default(),
-            ));
+            let path = rebased(&entry.path().to_string_lossy(), source, place)
+                .unwrap_or_else(|| partial::normalize(place));
             if entry.path().to_str().is_none() {
                 self.give_up(&path, "its name is not UTF-8");
                 continue;
@@ -176,6 +170,11 @@ impl Finder<'_> {
         }
         true
     }
+}
+
+/// Where `path` would be if the folder `old` that holds it were `new`.
+fn rebased(path: &str, old: &str, new: &str) -> Option<String> {
+    paths::below(old, path).map(|rest| partial::normalize(&partial::join(new, rest)))
 }
 
 fn is_real_folder(path: &str) -> bool {

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Job, Launcher, Role};
+use super::{Job, Launcher, Role, object_schema};
 use crate::assets;
 use crate::config::RoleChoice;
 use crate::files;
@@ -108,22 +108,15 @@ fn instructions(job: &Job, read_only: bool) -> String {
 }
 
 fn schema_file(launcher: &Launcher) -> Result<PathBuf> {
-    let object = |properties: serde_json::Value, required: [&str; 2]| {
-        json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": false,
-        })
-    };
-    let request = object(
-        json!({
-            "role": { "type": "string", "enum": ["runner", "deep-reasoner"] },
-            "task": { "type": "string" },
-        }),
-        ["role", "task"],
-    );
-    let schema = object(json!({ "report": { "type": "string" }, "request": { "anyOf": [{ "type": "null" }, request] } }), ["report", "request"]).to_string();
+    let asked = json!({
+        "role": { "type": "string", "enum": ["runner", "deep-reasoner"] },
+        "task": { "type": "string" },
+    });
+    let answer = json!({
+        "report": { "type": "string" },
+        "request": { "anyOf": [{ "type": "null" }, object_schema(&asked, &["role", "task"])] },
+    });
+    let schema = object_schema(&answer, &["report", "request"]).to_string();
     let path = launcher.folders.own("launcher/schema.json");
     if files::read_text(&path)?.as_ref() != Some(&schema) {
         std::fs::create_dir_all(&launcher.folders.root)?;

@@ -16,7 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Caller, Launcher, Role};
+use super::{Caller, Launcher, Role, object_schema};
 use crate::host::Folders;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -84,12 +84,7 @@ fn tool(
     properties: &Value,
     required: &[&str],
 ) -> Tool {
-    let schema = json!({
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    });
+    let schema = object_schema(properties, required);
     Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
 }
 

@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 pub use caller::Caller;
 use child::Ending;
@@ -175,4 +176,14 @@ impl Launcher {
     fn is_stopped(&self) -> bool {
         self.stops.iter().any(|flag| flag.load(std::sync::atomic::Ordering::Relaxed))
     }
+}
+
+/// The JSON schema of an object that has these properties and no others.
+fn object_schema(properties: &Value, required: &[&str]) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
 }

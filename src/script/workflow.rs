@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Language;
 use super::lexer::{Bracket, Piece, Token, tokenize};
+use super::statement::is_break;
 
 /// A call whose model can be told. One with computed options is reported only if the whole script
 /// chooses no model.
@@ -63,9 +64,7 @@ impl<'t> Finder<'t> {
                     self.objects.insert(name, None);
                 }
                 (Token::Name(name), [Token::Operator("="), value, rest @ ..]) => {
-                    let is_whole = rest
-                        .first()
-                        .is_none_or(|next| matches!(next, Token::Break) || next.is(";"));
+                    let is_whole = rest.first().is_none_or(is_break);
                     let is_first = !self.strings.contains_key(name);
                     self.strings.insert(name, value.literal().filter(|_| is_whole && is_first));
                     self.objects.insert(name, self.options(std::slice::from_ref(value)));

@@ -107,10 +107,10 @@ fn remove(document: &mut DocumentMut, dotted: &str, original: &str) -> Result<()
     let (section, key) = dotted.split_once('.').unwrap_or_default();
     let parent = table(document.as_table_mut(), section)?;
     let mut removed = vec![parent.remove(key)];
-    if parent.is_empty() && !parse(original)?.contains_key(section) {
+    let original = parse(original)?;
+    if parent.is_empty() && !original.contains_key(section) {
         removed.push(document.remove(section));
-    } else if parse(original)?.get(section).and_then(Item::as_table).is_some_and(Table::is_implicit)
-    {
+    } else if original.get(section).and_then(Item::as_table).is_some_and(Table::is_implicit) {
         // Only our key gave the section a heading.
         document[section].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
     }

@@ -266,12 +266,13 @@ pub fn prune(folders: &Folders, limits: &Undo) {
         let saved: BTreeSet<(String, u64)> = saved.collect();
         used += saved.iter().map(|(_, size)| size).sum::<u64>();
         let too_old = checkpoint.header.time + limits.max_days * 24 * 3600 < now();
-        let may_be_running = sessions.insert(&checkpoint.header.session)
-            && checkpoint.last_touched() + RUNNING_SECONDS > now();
+        let since = checkpoint.last_touched();
+        let may_be_running =
+            sessions.insert(&checkpoint.header.session) && since + RUNNING_SECONDS > now();
         let is_spared = rank == 0 || may_be_running || checkpoint.header.session.is_none();
         let no_room = used > limits.max_mb << 20 && !is_spared;
         let gone = (too_old || no_room) && fs::remove_file(&checkpoint.file).is_ok();
-        let since = checkpoint.last_touched();
+
         for (blob, _) in saved {
             if gone {
                 dropped.insert((blob, since))

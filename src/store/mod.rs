@@ -3,7 +3,6 @@
 pub mod blobs;
 pub mod checkpoints;
 pub mod config;
-
 pub mod lock;
 pub mod log;
 pub mod session;

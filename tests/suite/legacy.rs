@@ -79,9 +79,7 @@ fn a_hook_whose_script_is_gone_is_not_brought_back() {
 
 fn registered_as(command: &str) -> Home {
     let home = python_set_up("");
-    let mut settings = home.json("~/.claude/settings.json");
-    settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"] = command.into();
-    home.put("~/.claude/settings.json", settings.to_string());
+    home.set_on_hook("PreToolUse", "command", command.into());
     home
 }
 

@@ -7,12 +7,6 @@ fn set(home: &Home, member: &str) {
     );
 }
 
-fn set_on_hook(home: &Home, event: &str, key: &str, value: serde_json::Value) {
-    let mut settings = home.json("~/.claude/settings.json");
-    settings["hooks"][event][0]["hooks"][0][key] = value;
-    home.put("~/.claude/settings.json", settings.to_string());
-}
-
 #[test]
 fn each_fault_is_named_with_its_fix() {
     type Fault = fn(&Home);
@@ -20,10 +14,10 @@ fn each_fault_is_named_with_its_fix() {
         (|home| home.put("~/.claude/CLAUDE.md", "<!--\n@fable/active.md\n-->"), "does not import"),
         (|home| home.put("~/.claude/fable/state", ""), "edits cannot be counted"),
         (|home| home.chmod("~/.claude/fable", 0o555), "edits cannot be counted"),
-        (|home| set_on_hook(home, "PreToolUse", "async", true.into()), "\"async\""),
-        (|home| set_on_hook(home, "PreToolUse", "timeout", "15".into()), "malformed"),
+        (|home| home.set_on_hook("PreToolUse", "async", true.into()), "\"async\""),
+        (|home| home.set_on_hook("PreToolUse", "timeout", "15".into()), "malformed"),
         (
-            |home| set_on_hook(home, "UserPromptSubmit", "command", "/no/fable".into()),
+            |home| home.set_on_hook("UserPromptSubmit", "command", "/no/fable".into()),
             "/no/fable is missing",
         ),
         (

@@ -1,11 +1,9 @@
 use serde_json::json;
 
-use crate::support::{Home, Outcome, bash, by, finish, merged, start, write};
+use crate::support::{Home, Outcome, bash, by, merged, write};
 
 fn shell(home: &Home, command: &str) {
-    home.play(&by("runner", bash(command)), || {
-        drop(finish(start(home.command("sh").args(["-c", command]), "")).succeeds());
-    });
+    home.play(&by("runner", bash(command)), || drop(home.sh(command).succeeds()));
 }
 
 fn undo(home: &Home, arguments: &[&str]) -> Outcome {
@@ -293,9 +291,7 @@ fn each_way_of_copying_moving_and_packing_comes_back() {
         let before = home.tree("");
         // GNU's options are acted out in a way that any system can.
         let acted = command.replace("-rT d", "-r d/.").replace("--parents d/x.txt", "-r d");
-        home.play(&bash(command), || {
-            drop(finish(start(home.command("sh").args(["-c", &acted]), "")));
-        });
+        home.play(&bash(command), || drop(home.sh(&acted)));
         assert_ne!(home.tree(""), before, "{command}");
         undo(&home, &[]).omits("skip");
         assert_eq!(home.tree(""), before, "{command}");

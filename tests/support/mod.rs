@@ -189,6 +189,17 @@ impl Home {
         finish(self.start(arguments, input))
     }
 
+    pub fn sh(&self, script: &str) -> Outcome {
+        finish(start(self.command("sh").args(["-c", script]), ""))
+    }
+
+    /// Sets a key on the first handler that `settings.json` has for an event.
+    pub fn set_on_hook(&self, event: &str, key: &str, value: Value) {
+        let mut settings = self.json("~/.claude/settings.json");
+        settings["hooks"][event][0]["hooks"][0][key] = value;
+        self.put("~/.claude/settings.json", settings.to_string());
+    }
+
     /// A hook payload from the main agent, with `fields` laid over the usual ones.
     pub fn payload(&self, fields: &Value) -> Value {
         let usual = json!({ "session_id": "s1", "prompt_id": "p1", "cwd": self.project, "model": FABLE, "hook_event_name": "PreToolUse", "tool_use_id": "t1" });

@@ -133,7 +133,9 @@ impl Examiner<'_> {
         });
         let user = self.folders.root.join("settings.json");
         let layers: Vec<(Value, PathBuf)> =
-            in_project.chain([user.clone()]).map(|path| (settings_at(&path), path)).collect();
+            in_project.chain([user]).map(|path| (settings_at(&path), path)).collect();
+        let users = &layers[layers.len() - 1].0;
+        let users_hooks = handlers(users);
         let setting = |pointer: &str| {
             layers
                 .iter()
@@ -158,7 +160,7 @@ impl Examiner<'_> {
             ("/statusLine", Value::is_object),
         ];
         for (pointer, _) in is_typed.iter().filter(|(pointer, is_right)| {
-            settings_at(&user).pointer(pointer).is_some_and(|value| !is_right(value))
+            users.pointer(pointer).is_some_and(|value| !is_right(value))
         }) {
             self.fail(
                 Enforcement,
@@ -166,8 +168,7 @@ impl Examiner<'_> {
                 "correct it; it can make the client skip the file",
             );
         }
-        if handlers(&settings_at(&user)).iter().any(|(_, handler)| legacy::is_python_gate(handler))
-        {
+        if users_hooks.iter().any(|(_, handler)| legacy::is_python_gate(handler)) {
             self.fail(
                 Enforcement,
                 "the Python gate is still registered in settings.json",
@@ -175,10 +176,7 @@ impl Examiner<'_> {
             );
         }
         if self.folders.root.join(pieces::PLUGIN_HOOKS).exists() {
-            if handlers(&settings_at(&user))
-                .iter()
-                .any(|(_, handler)| is_ours(handler, &self.record.programs))
-            {
+            if users_hooks.iter().any(|(_, handler)| is_ours(handler, &self.record.programs)) {
                 self.fail(
                     Enforcement,
                     "fable is set up both as a plugin and in settings.json",

@@ -36,24 +36,19 @@ fn pack_into(machine: &mut Machine, archive: &str) {
     }
 }
 
-pub fn compressor_reads(call: &Call) -> bool {
-    call.has("c stdout l list t test") && !call.has("o rm")
-}
-
 /// Each file makes way for its packed or unpacked form.
 pub fn compress(machine: &mut Machine, call: &Call) -> String {
+    if call.reads || call.has("r") {
+        return call.unknown_output();
+    }
+    let unpacks = call.name.contains("un") || call.has("d decompress");
     let ending = match call.name.trim_start_matches("un") {
         "gzip" | "gunzip" => ".gz",
         "bzip2" | "bunzip2" => ".bz2",
         "xz" => ".xz",
         _ => ".zst",
     };
-    for path in call
-        .operands
-        .iter()
-        .filter(|path| *path != "-" && !compressor_reads(call) && !call.has("r"))
-    {
-        let unpacks = call.name.contains("un") || call.has("d decompress");
+    for path in call.operands.iter().filter(|path| *path != "-") {
         let result = if unpacks {
             partial::split_extension(path).0.to_owned()
         } else {
@@ -69,12 +64,8 @@ pub fn compress(machine: &mut Machine, call: &Call) -> String {
     call.unknown_output()
 }
 
-pub fn unzip_lists(call: &Call) -> bool {
-    call.has("l p t v Z")
-}
-
 pub fn unzip(machine: &mut Machine, call: &Call) -> String {
-    if !unzip_lists(call) {
+    if !call.reads {
         machine.fill_folder(call.value("d").unwrap_or("."));
     }
     call.unknown_output()

@@ -9,6 +9,8 @@ pub struct Call<'a> {
     pub options: Vec<(&'a str, &'a str)>,
     pub operands: Vec<String>,
     pub input: &'a str,
+    /// Whether the program's row finds this call read-only. Never set on a subcommand.
+    pub reads: bool,
 }
 
 impl<'a> Call<'a> {
@@ -26,7 +28,14 @@ impl<'a> Call<'a> {
                 .find_map(|rule| rule.strip_prefix(option).filter(|kind| kind.len() == 1))
         };
         let has_rule = |rule: &str| grammar.split(' ').take(2).any(|one| one == rule);
-        let mut call = Self { name, arguments, options: Vec::new(), operands: Vec::new(), input };
+        let mut call = Self {
+            name,
+            arguments,
+            options: Vec::new(),
+            operands: Vec::new(),
+            input,
+            reads: false,
+        };
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let mut last = word == "--";

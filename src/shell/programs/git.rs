@@ -78,12 +78,8 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
     machine.subshell(|machine| {
         git.values("C").for_each(|folder| machine.change_folder(folder));
         let call = git.subcommand("p= e= C= include= exclude= directory= whitespace= output=");
-        let after_dashes = || {
-            call.arguments
-                .iter()
-                .position(|word| word == "--")
-                .map_or(&[][..], |at| &call.arguments[at + 1..])
-        };
+        let dashes = call.arguments.iter().position(|word| word == "--");
+        let after_dashes = dashes.map_or(&[][..], |at| &call.arguments[at + 1..]);
         // Without `--`, git tells paths from revisions by looking; an extension is as good a sign.
         let has_extension = |word: &&String| {
             partial::split_extension(word).1.len() > 1
@@ -92,13 +88,13 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 && word.ends_with(char::is_alphabetic)
         };
         let pathspecs = || {
-            if after_dashes().is_empty() {
+            if after_dashes.is_empty() {
                 call.operands.iter().filter(has_extension).cloned().collect()
             } else {
-                after_dashes().to_vec()
+                after_dashes.to_vec()
             }
         };
-        if !reads(git) {
+        if !git.reads {
             machine.fill_folder(&changed_folder(git));
         }
         match call.name {
@@ -107,10 +103,10 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             "grep" => {
                 return lines(&matching(
                     machine,
-                    if after_dashes().is_empty() {
+                    if after_dashes.is_empty() {
                         call.operands_from(usize::from(!call.has("e")))
                     } else {
-                        after_dashes()
+                        after_dashes
                     },
                 ));
             }
@@ -137,9 +133,13 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             }
             "checkout" if !call.has("b B") => {
                 for path in &call.operands {
-                    // A bare folder name may well be a branch's.
-                    let is_path = path == "." || path.ends_with('/') || machine.is_file(path);
-                    if after_dashes().contains(path) || (after_dashes().is_empty() && is_path) {
+                    let is_path = if after_dashes.is_empty() {
+                        // A bare folder name may well be a branch's.
+                        path == "." || path.ends_with('/') || machine.is_file(path)
+                    } else {
+                        after_dashes.contains(path)
+                    };
+                    if is_path {
                         machine.write(path, Means::Unauthored);
                     }
                 }

@@ -46,7 +46,7 @@ enum Access {
 pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &str) -> String {
     let name = canonical_name(program);
     let row = table::find(name);
-    let call = Call::parse(name, row.grammar, arguments, input);
+    let mut call = Call::parse(name, row.grammar, arguments, input);
     // `./ls` is somebody's script, whatever it is called.
     let is_system_program = !program.contains('/')
         || matches!(
@@ -57,7 +57,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
     if asks_about_itself && is_system_program && !row.names.is_empty() {
         return call.unknown_output();
     }
-    let reads = match row.access {
+    call.reads = match row.access {
         Access::Reads => true,
         Access::ReadsUnless(options) => !call.has(options),
         Access::ReadsFor(subcommands) => call.starts_with_any(subcommands),
@@ -65,7 +65,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
         Access::Changes | Access::DestroysIf(..) => false,
     };
     match row.access {
-        _ if is_system_program && reads => {}
+        _ if is_system_program && call.reads => {}
         Access::DestroysIf(test, harm) if test(&call) => {
             machine.starts(name, arguments, Nature::Destructive(harm));
         }

@@ -98,9 +98,9 @@ static PROGRAMS: &[Program] = &[
     row("crontab", "u=", ReadsIf(|call| call.has("l") && !call.has("r e") && without_operands(call)), opaque),
     row("tree base64 iconv shuf", "o= output= f= t= L= I= P= n= w=", ReadsUnless("R"), copying::output_option),
     row("xxd", "- c= g= l= s= o= n= cols= groupsize= len= seek= name=", Reads, copying::second_operand),
-    row("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", "S= T= o=", ReadsIf(archives::compressor_reads), archives::compress),
+    row("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", "S= T= o=", ReadsIf(|call| call.has("c stdout l list t test") && !call.has("o rm")), archives::compress),
     row("zip", "x= i= P=", Changes, archives::zip),
-    row("unzip", "d= P=", ReadsIf(archives::unzip_lists), archives::unzip),
+    row("unzip", "d= P=", ReadsIf(|call| call.has("l p t v Z")), archives::unzip),
     row("tar", "f= C= T= X= I= file= directory=", ReadsIf(archives::tar_lists), archives::tar),
 
     // Writing, copying and removing.
