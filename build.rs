@@ -3,7 +3,7 @@
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=hot.ld");
+    println!("cargo::rerun-if-changed=tests/speed/hot.ld");
     let setting = |name: &str| env::var(name).unwrap_or_default();
     if setting("CARGO_CFG_TARGET_OS") != "linux" || setting("CARGO_CFG_TARGET_ENV") != "gnu" {
         return Ok(());
@@ -21,7 +21,7 @@ fn main() -> io::Result<()> {
     if setting("PROFILE") == "release" && !has_own_linker {
         // Cargo keeps this line when the sources move, so it must not point into them.
         let script = format!("{}/hot.ld", setting("OUT_DIR"));
-        fs::write(&script, fs::read("hot.ld")?)?;
+        fs::write(&script, fs::read("tests/speed/hot.ld")?)?;
         println!("cargo::rustc-link-arg-bins=-T{script}");
     }
     Ok(())

@@ -3,33 +3,25 @@
 //! This library exists for the `fable` binary; [`run`] is its whole public surface.
 //! `ARCHITECTURE.md` describes the modules.
 
-mod assets;
 mod cli;
 mod config;
-mod event;
-mod files;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+mod engine;
 mod gate;
 mod hook;
 mod host;
-mod model;
-mod partial;
-mod paths;
-mod process;
 mod roles;
-mod screen;
-mod script;
 mod setup;
 mod shell;
 mod store;
-mod text;
+mod sys;
+mod transcript;
+mod ui;
 mod undo;
 mod usage;
 
 use std::io::IsTerminal;
 
-use event::Host;
+use gate::event::Host;
 
 /// Runs the command named by the process's arguments, and returns its exit code.
 #[must_use]

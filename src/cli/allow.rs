@@ -6,7 +6,7 @@ use crate::host::{self, Folders};
 use crate::setup;
 use crate::store::session::{self, Session};
 use crate::store::switch;
-use crate::text::count;
+use crate::ui::text::count;
 
 #[derive(Args)]
 #[command(after_help = "Example, typed in the session that it is for:\n  ! fable allow 3")]

@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Listing, current_folder, local_time, print, print_json, say};
-use crate::paths::shown_from;
-use crate::screen::{DIM, HEADING, paint};
-use crate::store::checkpoints::Checkpoint;
-use crate::text::printable;
+use crate::sys::paths::shown_from;
+use crate::ui::screen::{DIM, HEADING, paint};
+use crate::ui::text::printable;
 use crate::undo::History;
+use crate::undo::journal::Checkpoint;
 
 const MOST_TURNS: usize = 20;
 const MOST_FILES: usize = 8;

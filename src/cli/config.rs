@@ -3,8 +3,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Listing, current_folder, exit_code, print, print_json, problem_lines, tidy};
 use crate::config::Config;
-use crate::event::Host;
-use crate::{assets, screen, store};
+use crate::gate::event::Host;
+use crate::roles::assets;
+use crate::store;
+use crate::ui::screen;
 
 pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let folders = arguments.host.folders()?;

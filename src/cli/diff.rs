@@ -2,10 +2,10 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{HostChoice, current_folder, print, say};
-use crate::paths::shown_from;
-use crate::screen;
-use crate::store::blobs::Snapshot;
+use crate::sys::paths::shown_from;
+use crate::ui::screen;
 use crate::undo::History;
+use crate::undo::blobs::Snapshot;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -5,13 +5,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::{HostChoice, current_folder, print, print_json};
-use crate::event::{Action, Caller, Event, Moment};
+use crate::engine::facts::DiskFacts;
+use crate::gate::event::{Action, Caller, Event, Moment};
 use crate::gate::{self, Class, Facts, Verdict};
-use crate::hook::facts::DiskFacts;
-use crate::screen::{BAD, DIM, GOOD, WARY, paint};
-use crate::shell::{Change, Effect, Means};
-use crate::text::{printable, printable_lines};
-use crate::{partial, paths, store};
+use crate::shell::{Change, Effect, Means, partial};
+use crate::store;
+use crate::sys::paths;
+use crate::ui::screen::{BAD, DIM, GOOD, WARY, paint};
+use crate::ui::text::{printable, printable_lines};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable explain 'grep -rl old src | xargs sed -i \
@@ -41,7 +42,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (None, dash) if dash == "-" => {
             let mut bytes = Vec::new();
             std::io::stdin().take(16 << 20).read_to_end(&mut bytes)?;
-            Action::Shell(crate::text::decode(&bytes).replace("\r\n", "\n"))
+            Action::Shell(crate::ui::text::decode(&bytes).replace("\r\n", "\n"))
         }
         (None, command) => Action::Shell(command),
     };

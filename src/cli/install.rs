@@ -2,11 +2,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{HostChoice, print, say, tidy};
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::Folders;
-use crate::screen;
 use crate::setup::{self, Node, Options, Plan};
 use crate::store::switch;
+use crate::ui::screen;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable install --dry-run\n  fable install --statusline \

@@ -4,7 +4,8 @@ use clap::Args;
 use super::{Listing, current_folder, local_time, print, say};
 use crate::host::Folders;
 use crate::store::log::{self, Entry};
-use crate::{paths, screen, text};
+use crate::sys::paths;
+use crate::ui::{screen, text};
 
 #[derive(Args)]
 pub struct Arguments {

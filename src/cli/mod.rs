@@ -23,10 +23,11 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Config, Problem};
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::{self, Folders};
-use crate::screen::{BAD, paint};
-use crate::{hook, setup, store, text};
+use crate::ui::screen::{BAD, paint};
+use crate::ui::text;
+use crate::{hook, setup, store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -165,7 +166,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Checkpoints(arguments) => checkpoints::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Role(arguments) => role::run(&arguments),
-        Command::Mcp => crate::roles::mcp::serve(Folders::of(Host::Codex)?),
+        Command::Mcp => crate::roles::codex::mcp::serve(Folders::of(Host::Codex)?),
         Command::Completions { shell } => generated(|text| {
             clap_complete::generate(shell, &mut Cli::command(), "fable", text);
             Ok(())

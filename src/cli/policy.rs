@@ -3,8 +3,10 @@ use clap::Args;
 
 use super::{HostChoice, current_folder, load_config, print, say};
 use crate::config::{Policy, check_role_key, role_key};
-use crate::host::agents;
-use crate::{assets, screen, setup};
+use crate::host::claude::agents;
+use crate::roles::assets;
+use crate::setup;
+use crate::ui::screen;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable policy\n  fable policy auto\n  fable policy never \

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{HostChoice, current_folder, print, print_json, say, tidy};
-use crate::files;
-use crate::usage::period::Period;
+use crate::sys::files;
+use crate::transcript::period::Period;
 use crate::usage::{self, Grouping, Query, view};
 
 #[derive(Args)]
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         report
             .notes
             .iter()
-            .for_each(|note| anstream::eprintln!("{}", crate::text::printable(note)));
+            .for_each(|note| anstream::eprintln!("{}", crate::ui::text::printable(note)));
         print(&view::csv(&report)?)
     } else if report.files == 0 {
         say(&format!(

@@ -5,10 +5,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::print;
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::Folders;
-use crate::roles::{self, Caller, Launcher, Role};
-use crate::text;
+use crate::roles::codex::{self, Caller, Launcher, Role};
+use crate::ui::text;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  echo 'Run the tests and report failures.' | fable role runner")]
@@ -26,14 +26,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = Folders::of(Host::Codex)?;
     let launcher =
-        || Launcher::new(&folders, Caller::at_terminal()?, vec![roles::stop_on_signals()?]);
+        || Launcher::new(&folders, Caller::at_terminal()?, vec![codex::stop_on_signals()?]);
     let report = if let Some(role) = arguments.name {
         ensure!(
             !std::io::stdin().is_terminal(),
             "give the task on standard input, as in: echo 'Run the tests.' | fable role runner"
         );
         let mut task = Vec::new();
-        std::io::stdin().take(roles::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
+        std::io::stdin().take(codex::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
         launcher()?.delegate(role, text::decode(&task).into_owned(), arguments.cwd.as_deref())?
     } else {
         launcher()?.continue_request(arguments.request.as_deref().unwrap_or_default())?

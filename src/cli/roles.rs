@@ -2,9 +2,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use super::{Listing, current_folder, load_config, print, print_json};
-use crate::event::Host;
-use crate::host::agents;
-use crate::{assets, screen};
+use crate::gate::event::Host;
+use crate::host::claude::agents;
+use crate::roles::assets;
+use crate::ui::screen;
 
 const COLUMNS: [&str; 5] = ["role", "model", "effort", "policy", "tools"];
 

@@ -1,11 +1,12 @@
 use anyhow::Result;
 
 use super::{current_folder, exit_code, print, print_json};
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::Folders;
-use crate::screen::{BAD, GOOD, HEADING, WARY, paint};
-use crate::setup::{self, status::Status};
-use crate::text::printable;
+use crate::setup;
+use crate::setup::status::Status;
+use crate::ui::screen::{BAD, GOOD, HEADING, WARY, paint};
+use crate::ui::text::printable;
 
 pub(super) use super::Listing as Arguments;
 

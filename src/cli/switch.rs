@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::{HostChoice, not_installed, say};
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::Folders;
 use crate::setup;
 use crate::store::switch;

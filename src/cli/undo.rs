@@ -2,10 +2,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{current_folder, exit_code, print, say};
-use crate::paths::shown_from;
-use crate::screen::{DIM, WARY, paint};
-use crate::store::blobs::Snapshot;
-use crate::text::{count, printable};
+use crate::sys::paths::shown_from;
+use crate::ui::screen::{DIM, WARY, paint};
+use crate::ui::text::{count, printable};
+use crate::undo::blobs::Snapshot;
 use crate::undo::{self, History, Step};
 
 #[derive(Args)]

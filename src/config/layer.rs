@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use super::{
     Config, Mode, Policy, Price, Problem, Scratch, ShellWrites, Subagents, check_role_key, role_key,
 };
-use crate::text;
+use crate::ui::text;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {

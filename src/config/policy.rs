@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::assets;
+use crate::roles::assets;
 
 /// From loosest to strictest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]

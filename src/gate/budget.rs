@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::shell_writes::CodeWrite;
 use super::{Case, Finding, Rule, Turn, Verdict};
-use crate::text;
+use crate::ui::text;
 
 /// From this denial in a turn on, the message is short.
 const INSISTENT: usize = 3;

@@ -1,9 +1,9 @@
 //! Sorts a command into read-only, dangerous, or neither, from its effects.
 
 use super::Places;
-use crate::partial::{self, MEMBER};
-use crate::paths::is_within;
+use crate::shell::partial::{self, MEMBER};
 use crate::shell::{Analysis, Change, Nature};
+use crate::sys::paths::is_within;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {

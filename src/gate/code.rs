@@ -2,8 +2,8 @@
 
 use super::Facts;
 use crate::config::{Config, Scratch};
-use crate::partial::{self, MEMBER};
-use crate::paths;
+use crate::shell::partial::{self, MEMBER};
+use crate::sys::paths;
 
 #[rustfmt::skip]
 const EXTENSIONS: &[&str] = &[

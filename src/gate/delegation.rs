@@ -2,11 +2,11 @@
 
 use super::{Case, Finding, Rule, Verdict};
 use crate::config::role_key;
-use crate::event::{Action, Host};
-use crate::model::{self, Tier};
-use crate::script::workflow;
+use crate::gate::event::{Action, Host};
+use crate::gate::model::{self, Tier};
+use crate::shell::script::workflow;
 use crate::shell::{Change, Means};
-use crate::text;
+use crate::ui::text;
 
 pub fn check(case: &Case) -> Option<Finding> {
     let deny = |reason: &str, advice: String| {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::paths;
 use crate::shell::World;
+use crate::sys::paths;
 
 pub trait Facts {
     fn world(&self) -> Arc<dyn World>;

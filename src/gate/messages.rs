@@ -1,8 +1,9 @@
 //! Wording that several rules share. The expensive model rereads every word on each later request.
 
 use super::Case;
-use crate::event::Host;
-use crate::{model, text};
+use crate::gate::event::Host;
+use crate::gate::model;
+use crate::ui::text;
 
 impl Case<'_> {
     /// `"executor" (Opus)`.

@@ -7,9 +7,11 @@ mod budget;
 mod class;
 mod code;
 mod delegation;
+pub mod event;
 mod facts;
 mod judgement;
 mod messages;
+pub mod model;
 mod policy;
 mod protection;
 mod shell_writes;
@@ -19,12 +21,12 @@ use std::sync::Arc;
 pub use class::Class;
 pub use facts::{Facts, Places, Role, SubagentModel, Turn};
 pub use judgement::{Finding, Judgement, Rule, Verdict};
+use model::Tier;
 
 use crate::config::{Config, Mode, Subagents};
-use crate::event::{Action, Event, Host};
-use crate::model::Tier;
-use crate::shell::{self, Analysis, Change, Effect, Means};
-use crate::{partial, paths};
+use crate::gate::event::{Action, Event, Host};
+use crate::shell::{self, Analysis, Change, Effect, Means, partial};
+use crate::sys::paths;
 
 /// One tool call, with all that the rules may consult.
 struct Case<'a> {

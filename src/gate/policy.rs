@@ -2,10 +2,10 @@
 
 use super::{Case, Class, Finding, Rule, Verdict};
 use crate::config::Policy;
-use crate::event::{Action, Host};
-use crate::paths::{below, is_within};
-use crate::shell::Change;
-use crate::{partial, text};
+use crate::gate::event::{Action, Host};
+use crate::shell::{Change, partial};
+use crate::sys::paths::{below, is_within};
+use crate::ui::text;
 
 pub fn check(case: &Case) -> Option<Finding> {
     let policy = case.config.policy.of(case.event.caller.name());

@@ -1,9 +1,8 @@
 //! The switch belongs to the user: no agent may turn the gate off or rewrite what it relies on.
 
 use super::{Case, Finding, Rule};
-use crate::partial;
-use crate::paths::below;
-use crate::shell::Change;
+use crate::shell::{Change, partial};
+use crate::sys::paths::below;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
 const GUARDED: [&str; 11] = [

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use super::code::{Kind, kind};
 use super::{Case, Finding, Rule};
 use crate::config::{ShellWrites, Subagents};
-use crate::event::Host;
-use crate::partial;
-use crate::shell::{Change, Means, Text};
+use crate::gate::event::Host;
+use crate::shell::{Change, Means, Text, partial};
 
 const BACKUP_ENDINGS: [&str; 4] = [".bak", ".orig", ".old", ".disabled"];
 
@@ -70,7 +69,7 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
 fn is_in_folder_without_code(case: &Case, path: &str) -> bool {
     const MOST_ENTRIES: usize = 500;
     let folder = partial::split_at_gap(path).0;
-    if !folder.starts_with('/') || crate::paths::is_within(folder, &case.event.cwd) {
+    if !folder.starts_with('/') || crate::sys::paths::is_within(folder, &case.event.cwd) {
         return false;
     }
     let world = case.facts.world();
@@ -103,7 +102,7 @@ pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {
         0 => case.how_to_delegate("Delegate it"),
         limit => format!(
             "For a small fix use {tools} ({} a turn). {}",
-            crate::text::count(limit, "code file"),
+            crate::ui::text::count(limit, "code file"),
             case.how_to_delegate("Otherwise delegate it")
         ),
     };

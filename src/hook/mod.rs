@@ -1,10 +1,6 @@
 //! The hook: payload in, verdict out. This is the one place that fails open.
 
-mod briefing;
-pub mod facts;
-mod snapshots;
 pub mod statusline;
-mod targets;
 
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
@@ -12,12 +8,14 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::event::{Action, Event, Host, Moment};
+use crate::engine::briefing;
+use crate::engine::facts::DiskFacts;
+use crate::gate::event::{Action, Event, Host, Moment};
 use crate::gate::{self, Judgement, Verdict};
 use crate::host::{self, Folders, Payload, Reply};
 use crate::store::log::{self, Entry};
-use crate::store::{self, checkpoints, session, switch};
-use facts::DiskFacts;
+use crate::store::{self, session, switch};
+use crate::undo::{capture, journal, targets};
 
 const LARGEST_PAYLOAD: u64 = 256 << 20;
 /// To the client this exit code blocks the tool, so nothing else in the program may use it.
@@ -57,7 +55,7 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
     let reply = match &event.moment {
         Moment::BeforeTool(action) if is_active(&folders) => before_tool(&folders, &event, action),
         Moment::AfterTool if is_active(&folders) => {
-            snapshots::after_tool(&folders, &event)?;
+            capture::after_tool(&folders, &event)?;
             Reply::default()
         }
         // A session that outlives an uninstall must not bring fable's folder back.
@@ -80,11 +78,11 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
     }))
 }
 
-fn is_active(folders: &Folders) -> bool {
+pub fn is_active(folders: &Folders) -> bool {
     switch::is_on(folders) && !switch::is_off_for_session()
 }
 
-fn fail_open(folders: &Folders, session: &str, rule: &str, why: &str) {
+pub fn fail_open(folders: &Folders, session: &str, rule: &str, why: &str) {
     let entry = Entry {
         event: log::FAIL_OPEN.into(),
         session: session.into(),
@@ -113,7 +111,7 @@ fn before_tool(folders: &Folders, event: &Event, action: &Action) -> Reply {
             if saves {
                 report(
                     "undo",
-                    snapshots::before_tool(
+                    capture::before_tool(
                         folders,
                         event,
                         &config.undo,
@@ -135,9 +133,9 @@ fn before_tool(folders: &Folders, event: &Event, action: &Action) -> Reply {
     conclude(folders, event, judgement)
 }
 
-fn tidy(folders: &Folders, limits: &crate::config::Undo) {
+pub fn tidy(folders: &Folders, limits: &crate::config::Undo) {
     if session::sweep_if_due(folders) {
-        checkpoints::prune(folders, limits);
+        journal::prune(folders, limits);
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::{Folders, Payload};
 use crate::store::{self, session};
 

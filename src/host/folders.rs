@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::event::Host;
-use crate::paths;
+use crate::gate::event::Host;
+use crate::sys::paths;
 
 /// An environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<String> {

@@ -1,7 +1,6 @@
 //! Each client's payloads, replies and folders. Nothing here decides anything.
 
-pub mod agents;
-mod claude;
+pub mod claude;
 mod codex;
 mod folders;
 mod payload;
@@ -12,7 +11,7 @@ pub use folders::{Folders, home, project_of, variable};
 pub use payload::Payload;
 pub use reply::Reply;
 
-use crate::event::{Caller, Event, Host, Moment};
+use crate::gate::event::{Caller, Event, Host, Moment};
 
 /// Which client sent a payload, when the hook's command line does not say.
 pub fn sender(payload: &Payload) -> Host {
@@ -39,7 +38,7 @@ pub fn event(host: Host, payload: &Payload) -> Event {
             let first_words = prompt.split_whitespace().take(20).collect::<Vec<_>>().join(" ");
             Moment::Prompt {
                 typed: (!first_words.starts_with("<task-notification>"))
-                    .then(|| crate::text::shorten(&first_words, 60)),
+                    .then(|| crate::ui::text::shorten(&first_words, 60)),
                 transcript: payload.text("transcript_path").unwrap_or_default(),
             }
         }

@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 use super::json::{Document, parent_of};
 use super::legacy;
 use super::plan::Plan;
-use crate::event::Host;
-use crate::files::real_path;
-use crate::text::shell_quote;
-use crate::{assets, host, partial, paths, process};
+use crate::gate::event::Host;
+use crate::host;
+use crate::roles::assets;
+use crate::shell::partial;
+use crate::sys::files::real_path;
+use crate::sys::{paths, process};
+use crate::ui::text::shell_quote;
 
 /// The running binary, as hooks are to call it.
 pub struct Program {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::files::real_path;
 use crate::host::{self, Folders};
-use crate::text::BOM;
+use crate::sys::files::real_path;
+use crate::ui::text::BOM;
 
 const RELATIVE: &str = "@fable/active.md";
 

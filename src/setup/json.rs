@@ -9,7 +9,7 @@ use jsonc_parser::common::Ranged;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text::BOM;
+use crate::ui::text::BOM;
 
 /// Strictly, as the client does: the range parser alone would accept comments and trailing commas.
 pub fn parse(text: &str) -> Result<Value> {
@@ -104,7 +104,8 @@ impl Document {
     }
 
     pub fn line(&self, pointer: &str) -> usize {
-        self.place(pointer).map_or(1, |place| crate::text::line_of(&self.text, place.value.start))
+        self.place(pointer)
+            .map_or(1, |place| crate::ui::text::line_of(&self.text, place.value.start))
     }
 
     fn newline(&self) -> &'static str {

@@ -24,10 +24,9 @@ pub use pieces::Options;
 pub use plan::{Node, Plan};
 use record::Record;
 
-use crate::event::Host;
-use crate::files;
+use crate::gate::event::Host;
 use crate::host::Folders;
-use crate::store::lock;
+use crate::sys::{files, lock};
 
 /// Also true of the original Python set-up, whose switch works the same way.
 pub fn is_installed(folders: &Folders) -> bool {

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::hooks::{self, Program};
 use super::plan::{Node, Plan};
 use super::{codex_config, import, json, statusline, toml_text};
-use crate::assets;
-use crate::event::Host;
-use crate::files;
+use crate::gate::event::Host;
 use crate::host::Folders;
+use crate::roles::assets;
 use crate::store::switch;
-use crate::text::fingerprint;
+use crate::sys::files;
+use crate::ui::text::fingerprint;
 
 /// Once asked for, an option stays until an uninstall.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]

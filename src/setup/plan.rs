@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::record::{Edited, Record};
-use crate::files;
 use crate::host::Folders;
-use crate::text::{self, fingerprint};
+use crate::sys::files;
+use crate::ui::text::{self, fingerprint};
 
 #[derive(Clone, PartialEq)]
 pub enum Node {

@@ -4,9 +4,8 @@ use anyhow::{Context, Result};
 
 use super::{plan, toml_text};
 use crate::config::{Policy, role_key};
-use crate::files;
 use crate::host::Folders;
-use crate::store::lock;
+use crate::sys::{files, lock};
 
 pub fn store(folders: &Folders, role: &str, policy: Policy) -> Result<()> {
     std::fs::create_dir_all(&folders.root)?;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::legacy::Displaced;
-use crate::files;
 use crate::host::Folders;
+use crate::sys::files;
 
 const VERSION: u32 = 1;
 

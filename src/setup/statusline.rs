@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::json::Document;
-use crate::text::shell_quote;
+use crate::ui::text::shell_quote;
 
 const COMMAND: &str = "/statusLine/command";
 
@@ -17,7 +17,7 @@ pub fn registered(command: &Value) -> Option<Registered> {
     let words = shlex::split(command.as_str()?)?;
     let (program, arguments) = words.split_first()?;
     match arguments {
-        _ if !crate::partial::file_name(program).starts_with("fable") => None,
+        _ if !crate::shell::partial::file_name(program).starts_with("fable") => None,
         [verb] if verb == "statusline" => Some(Registered::Alone),
         [verb, flag, own] if verb == "statusline" && flag == "--wrap" => {
             Some(Registered::Wrapping(own.clone()))

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::eval::Machine;
+use super::bash::eval::Machine;
 use super::{Analysis, World};
 
 const LONGEST_COMMAND: usize = 2 << 20;

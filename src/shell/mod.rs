@@ -3,12 +3,13 @@
 //! `parse` turns text into our own small tree, `eval` walks that tree with whatever values can be
 //! known, and `programs` says what each program does with its arguments.
 
+mod bash;
 mod effect;
-mod eval;
 mod limits;
-mod parse;
+pub mod partial;
 pub mod patch;
 mod programs;
+pub mod script;
 
 pub use effect::{Analysis, Change, Effect, Means, Nature, Text};
 pub use limits::analyze;

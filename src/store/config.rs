@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::config::{Config, Problem, Scope};
-use crate::files;
 use crate::host::Folders;
+use crate::sys::files;
 
 /// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
 /// policies of any further up.

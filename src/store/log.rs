@@ -8,10 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::lock;
-use crate::files;
 use crate::host::Folders;
-use crate::text;
+use crate::sys::{files, lock};
+use crate::ui::text;
 
 /// At this size the log becomes the older log, and the previous older log goes.
 const LARGEST: u64 = 512 << 10;
@@ -57,7 +56,8 @@ pub fn append(folders: &Folders, mut entry: Entry) {
             .into_iter()
             .flatten()
     {
-        *field = text::printable(&text::shorten(&crate::partial::display(field), LONGEST_FIELD));
+        *field =
+            text::printable(&text::shorten(&crate::shell::partial::display(field), LONGEST_FIELD));
     }
     _ = write(folders, &entry);
 }

@@ -1,9 +1,6 @@
 //! What fable keeps on disk, with the locks and atomic writes that keep it whole.
 
-pub mod blobs;
-pub mod checkpoints;
 pub mod config;
-pub mod lock;
 pub mod log;
 pub mod session;
 pub mod switch;
@@ -12,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Seconds since 1970.
 pub fn now() -> u64 {
-    crate::files::seconds(SystemTime::now())
+    crate::sys::files::seconds(SystemTime::now())
 }
 
 /// A name that no other call, in this process or another, comes up with.
@@ -25,5 +22,5 @@ pub fn unique_name() -> String {
 pub fn safe_name(id: &str) -> String {
     let plain = (1..=100).contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    if plain { id.to_owned() } else { crate::text::fingerprint(id.as_bytes()) }
+    if plain { id.to_owned() } else { crate::ui::text::fingerprint(id.as_bytes()) }
 }

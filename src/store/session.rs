@@ -8,9 +8,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{lock, now, safe_name, unique_name};
-use crate::files;
+use super::{now, safe_name, unique_name};
 use crate::host::Folders;
+use crate::sys::{files, lock};
 
 const IDLE_SECONDS: u64 = 24 * 3600;
 const SWEEP_EVERY_SECONDS: u64 = 3600;
@@ -44,7 +44,7 @@ impl State {
 
     /// Finds the project anew only if the session has left it, so that `cd sub` changes nothing.
     pub fn locate(&mut self, project: impl FnOnce() -> String, cwd: &str) {
-        if !crate::paths::is_within(&self.project, cwd) {
+        if !crate::sys::paths::is_within(&self.project, cwd) {
             self.project = project();
         }
     }
@@ -131,7 +131,7 @@ pub fn latest_in(folders: &Folders, folder: &str) -> Option<(SystemTime, String)
             .find(|(_, name)| peek(folders, name).is_some_and(|state| fits(&state.project)))
     };
     latest(&|one| one == project)
-        .or_else(|| latest(&|one| crate::paths::is_within(one, folder)))
+        .or_else(|| latest(&|one| crate::sys::paths::is_within(one, folder)))
         .cloned()
 }
 

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::lock;
-use crate::event::Host;
-use crate::files;
+use crate::gate::event::Host;
 use crate::host::{self, Folders};
+use crate::sys::{files, lock};
 
 /// Missing or unreadable means off.
 pub fn is_on(folders: &Folders) -> bool {

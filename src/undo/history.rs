@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::steps::Step;
-use crate::event::Host;
-use crate::files;
+use crate::gate::event::Host;
 use crate::host::{self, Folders};
-use crate::paths::is_within;
-use crate::store::blobs::{self, Snapshot};
-use crate::store::checkpoints::{self, Checkpoint, Line, Touch};
+use crate::sys::files;
+use crate::sys::paths::is_within;
+use crate::undo::blobs::{self, Snapshot};
+use crate::undo::journal::{self, Checkpoint, Line, Touch};
 
 pub struct History {
     pub folders: Folders,
@@ -32,7 +32,7 @@ impl History {
         for folders in Folders::all(named)? {
             for project in Path::new(&top).ancestors().filter_map(Path::to_str) {
                 let mut checkpoints =
-                    checkpoints::read_folder(&checkpoints::project_folder(&folders, project));
+                    journal::read_folder(&journal::project_folder(&folders, project));
                 checkpoints.retain(|turn| {
                     project == top || turn.touches().any(|touch| is_within(&top, &touch.path))
                 });

@@ -1,7 +1,11 @@
 //! Takes turns back. The present is saved first, as a checkpoint of its own, so an undo can be undone.
 
+pub mod blobs;
+pub mod capture;
 mod history;
+pub mod journal;
 mod steps;
+pub mod targets;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -12,10 +16,11 @@ use anyhow::{Context, Result, ensure};
 pub use history::History;
 pub use steps::Step;
 
-use crate::store::blobs::{self, Snapshot};
-use crate::store::checkpoints::{Checkpoint, Header, Journal, Line, Touch};
-use crate::store::{lock, now, unique_name};
-use crate::{files, host};
+use crate::host;
+use crate::store::{now, unique_name};
+use crate::sys::{files, lock};
+use crate::undo::blobs::Snapshot;
+use crate::undo::journal::{Checkpoint, Header, Journal, Line, Touch};
 
 /// Restores `steps`, and returns the number of the checkpoint that holds what they replaced.
 pub fn apply(history: &History, turns: &[Checkpoint], steps: &[&Step]) -> Result<u64> {

@@ -6,9 +6,9 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use super::History;
-use crate::files;
-use crate::store::blobs::{self, Snapshot};
-use crate::store::checkpoints::{Checkpoint, Line, Touch};
+use crate::sys::files;
+use crate::undo::blobs::{self, Snapshot};
+use crate::undo::journal::{Checkpoint, Line, Touch};
 
 /// With no word of what a call left, a change this soon after it is taken to be the call's.
 const UNCONFIRMED_SECONDS: u64 = 600;

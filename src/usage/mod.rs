@@ -1,11 +1,6 @@
 //! Where the tokens went, read offline from a client's own transcripts.
 
-mod claude;
-mod codex;
-mod ledger;
-pub mod period;
 mod prices;
-mod scan;
 mod summary;
 pub mod view;
 
@@ -15,9 +10,10 @@ use anyhow::Result;
 
 pub use summary::{Grouping, Report};
 
-use crate::event::Host;
+use crate::gate::event::Host;
 use crate::host::Folders;
 use crate::store;
+use crate::transcript::{claude, codex, period, scan};
 
 pub struct Query {
     pub period: period::Period,

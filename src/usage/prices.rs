@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::ledger::Message;
 use crate::config::Price;
+use crate::transcript::ledger::Message;
 
 #[derive(Deserialize)]
 pub struct Prices {
@@ -20,7 +20,7 @@ pub struct Prices {
 
 impl Prices {
     pub fn load(users: BTreeMap<String, Price>) -> Result<Self> {
-        let mut prices: Self = toml::from_str(crate::assets::PRICES)?;
+        let mut prices: Self = toml::from_str(crate::roles::assets::PRICES)?;
         prices.models.extend(users);
         Ok(prices)
     }

@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Query;
-use super::claude::slug;
-use super::ledger::{Ledger, MAIN, Message, Name, Origin};
 use super::prices::Prices;
+use crate::gate::model::Tier;
 use crate::host::Folders;
-use crate::model::Tier;
 use crate::store::log;
-use crate::text::count;
+use crate::transcript::claude::slug;
+use crate::transcript::ledger::{Ledger, MAIN, Message, Name, Origin};
+use crate::ui::text::count;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -179,7 +179,7 @@ impl<'o> MainModels<'o> {
 fn is_selected(origin: &Origin, query: &Query) -> bool {
     let in_project = |wanted: &String| match wanted.strip_prefix('/') {
         Some(_) => {
-            crate::paths::is_within(wanted, &origin.project) || slug(wanted) == origin.project
+            crate::sys::paths::is_within(wanted, &origin.project) || slug(wanted) == origin.project
         }
         None => {
             slug(&origin.project).to_lowercase().contains(&slug(wanted).to_lowercase())

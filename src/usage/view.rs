@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::summary::{Day, Report, Row, Totals};
-use crate::screen::{self, DIM, HEADING, fit, paint};
-use crate::text::{count, printable};
+use crate::ui::screen::{self, DIM, HEADING, fit, paint};
+use crate::ui::text::{count, printable};
 
 /// The default view must fit one screen, however many roles and days there are.
 const MOST_ROWS: usize = 6;

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::Examiner;
 use super::Layer::{Declaration, Enforcement, Roles};
-use crate::files;
-use crate::host::{self, agents};
-use crate::model::{self, Tier};
+use crate::gate::model::{self, Tier};
+use crate::host;
+use crate::host::claude::agents;
 use crate::setup::hooks::{handlers, is_ours};
 use crate::setup::{import, json, legacy, pieces, statusline};
 use crate::store::switch;
+use crate::sys::files;
 
 impl Examiner<'_> {
     pub(super) fn import(&mut self) {
@@ -19,7 +20,7 @@ impl Examiner<'_> {
             Ok(bytes) if import::is_present(&String::from_utf8_lossy(&bytes), self.folders) => {
                 self.pass(Declaration, "CLAUDE.md imports fable/active.md");
             }
-            Ok(bytes) if crate::text::is_utf16(&bytes) => {
+            Ok(bytes) if crate::ui::text::is_utf16(&bytes) => {
                 self.fail(Declaration, "CLAUDE.md is saved as UTF-16", "save it as UTF-8");
             }
             Ok(_) => self.fail(
@@ -75,7 +76,7 @@ impl Examiner<'_> {
             return self.fail(Roles, format!("{name} is missing"), self.reinstall());
         };
         match (agents::read(&path).filter(|agent| agents::same_name(&agent.name, role)), shadow) {
-            _ if crate::text::is_utf16(&bytes) => {
+            _ if crate::ui::text::is_utf16(&bytes) => {
                 self.fail(Roles, format!("{name} is saved as UTF-16"), "save it as UTF-8");
             }
             (None, _) => self.fail(

@@ -10,12 +10,12 @@ use toml_edit::{DocumentMut, Item};
 
 use super::Examiner;
 use super::Layer::{Enforcement, Roles};
-use crate::assets::ROLES;
-use crate::process;
+use crate::roles::assets::ROLES;
 use crate::setup::codex_config::{
     has_our_server, lookup, missing_variables, native_agent_switches,
 };
 use crate::setup::{hooks, toml_text};
+use crate::sys::process;
 
 /// The oldest client that has the `agents.enabled` setting, on which roles rely.
 const OLDEST: [u32; 2] = [0, 145];

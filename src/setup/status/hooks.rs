@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::{Examiner, Layer::Enforcement};
 use crate::host::{self, Folders};
-use crate::process;
 use crate::setup::hooks::{handlers, is_ours, words};
 use crate::setup::json::{self, parent_of};
+use crate::sys::process;
 
 impl Examiner<'_> {
     pub(super) fn hooks(&mut self, name: &str, registration: &Value) {
@@ -109,7 +109,7 @@ impl Examiner<'_> {
             Ok(_) => self.fail(
                 Enforcement,
                 format!("{program} is not executable"),
-                format!("run `chmod +x {}`", crate::text::shell_quote(program)),
+                format!("run `chmod +x {}`", crate::ui::text::shell_quote(program)),
             ),
             Err(_) => self.fail(Enforcement, format!("{program} is missing"), self.reinstall()),
         }

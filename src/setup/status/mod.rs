@@ -13,11 +13,11 @@ use super::hooks::Program;
 use super::pieces::{self, Options, Piece};
 use super::record::Record;
 use crate::config::Config;
-use crate::event::Host;
-use crate::files;
+use crate::gate::event::Host;
 use crate::host::Folders;
 use crate::store::{self, log, switch};
-use crate::text;
+use crate::sys::files;
+use crate::ui::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,7 +1,7 @@
 //! Archives and compressors. What an archive holds cannot be seen, but where it lands can.
 
 use super::{Call, Machine};
-use crate::partial;
+use crate::shell::partial;
 
 /// Whether one of these options is given, or its letter in the dashless style of `tar xzf`.
 fn tar_mode(call: &Call, options: &'static str) -> bool {

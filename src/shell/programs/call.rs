@@ -1,6 +1,6 @@
 //! One call of a program, with its arguments read by the program's own option grammar.
 
-use crate::partial::{DOWNLOAD, OUTPUT};
+use crate::shell::partial::{DOWNLOAD, OUTPUT};
 
 pub struct Call<'a> {
     pub name: &'a str,

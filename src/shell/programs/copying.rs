@@ -1,8 +1,8 @@
 //! Programs that write, copy, move and remove whole files.
 
 use super::{Call, Machine};
-use crate::partial::{self, DOWNLOAD};
 use crate::shell::Means;
+use crate::shell::partial::{self, DOWNLOAD};
 
 pub fn tee(machine: &mut Machine, call: &Call) -> String {
     for path in &call.operands {

@@ -2,7 +2,7 @@
 
 use super::listing::{files_under, glob_of_type};
 use super::{Call, Machine};
-use crate::partial::{self, MEMBER, OUTPUT};
+use crate::shell::partial::{self, MEMBER, OUTPUT};
 use crate::shell::{Change, Means, Nature, patch};
 
 fn edit(machine: &mut Machine, files: &[String]) {
@@ -26,7 +26,7 @@ pub fn awk(machine: &mut Machine, call: &Call) -> String {
         .filter_map(|word| word.split_once('='));
     let variables = settings.chain(files.first().map(|file| ("FILENAME", file.as_str())));
     machine.spend(source.len());
-    let findings = crate::script::awk::examine(
+    let findings = crate::shell::script::awk::examine(
         source,
         variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
     );

@@ -4,8 +4,8 @@ use super::editors::apply_diff;
 use super::listing::{files_under, lines, shapes};
 use super::printing::contents;
 use super::{Call, Machine};
-use crate::partial::{self, OUTPUT, UNKNOWN};
-use crate::shell::eval::glob_matches;
+use crate::shell::bash::eval::glob_matches;
+use crate::shell::partial::{self, OUTPUT, UNKNOWN};
 use crate::shell::{Means, patch};
 
 pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";

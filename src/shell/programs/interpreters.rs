@@ -2,8 +2,8 @@
 //! Running a script file is not followed: that is what generators and formatters are.
 
 use super::{Call, Machine};
-use crate::partial::{self, DOWNLOAD};
-use crate::script::{self, Language};
+use crate::shell::partial::{self, DOWNLOAD};
+use crate::shell::script::{self, Language};
 use crate::shell::{Means, Nature};
 
 pub fn only_looks(call: &Call) -> bool {

@@ -2,8 +2,8 @@
 
 use super::printing::contents;
 use super::{Call, Machine};
-use crate::partial::{self, MEMBER, OUTPUT};
 use crate::shell::Means;
+use crate::shell::partial::{self, MEMBER, OUTPUT};
 
 /// The shapes of the files under `folders` whose names match one of `globs`, or of any files.
 pub fn shapes(folders: &[String], globs: &[String]) -> Vec<String> {

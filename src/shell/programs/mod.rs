@@ -14,8 +14,8 @@ mod table;
 mod wrappers;
 
 use super::Nature;
-use super::eval::Machine;
-use crate::partial;
+use super::bash::eval::Machine;
+use crate::shell::partial;
 use call::Call;
 
 pub struct Program {

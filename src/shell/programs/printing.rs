@@ -1,8 +1,8 @@
 //! Programs whose output can be known well enough to follow a list, a script or a diff through it.
 
 use super::{Call, Machine};
-use crate::partial::{self, DOWNLOAD, MEMBER, OUTPUT, UNKNOWN};
 use crate::shell::Means;
+use crate::shell::partial::{self, DOWNLOAD, MEMBER, OUTPUT, UNKNOWN};
 
 fn unescape(text: &str) -> String {
     let pieces = text

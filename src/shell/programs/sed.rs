@@ -25,10 +25,9 @@ fn split<'c>(call: &'c Call) -> (Vec<&'c str>, &'c [String]) {
 
 pub fn reads(call: &Call) -> bool {
     !call.has("f file i I in-place")
-        && split(call)
-            .0
-            .iter()
-            .all(|script| !examine(script).executes && !script.starts_with(crate::partial::is_gap))
+        && split(call).0.iter().all(|script| {
+            !examine(script).executes && !script.starts_with(crate::shell::partial::is_gap)
+        })
 }
 
 pub fn follow(machine: &mut Machine, call: &Call) -> String {

@@ -2,8 +2,7 @@
 
 use super::printing::contents;
 use super::{Call, Machine};
-use crate::partial;
-use crate::shell::Nature;
+use crate::shell::{Nature, partial};
 
 pub fn plain(machine: &mut Machine, call: &Call) -> String {
     if call.name == "command" && call.has("v V") {

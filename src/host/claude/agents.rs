@@ -1,0 +1,146 @@
+//! Claude Code's agent files: where it looks for them, and what their frontmatter says.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::host::{Folders, variable};
+use crate::sys::files;
+
+#[derive(Clone, Default)]
+pub struct Agent {
+    /// As `subagent_type` must spell it, with a plugin's prefix.
+    pub name: String,
+    /// `None` if it inherits.
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub tools: Option<String>,
+    pub disallowed_tools: Option<String>,
+    pub file: PathBuf,
+}
+
+/// The frontmatter's lines and the prompt. The client drops a file that does not start with `---`.
+pub fn split_definition(text: &str) -> Option<(&str, &str)> {
+    let (frontmatter, rest) = text.strip_prefix("---")?.split_once("\n---")?;
+    Some((frontmatter, rest.trim()))
+}
+
+pub fn parse(text: &str) -> Option<Agent> {
+    let (frontmatter, _) = split_definition(text)?;
+    let field = |key: &str| {
+        let mut lines = frontmatter
+            .lines()
+            .skip_while(|line| line.split_once(':').is_none_or(|(name, _)| name.trim_end() != key));
+        let inline =
+            lines.next()?.split_once(':')?.1.split(" #").next()?.trim().trim_matches(['"', '\'']);
+        let listed =
+            lines.map_while(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(", ");
+        Some(if inline.is_empty() { listed } else { inline.to_owned() })
+            .filter(|value| !value.is_empty())
+    };
+    Some(Agent {
+        name: field("name")?,
+        model: field("model").filter(|model| !model.eq_ignore_ascii_case("inherit")),
+        effort: field("effort"),
+        tools: field("tools"),
+        disallowed_tools: field("disallowedTools"),
+        file: PathBuf::new(),
+    })
+}
+
+pub fn read(file: &Path) -> Option<Agent> {
+    Some(Agent { file: file.to_owned(), ..parse(&files::read_text(file).ok()??)? })
+}
+
+/// The client ignores case and separators in `subagent_type`.
+pub fn same_name(one: &str, other: &str) -> bool {
+    let letters = |name: &str| name.to_lowercase().replace([' ', '-', '_'], "");
+    letters(one) == letters(other)
+}
+
+pub fn in_folder(folder: &Path) -> impl Iterator<Item = Agent> + use<> {
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(4)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "md"))
+        .filter_map(|entry| read(entry.path()))
+}
+
+/// The project's agent folders, nearest first.
+pub fn project_folders(folders: &Folders, cwd: &str) -> Vec<PathBuf> {
+    let user = folders.root.join("agents");
+    let home = crate::host::home().unwrap_or_default();
+    let project = variable("CLAUDE_PROJECT_DIR")
+        .filter(|project| !crate::sys::paths::is_within(project, cwd));
+    let places = Path::new(cwd)
+        .ancestors()
+        .take_while(|place| *place != Path::new(&home))
+        .chain(project.as_deref().map(Path::new));
+    places.map(|place| place.join(".claude/agents")).filter(|folder| *folder != user).collect()
+}
+
+/// The agent that an Agent call with this `subagent_type` would start.
+pub fn find(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
+    let named =
+        |folder: PathBuf, name: &str| in_folder(&folder).find(|agent| same_name(&agent.name, name));
+    let Some((plugin, _)) = name.split_once(':') else {
+        let places = project_folders(folders, cwd).into_iter().chain([folders.root.join("agents")]);
+        return places.into_iter().find_map(|folder| named(folder, name));
+    };
+    let bare = name.rsplit(':').next()?;
+    let agent = plugin_roots(folders, plugin)
+        .into_iter()
+        .find_map(|root| named(root.join("agents"), bare))?;
+    Some(Agent { name: format!("{plugin}:{}", agent.name), ..agent })
+}
+
+/// One of fable's roles. Only files of that name are tried: this runs on every denial.
+pub fn find_role(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
+    let file = format!("{name}.md");
+    let of_plugin = |root: PathBuf| {
+        Some(Agent { name: format!("fable:{name}"), ..read(&root.join("agents").join(&file))? })
+    };
+    let loose = || {
+        project_folders(folders, cwd)
+            .into_iter()
+            .chain([folders.root.join("agents")])
+            .find_map(|folder| read(&folder.join(&file)))
+    };
+    variable("CLAUDE_PLUGIN_ROOT")
+        .and_then(|root| of_plugin(root.into()))
+        .or_else(loose)
+        .or_else(|| of_plugin(folders.plugin()))
+}
+
+fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {
+    let plugin = plugin.trim().to_lowercase();
+    let mut roots: Vec<PathBuf> = variable("CLAUDE_PLUGIN_ROOT")
+        .filter(|_| plugin == "fable")
+        .map(PathBuf::from)
+        .into_iter()
+        .collect();
+    roots.push(folders.root.join("skills").join(&plugin));
+    let index =
+        files::read_text(&folders.root.join("plugins/installed_plugins.json")).ok().flatten();
+    let index: serde_json::Value =
+        index.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    for (_, installs) in index["plugins"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(id, _)| id.split('@').next() == Some(&plugin))
+    {
+        let installs = installs.as_array().map_or(std::slice::from_ref(installs), Vec::as_slice);
+        roots.extend(
+            installs
+                .iter()
+                .filter_map(|install| install["installPath"].as_str())
+                .map(PathBuf::from),
+        );
+    }
+    roots
+}

@@ -1,0 +1,33 @@
+//! Codex's tools, and how a role that fable launched is told from a root.
+
+use super::{Payload, variable};
+use crate::gate::event::{Action, Event};
+use crate::shell::patch;
+
+/// The launcher sets these for a child, whose payloads otherwise look like a root's.
+pub const ROLE_VARIABLE: &str = "FABLE_ROLE";
+pub const ROLE_SESSION_VARIABLE: &str = "FABLE_ROLE_SESSION";
+pub const ROLE_TURN_VARIABLE: &str = "FABLE_ROLE_TURN";
+
+pub fn action(tool: &str, input: &Payload) -> Action {
+    match (tool, input.text("command")) {
+        ("Bash", Some(command)) => Action::Shell(command),
+        ("apply_patch", Some(text)) => Action::Edit(patch::codex_changes(&text)),
+        _ if tool.starts_with("mcp__fable__") => Action::Launch,
+        _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
+        _ => Action::Other,
+    }
+}
+
+/// A child's calls belong to its root's session and turn.
+pub fn identify(event: &mut Event, payload: &Payload) {
+    // A native child has a turn id of its own, which must not restart the root's turn.
+    event.prompt_id = payload.text("turn_id").filter(|_| event.caller.role.is_none());
+    if let Some(role) = variable(ROLE_VARIABLE) {
+        event.caller.role = Some(role);
+        if let Some(session) = variable(ROLE_SESSION_VARIABLE) {
+            event.session = session;
+            event.prompt_id = variable(ROLE_TURN_VARIABLE);
+        }
+    }
+}

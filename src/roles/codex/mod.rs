@@ -1,0 +1,188 @@
+//! Launches Codex roles with their model, effort and sandbox pinned. Unlike the hook, this fails
+//! closed: whatever cannot be verified is refused, with the reason.
+
+mod caller;
+mod child;
+mod invocation;
+pub mod mcp;
+mod registry;
+mod requests;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+pub use caller::Caller;
+use child::Ending;
+
+use crate::config::Config;
+use crate::host::Folders;
+use crate::store;
+use crate::store::log::{self, Entry};
+use crate::sys::files;
+
+pub const LONGEST_TASK: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Debug, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Executor,
+    DeepReasoner,
+    Runner,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        crate::roles::assets::ROLES[self as usize].0
+    }
+
+    /// The roles that this one may ask the root for. Nesting happens once.
+    fn may_request(self, depth: u8) -> &'static [Self] {
+        match (self, depth) {
+            (Self::Executor, 1) => &[Self::Runner, Self::DeepReasoner],
+            (Self::DeepReasoner, 1) => &[Self::Runner],
+            _ => &[],
+        }
+    }
+}
+
+/// One run of a role.
+struct Job {
+    role: Role,
+    depth: u8,
+    task: String,
+    cwd: PathBuf,
+    /// The root that started the chain could not write, so neither can this.
+    read_only: bool,
+}
+
+pub struct Launcher {
+    folders: Folders,
+    config: Config,
+    caller: Caller,
+    /// Any of these, once set, stops the child.
+    stops: Vec<Arc<AtomicBool>>,
+}
+
+/// A flag that Ctrl-C, a hang-up or a request to terminate sets.
+pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    Ok(flag)
+}
+
+impl Launcher {
+    pub fn new(folders: &Folders, caller: Caller, stops: Vec<Arc<AtomicBool>>) -> Result<Self> {
+        caller.ensure_root(folders)?;
+        let config = store::config::load(folders, &caller.cwd);
+        // Skipping a broken choice would silently run the task on another model, or vendor.
+        let user_file = folders.own("config.toml");
+        let is_elsewhere = |message: &str| {
+            ["gate.", "undo.", "policy.", "prices."]
+                .iter()
+                .any(|section| message.starts_with(section))
+        };
+        let blocking = config
+            .problems
+            .iter()
+            .find(|problem| problem.file == user_file && !is_elsewhere(&problem.message));
+        ensure!(blocking.is_none(), "{}", blocking.map(ToString::to_string).unwrap_or_default());
+        Ok(Self { folders: folders.clone(), config, caller, stops })
+    }
+
+    /// Runs a role and returns what the root should read.
+    pub fn delegate(&self, role: Role, task: String, cwd: Option<&Path>) -> Result<String> {
+        ensure!(!task.trim().is_empty(), "the task is empty");
+        ensure!(task.len() <= LONGEST_TASK, "the task is longer than {} MB", LONGEST_TASK >> 20);
+        let cwd = files::real_path(&self.caller.cwd.join(cwd.unwrap_or(Path::new("."))));
+        ensure!(cwd.is_dir(), "{} is not a folder", cwd.display());
+        self.caller.ensure_may_work_in(&cwd)?;
+        self.run(&Job { role, depth: 1, task, cwd, read_only: self.caller.is_read_only() })
+    }
+
+    /// Runs what an earlier child asked for. Everything about it comes from the registry.
+    pub fn continue_request(&self, id: &str) -> Result<String> {
+        let job =
+            requests::consume(&self.folders, id, &self.caller).context("the request is refused")?;
+        self.run(&job)
+    }
+
+    fn run(&self, job: &Job) -> Result<String> {
+        let limits = &self.config.launcher;
+        let wait = Duration::from_secs(limits.lock_wait);
+        let _workspace = (job.role == Role::Executor && !job.read_only)
+            .then(|| registry::lock_workspace(self, job, wait))
+            .transpose()?;
+        let choice = self.config.codex_role(job.role.name()).unwrap_or_default();
+        let note = |event: &str, outcome: Option<&str>, tokens| {
+            let run = log::Run {
+                depth: job.depth,
+                model: choice.model.clone(),
+                outcome: outcome.map(str::to_owned),
+                tokens,
+            };
+            let session = self.caller.session.clone().unwrap_or_default();
+            log::append(
+                &self.folders,
+                Entry {
+                    event: event.into(),
+                    session,
+                    rule: "role".into(),
+                    role: Some(job.role.name().into()),
+                    run: Some(run),
+                    ..Entry::default()
+                },
+            );
+        };
+        let command = invocation::command(self, job, &choice)?;
+        note("role-start", None, None);
+        let run = child::supervise(self, command, &job.task, Duration::from_secs(limits.deadline));
+        note("role-end", Some(run.ending.name()), run.usage.clone());
+        let role = job.role.name();
+        let partial = || {
+            run.last_message
+                .as_ref()
+                .map(|text| format!("\nIts last message: {text}"))
+                .unwrap_or_default()
+        };
+        match &run.ending {
+            Ending::Finished => Ok(requests::deliver(
+                self,
+                job,
+                run.last_message.as_deref().unwrap_or("(no report)"),
+            )),
+            Ending::Failed(why) => anyhow::bail!("the {role} failed: {why}{}", partial()),
+            Ending::UsageLimit(why) => anyhow::bail!(
+                "the {role} hit the usage limit for {}: {why}{}",
+                choice.model,
+                partial()
+            ),
+            Ending::Deadline => anyhow::bail!(
+                "the {role} was stopped at its deadline of {} seconds; its edits so far remain{}",
+                limits.deadline,
+                partial()
+            ),
+            Ending::Cancelled => anyhow::bail!("the {role} was cancelled; its edits so far remain"),
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stops.iter().any(|flag| flag.load(std::sync::atomic::Ordering::Relaxed))
+    }
+}
+
+/// The JSON schema of an object that has these properties and no others.
+fn object_schema(properties: &Value, required: &[&str]) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}

@@ -1,0 +1,186 @@
+//! Walks a command's tree with the values that can be known, and collects its effects.
+//!
+//! A command's standard output is a string with gaps, so that a list of files, a script or a diff
+//! can be followed through pipes, substitutions and the files that the command itself writes.
+
+mod builtins;
+mod expand;
+mod files;
+mod flow;
+mod glob;
+mod inline;
+mod parameter;
+mod simple;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::parse::{self, Command};
+use crate::shell::limits::{Allowance, TOO_COMPLEX};
+use crate::shell::{Analysis, Change, Effect, Nature, World};
+use files::Content;
+use flow::Reach;
+use variables::Variables;
+
+pub use glob::matches as glob_matches;
+
+/// Compound commands, functions, wrappers and nested shells beyond this depth are not followed.
+const DEEPEST: usize = 96;
+/// The price of one command, in the units of [`Allowance::work`].
+const STEP: usize = 64;
+
+pub struct Machine<'w> {
+    world: &'w dyn World,
+    allowance: Allowance,
+    analysis: Analysis,
+    variables: Variables,
+    functions: BTreeMap<String, Rc<Command>>,
+    /// The functions being followed, innermost last.
+    calls: Vec<String>,
+    /// The files and folders that this command has made so far.
+    files: BTreeMap<String, Content>,
+    /// Items of lists that cannot be known. Writing to one is an edit of that list.
+    listed: BTreeSet<String>,
+    /// The `folder/*` patterns among the current command's words.
+    whole_folders: Vec<String>,
+    /// The `A=b` words before the current program.
+    environment: Vec<String>,
+    input: Input,
+    part: Arc<str>,
+    reach: Reach,
+    /// The answer of the last test, if a file's name decided it.
+    answer: Option<bool>,
+    depth: usize,
+    temporary_names: usize,
+}
+
+/// Standard input, and how much of it `read` has consumed.
+#[derive(Clone, Default)]
+struct Input {
+    text: Rc<str>,
+    consumed: usize,
+}
+
+impl Input {
+    fn new(text: &str) -> Self {
+        Self { text: text.into(), consumed: 0 }
+    }
+
+    fn rest(&self) -> &str {
+        &self.text[self.consumed..]
+    }
+}
+
+impl<'w> Machine<'w> {
+    pub fn new(folder: &str, world: &'w dyn World, allowance: Allowance) -> Self {
+        let mut variables = Variables::default();
+        variables.set_scalar("PWD", folder);
+        Self {
+            world,
+            allowance,
+            analysis: Analysis::default(),
+            variables,
+            functions: BTreeMap::new(),
+            calls: Vec::new(),
+            files: BTreeMap::new(),
+            listed: BTreeSet::new(),
+            whole_folders: Vec::new(),
+            environment: Vec::new(),
+            input: Input::default(),
+            part: "".into(),
+            reach: Reach::Certain,
+            answer: None,
+            depth: 0,
+            temporary_names: 0,
+        }
+    }
+
+    pub fn analyze(mut self, command: &str) -> Analysis {
+        self.run_text(command);
+        self.analysis
+    }
+
+    /// Follows shell text in the current shell, as `eval` does, and returns what it prints.
+    pub fn run_text(&mut self, text: &str) -> String {
+        if !self.spend(8 * text.len()) || !self.allowance.can_parse(text) {
+            self.allowance.work = 0;
+            self.analysis.incomplete = Some(TOO_COMPLEX);
+            return String::new();
+        }
+        let (command, problem) = parse::parse(text);
+        self.analysis.incomplete = self.analysis.incomplete.or(problem);
+        self.run(&command)
+    }
+
+    /// Follows `text` in a new shell whose positional parameters, from `$0`, are `arguments`.
+    pub fn run_shell(&mut self, text: &str, arguments: &[String], input: &str) -> String {
+        self.with_input(input, |this| {
+            this.subshell(|this| {
+                this.variables.set_list("0", arguments.iter().take(1).cloned());
+                this.variables.set_list("@", arguments.iter().skip(1).cloned());
+                this.run_text(text)
+            })
+        })
+    }
+
+    pub fn subshell(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
+        let (mark, reach) = (self.variables.mark(), self.reach);
+        let output = body(self);
+        self.variables.roll_back(mark);
+        self.reach = reach;
+        output
+    }
+
+    fn with_input(&mut self, input: &str, body: impl FnOnce(&mut Self) -> String) -> String {
+        self.spend(input.len());
+        let outer = std::mem::replace(&mut self.input, Input::new(input));
+        let output = body(self);
+        self.input = outer;
+        output
+    }
+
+    /// Runs `body` one level deeper, unless the depth or the work budget is used up.
+    fn bounded(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
+        if self.depth >= DEEPEST {
+            self.analysis.incomplete.get_or_insert(parse::TOO_DEEP);
+            return String::new();
+        }
+        if !self.spend(STEP) {
+            return String::new();
+        }
+        self.depth += 1;
+        let output = body(self);
+        self.depth -= 1;
+        if self.spend(output.len()) { output } else { String::new() }
+    }
+
+    pub fn spend(&mut self, units: usize) -> bool {
+        self.allowance.work = self.allowance.work.saturating_sub(units);
+        if self.allowance.work == 0 {
+            self.analysis.incomplete = Some(TOO_COMPLEX);
+        }
+        self.allowance.work > 0
+    }
+
+    fn record(&mut self, change: Change) {
+        self.spend(STEP + change.paths().map(str::len).sum::<usize>());
+        let reached = self.reach != Reach::Never;
+        self.analysis.effects.push(Effect { change, part: self.part.clone(), reached });
+    }
+
+    /// Notes that a program starts which is not known to be read-only.
+    pub fn starts(&mut self, program: &str, arguments: &[String], nature: Nature) {
+        let mut environment = self.environment.clone();
+        // Exported or not, this one is meant for the program.
+        environment.extend(self.variables.scalar("FABLE").map(|value| format!("FABLE={value}")));
+        self.spend(environment.iter().chain(arguments).map(|word| word.len() + 8).sum());
+        self.record(Change::Run {
+            program: program.to_owned(),
+            arguments: arguments.to_vec(),
+            environment,
+            nature,
+        });
+    }
+}

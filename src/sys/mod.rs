@@ -1,0 +1,5 @@
+pub mod files;
+pub mod lock;
+pub mod paths;
+pub mod process;
+pub mod tree;

@@ -1,0 +1,4 @@
+//! Text, tables and colour for people.
+
+pub mod screen;
+pub mod text;

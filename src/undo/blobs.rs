@@ -1,0 +1,122 @@
+//! Saved file contents, each stored once under its fingerprint.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::host::Folders;
+use crate::sys::files;
+use crate::ui::text::fingerprint;
+
+pub const LARGEST_FILE: u64 = 10 << 20;
+
+/// What was at a path.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Snapshot {
+    Absent,
+    File {
+        blob: String,
+        mode: u32,
+        size: u64,
+    },
+    Link {
+        target: PathBuf,
+    },
+    Folder {
+        mode: u32,
+    },
+    /// Something that was not saved, and the reason.
+    Uncovered {
+        why: String,
+    },
+}
+
+impl Snapshot {
+    pub fn uncovered(why: &str) -> Self {
+        Self::Uncovered { why: why.to_owned() }
+    }
+
+    /// Looks again at a path that was real once. What now shows there through a link is another file.
+    pub fn in_place(path: &str) -> (Self, Vec<u8>) {
+        let path = Path::new(path);
+        if files::blocking_ancestor(path).is_some() {
+            (Self::Absent, Vec::new())
+        } else {
+            Self::of(path)
+        }
+    }
+
+    /// Looks at a path, and returns a file's bytes too.
+    pub fn of(path: &Path) -> (Self, Vec<u8>) {
+        let look = || -> std::io::Result<(Self, Vec<u8>)> {
+            let metadata = fs::symlink_metadata(path)?;
+            let snapshot = if metadata.is_symlink() {
+                Self::Link { target: fs::read_link(path)? }
+            } else if metadata.is_dir() {
+                Self::Folder { mode: metadata.mode() & 0o7777 }
+            } else if !metadata.is_file() {
+                Self::uncovered("not a regular file")
+            } else if metadata.len() > LARGEST_FILE {
+                Self::uncovered(&format!("larger than {} MB", LARGEST_FILE >> 20))
+            } else {
+                let bytes = files::read_rest(&mut File::open(path)?, metadata.len())?;
+                return Ok((
+                    Self::File {
+                        blob: fingerprint(&bytes),
+                        mode: metadata.mode() & 0o7777,
+                        size: bytes.len() as u64,
+                    },
+                    bytes,
+                ));
+            };
+            Ok((snapshot, Vec::new()))
+        };
+        look().unwrap_or_else(|error| {
+            (
+                if files::is_missing(&error) {
+                    Self::Absent
+                } else {
+                    Self::uncovered("unreadable")
+                },
+                Vec::new(),
+            )
+        })
+    }
+}
+
+pub fn folder(folders: &Folders) -> PathBuf {
+    folders.own("undo/blobs")
+}
+
+/// Stores a snapshot's contents. Only `durable` waits for the disk; the hook cannot.
+pub fn store(folders: &Folders, snapshot: &Snapshot, bytes: &[u8], durable: bool) -> Result<()> {
+    let Snapshot::File { blob, size, .. } = snapshot else { return Ok(()) };
+    // No draft is needed: whoever else writes this name writes the same bytes, and `load` checks.
+    let store = || -> std::io::Result<()> {
+        let mut file = files::open_private(
+            &folder(folders).join(blob),
+            OpenOptions::new().write(true).create(true),
+        )?;
+        if durable || file.metadata()?.len() != *size {
+            file.write_all(bytes)?;
+        } else {
+            // Pruning spares recent blobs, whose journal line may not be written yet.
+            file.set_modified(SystemTime::now())?;
+        }
+        if durable { file.sync_all() } else { Ok(()) }
+    };
+    store().with_context(|| format!("cannot save a copy in {}", folder(folders).display()))
+}
+
+pub fn load(folders: &Folders, blob: &str) -> Result<Vec<u8>> {
+    let bytes = fs::read(folder(folders).join(crate::store::safe_name(blob)))
+        .context("its saved copy is missing")?;
+    ensure!(fingerprint(&bytes) == blob, "its saved copy is damaged");
+    Ok(bytes)
+}

@@ -1,0 +1,71 @@
+//! Times whole processes, from spawn to exit. `tests/speed/run` prepares and runs this.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod hook;
+mod report;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use support::{Home, finish, start};
+
+/// A child of ours would inherit our own peak memory, so a small program starts it instead.
+const METER: &str = r#"#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    struct rusage usage;
+    if (fork() == 0) { execvp(words[1], words + 1); return 127; }
+    wait3(NULL, 0, &usage);
+    fprintf(stderr, "\n%ld", usage.ru_maxrss);
+}"#;
+
+fn main() {
+    let mut words: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let only = words
+        .first()
+        .is_some_and(|word| word == "hook" || word == "report")
+        .then(|| words.remove(0));
+    let tools = Home::new();
+    let meter = compile(&tools, "meter", METER);
+    if only.as_deref() != Some("report") {
+        hook::run(&compile(&tools, "empty", "int main(void) { return 0; }"), &meter, &words);
+    }
+    if only.as_deref() != Some("hook") {
+        report::run(&meter);
+    }
+}
+
+fn tool(variable: &str) -> PathBuf {
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set; run tests/speed/run"))
+        .into()
+}
+
+fn compile(home: &Home, name: &str, source: &str) -> PathBuf {
+    home.put("source.c", source);
+    let built = Command::new("cc")
+        .args(["-O2", "-static", "-o"])
+        .arg(home.at(name))
+        .arg(home.at("source.c"))
+        .status();
+    assert!(
+        built.is_ok_and(|status| status.success()),
+        "the benchmark needs Linux, with cc and a static libc"
+    );
+    home.at(name)
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// Peak resident memory in MB of a command that starts with the meter.
+fn peak_mb(metered: &mut Command, input: &str) -> f64 {
+    finish(start(metered, input)).stderr.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+}
