@@ -8,11 +8,10 @@ fn main() -> io::Result<()> {
     if setting("CARGO_CFG_TARGET_OS") != "linux" || setting("CARGO_CFG_TARGET_ENV") != "gnu" {
         return Ok(());
     }
+    println!("cargo::rustc-cfg=own_entry");
     if !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
         // Relocating the tables of crates that the hook never calls costs as much as a whole start.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-        // Linking the unwinder in spares loading libgcc_s.
-        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+        println!("cargo::rustc-link-arg-bin=fable=-no-pie");
     }
     // GNU ld and lld read this script; a linker of the user's own choosing, such as mold, may not.
     let flags = setting("CARGO_ENCODED_RUSTFLAGS");
@@ -22,7 +21,7 @@ fn main() -> io::Result<()> {
         // Cargo keeps this line when the sources move, so it must not point into them.
         let script = format!("{}/hot.ld", setting("OUT_DIR"));
         fs::write(&script, fs::read("tests/speed/hot.ld")?)?;
-        println!("cargo::rustc-link-arg-bins=-T{script}");
+        println!("cargo::rustc-link-arg-bin=fable=-T{script}");
     }
     Ok(())
 }

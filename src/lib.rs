@@ -21,13 +21,15 @@ mod usage;
 
 use std::io::IsTerminal;
 
-use gate::event::Host;
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub use hook::fuzzing;
+use host::Host;
 
 /// Runs the command named by the process's arguments, and returns its exit code.
 #[must_use]
 pub fn run() -> u8 {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let arguments: Vec<String> = sys::env::arguments().skip(1).collect();
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     // What the client runs on every call is dispatched before clap, which costs a fifth of a process.
     match words.as_slice() {

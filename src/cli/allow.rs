@@ -2,9 +2,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::{HostChoice, current_folder, not_installed, say};
-use crate::host::{self, Folders};
+use crate::host::Folders;
 use crate::setup;
-use crate::store::session::{self, Session};
+use crate::store::session::{self, Sessions};
 use crate::store::switch;
 use crate::ui::text::count;
 
@@ -20,10 +20,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (hosts, cwd) = (Folders::all(arguments.host.host)?, current_folder()?);
-    let inside = hosts
-        .iter()
-        .rev()
-        .find_map(|folders| Some((folders, host::current_session(folders.host)?)));
+    let inside =
+        hosts.iter().rev().find_map(|folders| Some((folders, folders.host.current_session()?)));
     let latest = || {
         let each = hosts.iter().filter_map(|folders| {
             Some((folders, session::latest_in(folders, &cwd.to_string_lossy())?))
@@ -35,12 +33,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     )?;
     let is_on = switch::is_on(folders);
     ensure!(is_on || setup::is_installed(folders), not_installed(Some(folders.host)));
-    let mut session = Session::open(folders, &id)?;
-    session.state.add_grant(arguments.files.into());
-    session.save()?;
+    let (sessions, now) = (Sessions::on_disk(folders), crate::sys::clock::now());
+    let mut session = sessions.open(&id)?;
+    session.state.add_grant(arguments.files.into(), now);
+    let state = session.save()?;
     say(&format!(
         "The main agent may edit {} beyond its limit, within the next hour.",
-        count(session.state.grant(), "code file")
+        count(state.grant(now), "code file")
     ))?;
     if is_on { Ok(()) } else { say("fable is off, so for now there is no limit.") }
 }

@@ -4,9 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Listing, current_folder, local_time, print, print_json, say};
-use crate::sys::paths::shown_from;
 use crate::ui::screen::{DIM, HEADING, paint};
-use crate::ui::text::printable;
+use crate::ui::text::{printable, shown_from};
 use crate::undo::History;
 use crate::undo::journal::Checkpoint;
 
@@ -15,9 +14,7 @@ const MOST_FILES: usize = 8;
 
 pub(super) fn run(arguments: &Listing) -> Result<()> {
     let history = History::find(arguments.host.host, &current_folder()?)?;
-    let time = |turn: &Checkpoint| {
-        jiff::Timestamp::from_second(turn.header.time.cast_signed()).unwrap_or_default()
-    };
+    let time = |turn: &Checkpoint| crate::sys::clock::timestamp(turn.header.time);
     if arguments.json {
         let described = history.checkpoints.iter().map(|turn| {
             let files: Vec<_> = editors(turn)

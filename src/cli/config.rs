@@ -3,8 +3,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Listing, current_folder, exit_code, print, print_json, problem_lines, tidy};
 use crate::config::Config;
-use crate::gate::event::Host;
-use crate::roles::assets;
+use crate::host::Host;
 use crate::store;
 use crate::ui::screen;
 
@@ -57,8 +56,8 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
         Host::Codex => {
             sections.push(("launcher".to_owned(), json!(config.launcher)));
             sections.extend(
-                assets::ROLES
-                    .map(|(name, _)| (format!("roles.{name}"), json!(config.codex_role(name)))),
+                crate::roles::core_names()
+                    .map(|name| (format!("roles.{name}"), json!(config.codex_role(name)))),
             );
         }
     }

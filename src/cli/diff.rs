@@ -2,8 +2,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{HostChoice, current_folder, print, say};
-use crate::sys::paths::shown_from;
 use crate::ui::screen;
+use crate::ui::text::shown_from;
 use crate::undo::History;
 use crate::undo::blobs::Snapshot;
 

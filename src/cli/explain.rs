@@ -5,14 +5,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::{HostChoice, current_folder, print, print_json};
-use crate::engine::facts::DiskFacts;
-use crate::gate::event::{Action, Caller, Event, Moment};
+use crate::engine::{self, Context, Inquiry};
+use crate::gate::event::{Action, Event, Moment};
 use crate::gate::{self, Class, Facts, Verdict};
-use crate::shell::{Change, Effect, Means, partial};
-use crate::store;
-use crate::sys::paths;
+use crate::shell::{Change, Effect, Means, PathPattern};
 use crate::ui::screen::{BAD, DIM, GOOD, WARY, paint};
-use crate::ui::text::{printable, printable_lines};
+use crate::ui::text::{printable, printable_lines, shown_from};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable explain 'grep -rl old src | xargs sed -i \
@@ -42,58 +40,53 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (None, dash) if dash == "-" => {
             let mut bytes = Vec::new();
             std::io::stdin().take(16 << 20).read_to_end(&mut bytes)?;
-            Action::Shell(crate::ui::text::decode(&bytes).replace("\r\n", "\n"))
+            Action::Shell(crate::sys::content::decode(&bytes).replace("\r\n", "\n"))
         }
         (None, command) => Action::Shell(command),
     };
-    let caller = Caller { role: arguments.role.filter(|role| role != "main"), model: None };
-    let event = Event {
-        host: folders.host,
-        session: String::new(),
-        prompt_id: None,
-        call_id: String::new(),
-        in_background: false,
-        cwd: cwd.to_string_lossy().into_owned(),
-        caller,
-        moment: Moment::Other,
-    };
-    let config = store::config::load(&folders, &cwd);
-    let facts = DiskFacts::new(&folders, &event, &config).with_imaginary_turn();
-    let judgement = gate::judge(&event, &action, &config, &facts);
-    let finding = judgement.findings.first().filter(|finding| finding.verdict > Verdict::Note);
-    let counted = judgement.turn.as_ref().is_some_and(|turn| !turn.files.is_empty());
-    let rule = finding.map(|finding| finding.rule.name()).or(counted.then_some("budget"));
-    let class = Class::of(&judgement.analysis, facts.places()).name();
-    let effects = judgement.analysis.effects.iter().filter(|effect| effect.reached);
-    let mut files: Vec<(&str, &str, &Effect)> = effects
+    let mut event = Event::new(
+        &folders.host.traits().client,
+        &cwd.to_string_lossy(),
+        Moment::BeforeTool(action),
+    );
+    event.caller.role = arguments.role.filter(|role| role != "main");
+    let context = Context::imagined(folders);
+    let decision = engine::handle(&event, &context);
+    let facts = Inquiry::new(&context, &event);
+    let finding = decision.findings.first().filter(|finding| finding.verdict > Verdict::Pass);
+    let counted = facts.turn().is_some_and(|turn| !turn.files.is_empty());
+    let rule = finding.map(|finding| finding.rule).or(counted.then_some("budget"));
+    let class = Class::of(&decision.analysis, facts.places()).name();
+    let effects = decision.analysis.effects.iter().filter(|effect| effect.reached);
+    let mut files: Vec<(&str, &PathPattern, &Effect)> = effects
         .flat_map(|effect| {
             effect.change.paths().map(move |path| (verb(&effect.change, path), path, effect))
         })
         .collect();
     files.dedup_by_key(|(verb, path, effect)| (*verb, *path, effect.part.clone()));
-    let is_code = |path: &str| gate::is_code(path, &config, &facts);
+    let is_code = |path: &PathPattern| gate::is_code(path, facts.config(), &facts);
     if arguments.json {
         let files = files.iter().map(|(verb, path, effect)| {
             json!({
-                "path": partial::display(path),
+                "path": path.to_string(),
                 "change": verb,
-                "known": partial::is_known(path),
+                "known": path.known().is_some(),
                 "code": is_code(path),
-                "by": partial::display(&effect.part),
+                "by": &*effect.part,
             })
         });
         return print_json(&json!({
-            "verdict": judgement.verdict().name(),
+            "verdict": decision.verdict().name(),
             "rule": rule,
             "class": class,
             "files": files.collect::<Vec<_>>(),
             "message": finding.map(gate::Finding::message),
-            "incomplete": judgement.analysis.incomplete,
+            "incomplete": decision.analysis.incomplete,
         }));
     }
-    let style = match judgement.verdict() {
+    let style = match decision.verdict() {
         Verdict::Deny => BAD,
-        Verdict::Pass | Verdict::Note => GOOD,
+        Verdict::Pass => GOOD,
         _ => WARY,
     };
     let rule = rule.map(|rule| {
@@ -104,28 +97,28 @@ pub fn run(arguments: Arguments) -> Result<()> {
     });
     let mut text = format!(
         "verdict  {}{}\nclass    {class}\n",
-        paint(style, judgement.verdict().name()),
+        paint(style, decision.verdict().name()),
         rule.unwrap_or_default()
     );
     for (verb, path, effect) in files {
         let by = if effect.part.is_empty() {
             String::new()
         } else {
-            format!("  by: {}", printable(&partial::display(&effect.part)))
+            format!("  by: {}", printable(&effect.part))
         };
         text += &format!(
             "{verb:<8} {}{}{}\n",
-            paths::shown_from(&event.cwd, path),
+            shown_from(&event.cwd, &path.to_string()),
             if is_code(path) { " (code)" } else { "" },
             paint(DIM, &by)
         );
     }
-    text.extend(judgement.analysis.incomplete.map(|why| format!("note     {why}\n")));
+    text.extend(decision.analysis.incomplete.map(|why| format!("note     {why}\n")));
     text.extend(finding.map(|finding| format!("\n{}\n", printable_lines(&finding.message()))));
     print(&text)
 }
 
-fn verb(change: &Change, path: &str) -> &'static str {
+fn verb(change: &Change, path: &PathPattern) -> &'static str {
     match change {
         Change::Copy { to, .. } if to != path => "removes",
         Change::Remove { .. } => "removes",

@@ -2,8 +2,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{HostChoice, print, say, tidy};
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::setup::{self, Node, Options, Plan};
 use crate::store::switch;
 use crate::ui::screen;
@@ -50,11 +49,13 @@ pub struct Uninstall {
 pub fn install(arguments: &Install) -> Result<()> {
     let &Install { host, dry_run, on, portable, plugin, statusline, specialists, no_native_agents } =
         arguments;
-    ensure!(
-        host == Host::Claude || !(plugin || statusline || specialists),
-        "--plugin, --statusline and --specialists are for Claude Code only"
-    );
-    ensure!(host == Host::Codex || !no_native_agents, "--no-native-agents needs --host codex");
+    match host {
+        Host::Claude => ensure!(!no_native_agents, "--no-native-agents needs --host codex"),
+        Host::Codex => ensure!(
+            !(plugin || statusline || specialists),
+            "--plugin, --statusline and --specialists are for Claude Code only"
+        ),
+    }
     let folders = Folders::of(host)?;
     let plan = setup::install(
         &folders,
@@ -65,40 +66,33 @@ pub fn install(arguments: &Install) -> Result<()> {
         switch::set(&folders, true)?;
     }
     if !show(&plan, dry_run)? {
-        return say(&format!("fable is already installed for {}.", host.title()));
+        return say(&format!("fable is already installed for {}.", host.title));
     } else if dry_run {
         return Ok(());
     }
-    say(&format!("Installed for {}.", host.title()))?;
-    let steps = [
-        (!switch::is_on(&folders)).then_some("run `fable on`"),
-        Some(if host == Host::Codex { "restart Codex" } else { "start a new Claude Code session" }),
-        (host == Host::Codex).then_some(
-            "open /hooks there and trust fable's hooks (until then it skips them silently)",
-        ),
-    ];
-    say(&format!("Next: {}.", steps.into_iter().flatten().collect::<Vec<_>>().join(", then ")))
+    say(&format!("Installed for {}.", host.title))?;
+    let first = if switch::is_on(&folders) { "" } else { "run `fable on`, then " };
+    say(&format!("Next: {first}{}.", host.after_install))
 }
 
 pub fn uninstall(arguments: &Uninstall) -> Result<()> {
     let folders = arguments.host.folders()?;
     let plan = setup::uninstall(&folders, arguments.dry_run)?;
     if !show(&plan, arguments.dry_run)? {
-        return say(&format!("fable is not installed for {}.", folders.host.title()));
+        return say(&format!("fable is not installed for {}.", folders.host.title));
     } else if arguments.dry_run {
         return Ok(());
     }
-    say(&format!("Uninstalled from {}.", folders.host.title()))?;
+    say(&format!("Uninstalled from {}.", folders.host.title))?;
     let still = |other: &Folders| {
         say(&format!(
             "It is still installed for {}; `fable uninstall --host {}` removes that.",
-            other.host.title(),
-            other.host.key()
+            other.host.title, other.host.key
         ))
     };
     setup::installed_hosts(None)?
         .iter()
-        .filter(|other| other.host != folders.host)
+        .filter(|other| other.root != folders.root)
         .try_for_each(still)
 }
 

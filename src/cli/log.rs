@@ -4,7 +4,6 @@ use clap::Args;
 use super::{Listing, current_folder, local_time, print, say};
 use crate::host::Folders;
 use crate::store::log::{self, Entry};
-use crate::sys::paths;
 use crate::ui::{screen, text};
 
 #[derive(Args)]
@@ -48,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 run.outcome.as_ref().map(|outcome| format!(", {outcome}")).unwrap_or_default()
             )
         });
-        let file = entry.file.as_ref().map(|file| paths::shown_from(&cwd.to_string_lossy(), file));
+        let file = entry.file.as_ref().map(|file| text::shown_from(&cwd.to_string_lossy(), file));
         let about = file.or(run).or_else(|| entry.detail.clone()).unwrap_or_default();
         vec![
             local_time(entry.time),

@@ -23,11 +23,13 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Config, Problem};
-use crate::gate::event::Host;
-use crate::host::{self, Folders};
+use crate::hook;
+use crate::host::{Folders, Host};
+use crate::setup;
+use crate::store;
+use crate::sys::env;
 use crate::ui::screen::{BAD, paint};
 use crate::ui::text;
-use crate::{hook, setup, store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -106,7 +108,7 @@ struct HostChoice {
 impl HostChoice {
     /// For commands about one client: the one named, the one that we run inside, or the one installed.
     fn folders(&self) -> Result<Folders> {
-        let inside = Host::ALL.into_iter().rfind(|host| host::current_session(*host).is_some());
+        let inside = Host::ALL.into_iter().rfind(|host| host.current_session().is_some());
         match self.host.or(inside) {
             Some(host) => Folders::of(host),
             None => setup::installed_hosts(None)?
@@ -221,16 +223,16 @@ fn problem_lines(config: &Config) -> String {
 }
 
 fn not_installed(host: Option<Host>) -> String {
-    format!("not installed yet; run `fable install{}` first", host.map_or("", Host::flag))
+    format!("not installed yet; run `fable install{}` first", host.map_or("", |host| host.flag))
 }
 
 fn current_folder() -> Result<PathBuf> {
-    std::env::current_dir().context("cannot find the current folder")
+    env::current_folder().context("cannot find the current folder")
 }
 
 /// A path with `~` for the home folder.
 fn tidy(path: &Path) -> String {
-    let below_home = host::home().and_then(|home| path.strip_prefix(home).ok());
+    let below_home = env::home().and_then(|home| path.strip_prefix(home).ok());
     below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
 }
 

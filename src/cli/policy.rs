@@ -4,7 +4,7 @@ use clap::Args;
 use super::{HostChoice, current_folder, load_config, print, say};
 use crate::config::{Policy, check_role_key, role_key};
 use crate::host::claude::agents;
-use crate::roles::assets;
+use crate::roles::{CORE, Role, SPECIALISTS};
 use crate::setup;
 use crate::ui::screen;
 
@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         check_role_key(&role).map_err(anyhow::Error::msg)?;
         let others = setup::installed_hosts(arguments.host.host)?
             .into_iter()
-            .filter(|other| other.host != folders.host);
+            .filter(|other| other.root != folders.root);
         others
             .chain([folders.clone()])
             .try_for_each(|folders| setup::policy::store(&folders, &role, policy))?;
@@ -48,16 +48,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let mut roles = vec!["default", "main"];
     let cwd = current_folder()?;
-    let is_installed = |(name, _): &&(&str, &str)| {
-        agents::find_role(&folders, &cwd.to_string_lossy(), name).is_some()
-    };
-    for role in assets::ROLES
-        .iter()
-        .chain(assets::SPECIALISTS.iter().filter(is_installed))
-        .map(|(name, _)| *name)
-        .chain(policies.keys())
-    {
-        roles.extend((!roles.contains(&role)).then_some(role));
+    let is_installed =
+        |role: &&Role| agents::find_role(&folders, &cwd.to_string_lossy(), role.name).is_some();
+    let shipped = CORE.iter().chain(SPECIALISTS.iter().filter(is_installed));
+    for role in shipped.map(|role| role.name).chain(policies.keys()) {
+        if !roles.contains(&role) {
+            roles.push(role);
+        }
     }
     let rows = roles.into_iter().map(|role| vec![role.to_owned(), described(role)]);
     print(&screen::table(

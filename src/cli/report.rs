@@ -74,7 +74,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         say(&format!(
             "No transcripts under {} yet. Use {} for a while, then run this again.",
             tidy(&folders.root),
-            folders.host.title()
+            folders.host.title
         ))
     } else if report.total.messages == 0 {
         say("No usage matches. `fable report --all` covers every transcript.")?;

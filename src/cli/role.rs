@@ -5,16 +5,15 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::print;
-use crate::gate::event::Host;
-use crate::host::Folders;
-use crate::roles::codex::{self, Caller, Launcher, Role};
+use crate::host::{Folders, Host};
+use crate::roles::codex::{self, Caller, Launcher};
 use crate::ui::text;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  echo 'Run the tests and report failures.' | fable role runner")]
 pub struct Arguments {
-    #[arg(required_unless_present = "request", ignore_case = true)]
-    name: Option<Role>,
+    #[arg(required_unless_present = "request", ignore_case = true, value_parser = crate::roles::core_names())]
+    name: Option<String>,
     /// The folder to work in [default: this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -25,16 +24,25 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = Folders::of(Host::Codex)?;
-    let launcher =
-        || Launcher::new(&folders, Caller::at_terminal()?, vec![codex::stop_on_signals()?]);
-    let report = if let Some(role) = arguments.name {
+    let launcher = || {
+        Launcher::new(
+            &folders,
+            Caller::at_terminal()?,
+            vec![crate::sys::process::stop_on_signals()?],
+        )
+    };
+    let report = if let Some(role) = &arguments.name {
         ensure!(
             !std::io::stdin().is_terminal(),
             "give the task on standard input, as in: echo 'Run the tests.' | fable role runner"
         );
         let mut task = Vec::new();
         std::io::stdin().take(codex::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
-        launcher()?.delegate(role, text::decode(&task).into_owned(), arguments.cwd.as_deref())?
+        launcher()?.delegate(
+            role,
+            crate::sys::content::decode(&task).into_owned(),
+            arguments.cwd.as_deref(),
+        )?
     } else {
         launcher()?.continue_request(arguments.request.as_deref().unwrap_or_default())?
     };

@@ -2,9 +2,9 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use super::{Listing, current_folder, load_config, print, print_json};
-use crate::gate::event::Host;
+use crate::host::Host;
 use crate::host::claude::agents;
-use crate::roles::assets;
+use crate::roles::{self, Access, Role};
 use crate::ui::screen;
 
 const COLUMNS: [&str; 5] = ["role", "model", "effort", "policy", "tools"];
@@ -12,37 +12,35 @@ const COLUMNS: [&str; 5] = ["role", "model", "effort", "policy", "tools"];
 pub(super) fn run(arguments: &Listing) -> Result<()> {
     let (folders, cwd) = (arguments.host.folders()?, current_folder()?);
     let config = load_config(&folders)?;
-    let row = |(name, _): &(&str, &str)| {
-        let policy = config.policy.of(name).name().to_owned();
-        if folders.host == Host::Codex {
-            let role = config.codex_role(name)?;
-            let tools =
-                [("executor", "workspace-write"), ("runner", "workspace-write, no patches")]
-                    .into_iter()
-                    .find(|(role, _)| role == name);
-            return Some(vec![
-                (*name).to_owned(),
-                role.model,
-                role.effort,
-                policy,
-                tools.map_or("read-only", |(_, tools)| tools).to_owned(),
-            ]);
-        }
-        let agent = agents::find_role(&folders, &cwd.to_string_lossy(), name)?;
-        let tools = agent
-            .tools
-            .or_else(|| Some(format!("all but {}", agent.disallowed_tools?)))
-            .unwrap_or_else(|| "all".to_owned());
-        Some(vec![
-            agent.name,
-            agent.model.unwrap_or_else(|| "inherit".to_owned()),
-            agent.effort.unwrap_or_else(|| "default".to_owned()),
-            policy,
-            tools,
-        ])
+    let row = |role: &Role| {
+        let (name, model, effort, tools) = match folders.host {
+            Host::Codex => {
+                let choice = config.codex_role(role.name)?;
+                let tools = match role.access {
+                    Access::Edits => "workspace-write",
+                    Access::Runs => "workspace-write, no patches",
+                    Access::Reads => "read-only",
+                };
+                (role.name.to_owned(), choice.model, choice.effort, tools.to_owned())
+            }
+            Host::Claude => {
+                let agent = agents::find_role(&folders, &cwd.to_string_lossy(), role.name)?;
+                let tools =
+                    agent.tools.or_else(|| Some(format!("all but {}", agent.disallowed_tools?)));
+                let or = |value: Option<String>, default: &str| {
+                    value.unwrap_or_else(|| default.to_owned())
+                };
+                (
+                    agent.name,
+                    or(agent.model, "inherit"),
+                    or(agent.effort, "default"),
+                    or(tools, "all"),
+                )
+            }
+        };
+        Some(vec![name, model, effort, config.policy.of(role.name).name().to_owned(), tools])
     };
-    let mut rows: Vec<Vec<String>> =
-        assets::ROLES.iter().chain(&assets::SPECIALISTS).filter_map(row).collect();
+    let mut rows: Vec<Vec<String>> = roles::all().filter_map(row).collect();
     ensure!(!rows.is_empty(), "no roles are installed; run `fable install`");
     if arguments.json {
         let object = |row: Vec<String>| {

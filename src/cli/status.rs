@@ -1,8 +1,7 @@
 use anyhow::Result;
 
 use super::{current_folder, exit_code, print, print_json};
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::setup;
 use crate::setup::status::Status;
 use crate::ui::screen::{BAD, GOOD, HEADING, WARY, paint};
@@ -46,7 +45,7 @@ fn describe(host: Host, status: &Status) -> String {
     let mut text = format!(
         "fable is {} for {}\n",
         paint(HEADING, if status.on { "on" } else { "off" }),
-        host.title()
+        host.title
     );
     for checks in status.checks.chunk_by(|one, next| one.layer == next.layer) {
         let layer = checks[0].layer;

@@ -1,8 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::{HostChoice, not_installed, say};
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::setup;
 use crate::store::switch;
 
@@ -14,6 +13,6 @@ pub fn run(choice: &HostChoice, on: bool) -> Result<()> {
     }
     ensure!(!hosts.is_empty(), not_installed(choice.host));
     hosts.iter().try_for_each(|folders| switch::set(folders, on))?;
-    let names: Vec<&str> = hosts.iter().map(|folders| folders.host.title()).collect();
+    let names: Vec<&str> = hosts.iter().map(|folders| folders.host.title).collect();
     say(&format!("fable is {} for {}.", if on { "on" } else { "off" }, names.join(" and ")))
 }

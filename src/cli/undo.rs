@@ -2,9 +2,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{current_folder, exit_code, print, say};
-use crate::sys::paths::shown_from;
 use crate::ui::screen::{DIM, WARY, paint};
-use crate::ui::text::{count, printable};
+use crate::ui::text::{count, printable, shown_from};
 use crate::undo::blobs::Snapshot;
 use crate::undo::{self, History, Step};
 

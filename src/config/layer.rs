@@ -8,8 +8,11 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::{
-    Config, Mode, Policy, Price, Problem, Scratch, ShellWrites, Subagents, check_role_key, role_key,
+    Config, Mode, Policy, Price, Problem, Scratch, Section, ShellWrites, Subagents, check_role_key,
+    role_key,
 };
+use crate::roles;
+use crate::sys::globs::Globs;
 use crate::ui::text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,25 +25,14 @@ pub enum Scope {
     Enclosing,
 }
 
-const SECTIONS: [(&str, &[&str]); 6] = [
-    (
-        "gate",
-        &[
-            "mode",
-            "limit",
-            "shell_writes",
-            "scratch",
-            "extensions",
-            "exempt",
-            "reroute",
-            "subagents",
-        ],
-    ),
-    ("policy", &[]),
-    ("undo", &["enabled", "exclude", "max_days", "max_mb"]),
-    ("launcher", &["deadline", "lock_wait", "request_ttl"]),
-    ("roles", &["executor", "deep-reasoner", "runner"]),
-    ("prices", &[]),
+#[rustfmt::skip]
+const SECTIONS: &[(&str, Section, &[&str])] = &[
+    ("gate", Section::Gate, &["mode", "limit", "shell_writes", "scratch", "extensions", "exempt", "reroute", "subagents"]),
+    ("policy", Section::Policy, &[]),
+    ("undo", Section::Undo, &["enabled", "exclude", "max_days", "max_mb"]),
+    ("launcher", Section::Launcher, &["deadline", "lock_wait", "request_ttl"]),
+    ("roles", Section::Roles, &[roles::EXECUTOR, roles::DEEP_REASONER, roles::RUNNER]),
+    ("prices", Section::Prices, &[]),
 ];
 const ROLE_KEYS: [&str; 4] = ["model", "effort", "service_tier", "provider"];
 
@@ -51,6 +43,8 @@ struct Layer<'a> {
     file: &'a Path,
     text: &'a str,
     scope: Scope,
+    /// The one being read.
+    section: Section,
 }
 
 impl Config {
@@ -61,7 +55,7 @@ impl Config {
         if scope != Scope::User {
             self.policy.projects.push(BTreeMap::new());
         }
-        let mut layer = Layer { config: self, file, text, scope };
+        let mut layer = Layer { config: self, file, text, scope, section: Section::WholeFile };
         match DeTable::parse(text) {
             Ok(document) => document.get_ref().iter().for_each(|(name, section)| {
                 layer.section(name.get_ref(), name.span().start, section);
@@ -77,26 +71,28 @@ impl Config {
 impl Layer<'_> {
     fn complain(&mut self, offset: usize, message: String) {
         let line = Some(text::line_of(self.text, offset));
-        self.config.problems.push(Problem { file: self.file.to_owned(), line, message });
+        self.config.problems.push(Problem {
+            file: self.file.to_owned(),
+            line,
+            message,
+            section: self.section,
+        });
     }
 
     fn section(&mut self, name: &str, offset: usize, section: &Item) {
         let name = name.to_lowercase();
-        if self.scope == Scope::Enclosing && name != "policy" {
+        let known = SECTIONS.iter().find(|(known, ..)| *known == name);
+        self.section = known.map_or(Section::Unknown, |(_, section, _)| *section);
+        if self.scope == Scope::Enclosing && self.section != Section::Policy {
             return;
         }
-        let Some(table) = section
-            .get_ref()
-            .as_table()
-            .filter(|_| SECTIONS.iter().any(|(known, _)| *known == name))
-        else {
-            return self.complain(
-                offset,
-                misplaced(&name)
-                    .unwrap_or_else(|| unknown("section", &name, &SECTIONS.map(|(name, _)| name))),
-            );
+        let Some((table, (.., keys))) = section.get_ref().as_table().zip(known) else {
+            let names: Vec<&str> = SECTIONS.iter().map(|(name, ..)| *name).collect();
+            let message = misplaced(&name).unwrap_or_else(|| unknown("section", &name, &names));
+            return self.complain(offset, message);
         };
-        if self.scope == Scope::Project && !matches!(name.as_str(), "gate" | "policy") {
+        if self.scope == Scope::Project && !matches!(self.section, Section::Gate | Section::Policy)
+        {
             return self.complain(
                 offset,
                 format!("a project file cannot set [{name}]; move it to your own config.toml"),
@@ -104,11 +100,13 @@ impl Layer<'_> {
         }
         for (key, value) in table {
             let offset = key.span().start;
-            let key = match name.as_str() {
-                "policy" | "roles" => role_key(key.get_ref()),
+            let key = match self.section {
+                Section::Policy | Section::Roles => role_key(key.get_ref()),
                 _ => key.get_ref().to_lowercase(),
             };
-            if let Some(role) = value.get_ref().as_table().filter(|_| name == "roles") {
+            if let Some(role) =
+                value.get_ref().as_table().filter(|_| self.section == Section::Roles)
+            {
                 for (field, value) in role {
                     let result = self.set_role(&key, &field.get_ref().to_lowercase(), value);
                     self.record(
@@ -119,7 +117,7 @@ impl Layer<'_> {
                 }
             } else {
                 let nearer = (self.scope == Scope::Enclosing).then(|| self.config.policy.of(&key));
-                let result = self.set(&name, &key, value);
+                let result = self.set(&key, value, keys);
                 let is_outranked =
                     nearer.is_some_and(|nearer| self.config.policy.of(&key) == nearer);
                 if result.is_err() || !is_outranked {
@@ -136,44 +134,44 @@ impl Layer<'_> {
         }
     }
 
-    fn set(&mut self, section: &str, key: &str, value: &Item) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &Item, keys: &[&str]) -> Result<(), String> {
         let Config { gate, undo, launcher, policy, prices, .. } = &mut *self.config;
-        match (section, key) {
-            ("gate", "mode") => {
+        match (self.section, key) {
+            (Section::Gate, "mode") => {
                 gate.mode = choice(value, &[("enforce", Mode::Enforce), ("warn", Mode::Warn)])?;
             }
-            ("gate", "limit") => gate.limit = number(value)?,
-            ("gate", "shell_writes") => {
+            (Section::Gate, "limit") => gate.limit = number(value)?,
+            (Section::Gate, "shell_writes") => {
                 gate.shell_writes =
                     choice(value, &[("deny", ShellWrites::Deny), ("budget", ShellWrites::Budget)])?;
             }
-            ("gate", "scratch") => {
+            (Section::Gate, "scratch") => {
                 gate.scratch = choice(value, &[("code", Scratch::Code), ("free", Scratch::Free)])?;
             }
-            ("gate", "extensions") => {
+            (Section::Gate, "extensions") => {
                 gate.extensions = strings(value)?
                     .iter()
                     .map(|one| one.trim().trim_start_matches(['*', '.']).to_lowercase())
                     .collect();
             }
-            ("gate", "exempt") => gate.exempt = globs(value)?,
-            ("gate", "reroute") => gate.reroute = flag(value)?,
-            ("gate", "subagents") => {
+            (Section::Gate, "exempt") => gate.exempt = globs(value)?,
+            (Section::Gate, "reroute") => gate.reroute = flag(value)?,
+            (Section::Gate, "subagents") => {
                 gate.subagents =
                     choice(value, &[("pass", Subagents::Pass), ("cheaper", Subagents::Cheaper)])?;
             }
-            ("undo", "enabled") => undo.enabled = flag(value)?,
-            ("undo", "exclude") => undo.exclude = globs(value)?,
-            ("undo", "max_days") => undo.max_days = number(value)?,
-            ("undo", "max_mb") => undo.max_mb = number(value)?,
-            ("launcher", "deadline") => launcher.deadline = number(value)?,
-            ("launcher", "lock_wait") => launcher.lock_wait = number(value)?,
-            ("launcher", "request_ttl") => launcher.request_ttl = number(value)?,
-            ("policy", _) if self.scope == Scope::User => {
+            (Section::Undo, "enabled") => undo.enabled = flag(value)?,
+            (Section::Undo, "exclude") => undo.exclude = globs(value)?,
+            (Section::Undo, "max_days") => undo.max_days = number(value)?,
+            (Section::Undo, "max_mb") => undo.max_mb = number(value)?,
+            (Section::Launcher, "deadline") => launcher.deadline = number(value)?,
+            (Section::Launcher, "lock_wait") => launcher.lock_wait = number(value)?,
+            (Section::Launcher, "request_ttl") => launcher.request_ttl = number(value)?,
+            (Section::Policy, _) if self.scope == Scope::User => {
                 policy.user.insert(key.to_owned(), choice(value, &Policy::NAMES)?);
                 check_role_key(key)?;
             }
-            ("policy", _) => {
+            (Section::Policy, _) => {
                 let (chosen, users) = (choice(value, &Policy::NAMES)?, policy.of_user(key));
                 if chosen < users {
                     return Err(format!(
@@ -186,22 +184,20 @@ impl Layer<'_> {
                 }
                 check_role_key(key)?;
             }
-            ("prices", _) => drop(prices.insert(key.to_owned(), price(value)?)),
-            ("roles", _) => return Err("expected a table, such as [roles.executor]".to_owned()),
-            _ => {
-                let keys =
-                    SECTIONS.iter().find(|(name, _)| *name == section).map(|(_, keys)| *keys);
-                return Err(
-                    misplaced(key).unwrap_or_else(|| unknown("key", key, keys.unwrap_or_default()))
-                );
+            (Section::Prices, _) => drop(prices.insert(key.to_owned(), price(value)?)),
+            (Section::Roles, _) => {
+                return Err("expected a table, such as [roles.executor]".to_owned());
             }
+            _ => return Err(misplaced(key).unwrap_or_else(|| unknown("key", key, keys))),
         }
         Ok(())
     }
 
     fn set_role(&mut self, name: &str, key: &str, value: &Item) -> Result<(), String> {
-        let mut role =
-            self.config.codex_role(name).ok_or_else(|| unknown("role", name, SECTIONS[4].1))?;
+        let mut role = self
+            .config
+            .codex_role(name)
+            .ok_or_else(|| unknown("role", name, &roles::core_names()))?;
         let field = match key {
             "model" => &mut role.model,
             "effort" => &mut role.effort,
@@ -224,7 +220,7 @@ impl Layer<'_> {
 }
 
 fn misplaced(key: &str) -> Option<String> {
-    let (section, _) = SECTIONS.iter().find(|(_, keys)| keys.contains(&key))?;
+    let (section, ..) = SECTIONS.iter().find(|(.., keys)| keys.contains(&key))?;
     Some(format!("`{key}` belongs under [{section}]"))
 }
 
@@ -269,13 +265,11 @@ fn strings(value: &Item) -> Result<Vec<String>, String> {
     items.ok_or_else(|| "expected a list of strings, such as [\"a\", \"b\"]".to_owned())
 }
 
-fn globs(value: &Item) -> Result<Vec<String>, String> {
-    let globs = strings(value)?;
-    for glob in &globs {
-        glob::Pattern::new(glob)
-            .map_err(|error| format!("`{glob}` is not a glob: {}", error.msg))?;
-    }
-    Ok(globs)
+fn globs(value: &Item) -> Result<Globs, String> {
+    Globs::new(strings(value)?).map_err(|error| match error {
+        ignore::Error::Glob { glob: Some(glob), err } => format!("`{glob}` is not a glob: {err}"),
+        other => other.to_string(),
+    })
 }
 
 fn price(value: &Item) -> Result<Price, String> {

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 pub use layer::Scope;
 pub use policy::{Policies, Policy, check_role_key, role_key};
 
+use crate::sys::globs::Globs;
+use crate::sys::paths;
+
 #[derive(Default)]
 pub struct Config {
     pub gate: Gate,
@@ -36,7 +39,7 @@ pub struct Gate {
     pub shell_writes: ShellWrites,
     pub scratch: Scratch,
     pub extensions: Vec<String>,
-    pub exempt: Vec<String>,
+    pub exempt: Globs,
     pub reroute: bool,
     pub subagents: Subagents,
 }
@@ -49,7 +52,7 @@ impl Default for Gate {
             shell_writes: ShellWrites::Deny,
             scratch: Scratch::Code,
             extensions: Vec::new(),
-            exempt: Vec::new(),
+            exempt: Globs::default(),
             reroute: true,
             subagents: Subagents::Pass,
         }
@@ -87,14 +90,14 @@ pub enum Subagents {
 #[derive(Serialize)]
 pub struct Undo {
     pub enabled: bool,
-    pub exclude: Vec<String>,
+    pub exclude: Globs,
     pub max_days: u64,
     pub max_mb: u64,
 }
 
 impl Default for Undo {
     fn default() -> Self {
-        Self { enabled: true, exclude: Vec::new(), max_days: 14, max_mb: 500 }
+        Self { enabled: true, exclude: Globs::default(), max_days: 14, max_mb: 500 }
     }
 }
 
@@ -124,12 +127,7 @@ pub struct RoleChoice {
 
 impl Config {
     pub fn codex_role(&self, name: &str) -> Option<RoleChoice> {
-        let (model, effort) = match name {
-            "executor" => ("gpt-6.2-sol", "medium"),
-            "deep-reasoner" => ("gpt-6.2-sol", "max"),
-            "runner" => ("gpt-6-luna", "low"),
-            _ => return None,
-        };
+        let (model, effort) = crate::roles::core(name)?.on_codex?;
         let default = || RoleChoice {
             model: model.into(),
             effort: effort.into(),
@@ -164,6 +162,21 @@ pub struct Problem {
     pub file: PathBuf,
     pub line: Option<usize>,
     pub message: String,
+    #[serde(skip)]
+    pub section: Section,
+}
+
+/// The part of a file that a problem lies in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Section {
+    Gate,
+    Policy,
+    Undo,
+    Launcher,
+    Roles,
+    Prices,
+    Unknown,
+    WholeFile,
 }
 
 impl fmt::Display for Problem {
@@ -171,4 +184,16 @@ impl fmt::Display for Problem {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         write!(out, "{}{line}: {}", self.file.display(), self.message)
     }
+}
+
+/// Claude Code's worktrees are copies of the project, kept inside it.
+pub const WORKTREES: &str = "/.claude/worktrees/";
+
+/// Whether globs that are written for `project` cover a path.
+pub fn covers(globs: &Globs, project: &str, path: &str) -> bool {
+    let copied = || {
+        let rest = path.strip_prefix(project)?.strip_prefix(WORKTREES)?;
+        Some(rest.split_once('/')?.1)
+    };
+    globs.cover(copied().or(paths::below(project, path)).unwrap_or(path), path)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::roles::assets;
+use crate::roles;
 
 /// From loosest to strictest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
@@ -47,11 +47,7 @@ pub fn role_key(name: &str) -> String {
 
 /// Any agent's name is a valid key, so only a name one slip away from one of ours is taken for a typo.
 pub fn check_role_key(key: &str) -> Result<(), String> {
-    let ours = assets::ROLES
-        .iter()
-        .chain(&assets::SPECIALISTS)
-        .map(|(name, _)| *name)
-        .chain(["default", "main"]);
+    let ours = roles::all().map(|role| role.name).chain(["default", "main"]);
     let near = ours.into_iter().find(|name| {
         name.len().abs_diff(key.len()) < 2 && strsim::damerau_levenshtein(name, key) == 1
     });

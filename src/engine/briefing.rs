@@ -7,100 +7,78 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
-
-use super::facts::session_project;
-use crate::gate::event::{Event, Host};
-use crate::host::{Folders, Reply, variable};
-use crate::roles::assets;
-use crate::store::session::{self, Session};
-use crate::store::{self, switch};
-use crate::sys::files;
+use super::Inquiry;
+use crate::gate::{Audience, Decision};
+use crate::host::Folders;
+use crate::roles;
+use crate::store::switch;
+use crate::sys::{clock, files};
 
 const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no \
                        longer apply: edit files yourself as usual.";
 
 /// Whether the instructions come from the hook, because no `CLAUDE.md` import carries them.
 fn delivered_by_hook(folders: &Folders) -> bool {
-    folders.host == Host::Codex || variable("CLAUDE_PLUGIN_ROOT").is_some()
+    !folders.host.imports_instructions || folders.plugin_root.is_some()
 }
 
 fn instructions(folders: &Folders) -> String {
-    let shipped =
-        if folders.host == Host::Codex { assets::CODEX_INSTRUCTIONS } else { assets::INSTRUCTIONS };
-    let text = files::read_text(&folders.own("fable.md"))
-        .ok()
-        .flatten()
-        .unwrap_or_else(|| shipped.to_owned());
-    if folders.host == Host::Claude && delivered_by_hook(folders) {
-        assets::ROLES.iter().fold(text, |text, (role, _)| {
-            text.replace(&format!("`{role}`"), &format!("`fable:{role}`"))
-        })
-    } else {
-        text
+    let own = files::read_text(&folders.own("fable.md")).ok().flatten();
+    let mut text = own.unwrap_or_else(|| folders.host.instructions.to_owned());
+    if folders.plugin_root.is_some() {
+        for role in roles::core_names() {
+            text = text.replace(&format!("`{role}`"), &format!("`fable:{role}`"));
+        }
     }
+    text
 }
 
-pub fn session_start(folders: &Folders, event: &Event, fresh: bool) -> Reply {
-    let by_hook = delivered_by_hook(folders);
+pub fn session_start(inquiry: &Inquiry, fresh: bool, decision: &mut Decision) {
+    let (context, id) = (inquiry.context, &inquiry.event.session);
+    let by_hook = delivered_by_hook(&context.folders);
     // A resumed history still holds what it was told, and the next prompt corrects that if need be.
-    let is_settled = !fresh
-        && (!by_hook
-            || session::peek(folders, &event.session).is_some_and(|state| state.briefed.is_some()));
-    if event.caller.role.is_some() || is_settled {
-        return Reply::default();
+    if !fresh
+        && (!by_hook || context.sessions.peek(id).is_some_and(|state| state.briefed.is_some()))
+    {
+        return;
     }
-    let briefed = if by_hook { crate::hook::is_active(folders) } else { switch::is_on(folders) };
-    let record = || -> Result<()> {
-        let mut session = Session::open(folders, &event.session)?;
+    let briefed = context.is_on || (!by_hook && switch::is_on(&context.folders));
+    let saved = context.sessions.open(id).and_then(|mut session| {
         session.state.briefed = (fresh || briefed).then_some(briefed);
-        session.state.locate(|| session_project(event), &event.cwd);
+        inquiry.locate(&mut session.state);
         session.save()
-    };
-    if let Err(error) = record() {
-        crate::hook::fail_open(folders, &event.session, "state", &format!("{error:#}"));
-    }
-    Reply::context((by_hook && briefed).then(|| instructions(folders)))
+    });
+    decision.survive("state", saved);
+    decision.tell(Audience::Model, (by_hook && briefed).then(|| instructions(&context.folders)));
 }
 
-pub fn prompt(
-    folders: &Folders,
-    event: &Event,
-    typed: Option<&str>,
-    transcript: &str,
-) -> Result<Reply> {
-    if event.caller.role.is_some() {
-        return Ok(Reply::default());
-    }
-    let on = crate::hook::is_active(folders);
-    let undo = store::config::load(folders, Path::new(&event.cwd)).undo;
-    let mut session = Session::open(folders, &event.session)?;
+pub fn prompt(inquiry: &Inquiry, typed: Option<&str>, transcript: &str, decision: &mut Decision) {
+    let (context, event) = (inquiry.context, inquiry.event);
+    let (on, folders) = (context.is_on, &context.folders);
+    let Some(mut session) = decision.survive("state", context.sessions.open(&event.session)) else {
+        return;
+    };
     let state = &mut session.state;
     let prompt_id = event.prompt_id.clone().unwrap_or_default();
     match typed {
-        Some(words) => {
-            state.begin_turn(
-                &prompt_id,
-                Some(if on && undo.enabled { words.to_owned() } else { String::new() }),
-            );
+        Some(words) if on && inquiry.config().undo.enabled => {
+            state.begin_turn(&prompt_id, Some(words.to_owned()));
         }
+        Some(_) => state.begin_turn(&prompt_id, Some(String::new())),
         // A background task's notice continues the user's request.
         None => state.prompt_id = prompt_id,
     }
-    state.locate(|| session_project(event), &event.cwd);
+    inquiry.locate(state);
     let briefed =
         state.briefed.replace(on).unwrap_or_else(|| presumably_briefed(folders, transcript));
-    session.save()?;
-    drop(session);
-    crate::hook::tidy(folders, &undo);
-    let news = || {
-        if on {
+    if decision.survive("state", session.save()).is_some() && briefed != on {
+        let news = if on {
             format!("fable is now on. From here on, follow this:\n\n{}", instructions(folders))
         } else {
             REVOKED.to_owned()
-        }
-    };
-    Ok(Reply::context((briefed != on).then(news)))
+        };
+        decision.tell(Audience::Model, Some(news));
+    }
 }
 
 /// With no record, a conversation saw the switch as it is now, unless that has moved since it began.
@@ -120,7 +98,5 @@ fn started(transcript: &str) -> Option<u64> {
         .read_to_end(&mut head)
         .ok()?;
     let head = String::from_utf8_lossy(&head);
-    let time: jiff::Timestamp =
-        head.split_once("\"timestamp\":\"")?.1.split('"').next()?.parse().ok()?;
-    time.as_second().try_into().ok()
+    clock::parse(head.split_once("\"timestamp\":\"")?.1.split('"').next()?)
 }

@@ -1,8 +1,7 @@
 //! Sorts a command into read-only, dangerous, or neither, from its effects.
 
 use super::Places;
-use crate::shell::partial::{self, MEMBER};
-use crate::shell::{Analysis, Change, Nature};
+use crate::shell::{Analysis, Change, Nature, PathPattern};
 use crate::sys::paths::is_within;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,16 +49,16 @@ impl Class {
 }
 
 fn harm(change: &Change, places: &Places) -> Option<&'static str> {
-    let is_disk = |path: &str| {
-        path.strip_prefix("/dev/").is_some_and(|device| {
-            device.starts_with(partial::UNKNOWN)
+    let is_disk = |path: &PathPattern| {
+        path.start().strip_prefix("/dev/").is_some_and(|device| {
+            (device.is_empty() && path.known().is_none() && !path.is_list())
                 || DISKS.iter().any(|start| device.starts_with(start))
         })
     };
     match change {
         Change::Run { nature: Nature::Destructive(harm), .. } => Some(harm),
         Change::Remove { path, recursive }
-            if is_whole_tree(path, places) && (*recursive || path.ends_with(MEMBER)) =>
+            if is_whole_tree(path, places) && (*recursive || path.everything_in().is_some()) =>
         {
             Some("wipes a system or home folder")
         }
@@ -67,13 +66,13 @@ fn harm(change: &Change, places: &Places) -> Option<&'static str> {
             Some("moves a system or home folder")
         }
         Change::Alter { path, recursive }
-            if is_whole_tree(path, places) && (*recursive || path == "/") =>
+            if is_whole_tree(path, places) && (*recursive || path.known() == Some("/")) =>
         {
             Some("changes the permissions of a system or home folder")
         }
         Change::MakeFolder { .. } | Change::Create { .. } => None,
         _ if change.paths().any(is_disk) => Some("overwrites a disk"),
-        _ if change.paths().any(|path| VITAL.iter().any(|vital| is_within(vital, path))) => {
+        _ if change.paths().any(|path| VITAL.iter().any(|vital| path.below(vital).is_some())) => {
             Some("changes a file that the system needs")
         }
         _ => None,
@@ -81,15 +80,14 @@ fn harm(change: &Change, places: &Places) -> Option<&'static str> {
 }
 
 /// The root, a system folder, a home or its keys, or everything in one.
-fn is_whole_tree(path: &str, places: &Places) -> bool {
-    let everything =
-        path.strip_suffix(MEMBER).map(|start| start.strip_suffix('.').unwrap_or(start));
-    let folder = everything
-        .and_then(|start| start.strip_suffix('/'))
-        .unwrap_or(path)
-        .trim_end_matches("/.ssh");
+fn is_whole_tree(path: &PathPattern, places: &Places) -> bool {
+    let whole = path.everything_in().map_or_else(|| path.to_string(), str::to_owned);
+    let folder = whole.trim_end_matches("/.ssh");
     let holds_a_home = folder != "/tmp" && places.homes.iter().any(|home| is_within(folder, home));
     let is_a_home = holds_a_home
-        || matches!(partial::parent(folder), "/home" | "/Users" | "/mnt/c/Users" | "/c/Users");
+        || matches!(
+            folder.rsplit_once('/').unwrap_or_default().0,
+            "/home" | "/Users" | "/mnt/c/Users" | "/c/Users"
+        );
     matches!(folder, "" | "/") || SYSTEM_FOLDERS.contains(&folder) || is_a_home
 }

@@ -2,7 +2,7 @@
 
 use super::Facts;
 use crate::config::{Config, Scratch};
-use crate::shell::partial::{self, MEMBER};
+use crate::shell::PathPattern;
 use crate::sys::paths;
 
 #[rustfmt::skip]
@@ -29,31 +29,42 @@ pub enum Kind {
     Unknown,
 }
 
-pub fn kind(path: &str, config: &Config, facts: &dyn Facts) -> Kind {
-    let by_name = by_name(path, config);
-    // `notes.txt` may be a symlink to `app.py`.
-    let real = if partial::is_known(path) { facts.real_path(path) } else { path.to_owned() };
-    let kind = if by_name == Kind::Other { self::by_name(&real, config) } else { by_name };
-    if kind != Kind::Other && is_exempt(&real, config, facts) { Kind::Other } else { kind }
+pub fn is_code(path: &PathPattern, config: &Config, facts: &dyn Facts) -> bool {
+    kind(path, config, facts) == Kind::Code
 }
 
-fn by_name(path: &str, config: &Config) -> Kind {
-    let name = partial::file_name(path).to_lowercase();
+pub fn kind(path: &PathPattern, config: &Config, facts: &dyn Facts) -> Kind {
+    let by_name = by_name(path, config);
+    // `notes.txt` may be a symlink to `app.py`.
+    let real =
+        path.known().map_or_else(|| path.clone(), |path| PathPattern::exact(facts.real_path(path)));
+    let kind = if by_name == Kind::Other { self::by_name(&real, config) } else { by_name };
+    if kind != Kind::Other && is_exempt(&real.to_string(), config, facts) {
+        Kind::Other
+    } else {
+        kind
+    }
+}
+
+fn by_name(path: &PathPattern, config: &Config) -> Kind {
+    let name = path.name();
     let mut extensions =
         EXTENSIONS.iter().copied().chain(config.gate.extensions.iter().map(String::as_str));
-    let may_be_code = match name.rsplit_once('.') {
-        Some((_, extension)) if partial::is_known(extension) => {
+    let extension = name.extension();
+    let may_be_code = match &extension {
+        Some(extension) if extension.known().is_some() => {
             // A configured extension may have several parts, as `yaml.j2` does.
-            let ends_with =
-                |known: &str| name.strip_suffix(known).is_some_and(|stem| stem.ends_with('.'));
+            let ends_with = |known: &str| {
+                name.end().strip_suffix(known).is_some_and(|stem| stem.ends_with('.'))
+            };
             return if extensions.any(ends_with) { Kind::Code } else { Kind::Other };
         }
-        Some((_, extension)) => extensions.any(|known| partial::could_be(extension, known)),
-        None => name.ends_with(partial::is_gap),
+        Some(extension) => extensions.any(|known| extension.could_be(known)),
+        None => name.known().is_none() && name.end().is_empty(),
     };
-    if !may_be_code || NEVER_CODE.iter().any(|start| name.starts_with(start)) {
+    if !may_be_code || NEVER_CODE.iter().any(|start| name.start().starts_with(start)) {
         Kind::Other
-    } else if name.rsplit('.').next().is_some_and(|end| end.contains(MEMBER)) {
+    } else if extension.unwrap_or(name).is_list() {
         Kind::UnknownList
     } else {
         Kind::Unknown
@@ -73,5 +84,5 @@ fn is_exempt(path: &str, config: &Config, facts: &dyn Facts) -> bool {
         || configured
             .iter()
             .chain([&project])
-            .any(|root| paths::matches_any(&gate.exempt, root, path))
+            .any(|root| crate::config::covers(&gate.exempt, root, path))
 }

@@ -2,41 +2,19 @@
 
 use crate::shell::Change;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, clap::ValueEnum)]
-pub enum Host {
-    Claude,
-    Codex,
-}
-
-impl Host {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
-
-    /// As `--host` spells it.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-        }
-    }
-
-    /// What to add to a command to aim it at this host.
-    pub fn flag(self) -> &'static str {
-        match self {
-            Self::Claude => "",
-            Self::Codex => " --host codex",
-        }
-    }
+/// What the rules need to know of a client.
+pub struct Client {
+    /// Whether a hook can put a call to the user.
+    pub can_ask: bool,
+    pub edit_tools: &'static str,
+    /// Whether `apply_patch` is its edit tool, even when it is called through the shell.
+    pub patches: bool,
+    /// How the model is told to delegate, up to the role's name.
+    pub delegate_call: &'static str,
 }
 
 pub struct Event {
-    pub host: Host,
+    pub client: &'static Client,
     pub session: String,
     /// The client's id for the current prompt.
     pub prompt_id: Option<String>,
@@ -45,6 +23,22 @@ pub struct Event {
     pub cwd: String,
     pub caller: Caller,
     pub moment: Moment,
+}
+
+impl Event {
+    /// The main agent's, in a turn of its own.
+    pub fn new(client: &'static Client, cwd: &str, moment: Moment) -> Self {
+        Self {
+            client,
+            session: "nosession".to_owned(),
+            prompt_id: Some(String::new()),
+            call_id: String::new(),
+            in_background: false,
+            cwd: cwd.to_owned(),
+            caller: Caller::default(),
+            moment,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -79,7 +73,7 @@ pub enum Moment {
 
 pub enum Action {
     /// An edit tool, with paths as the payload gives them.
-    Edit(Vec<Change>),
+    Edit(Vec<Change<String>>),
     Shell(String),
     Delegate {
         agent_type: Option<String>,

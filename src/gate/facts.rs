@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Turn;
 use crate::shell::World;
 use crate::sys::paths;
 
@@ -22,16 +23,8 @@ pub trait Facts {
     #[expect(clippy::option_option)]
     fn agent_model(&self, name: &str) -> Option<Option<String>>;
     fn subagent_model(&self) -> Option<SubagentModel>;
-    fn workflow_script(&self, path: &str) -> Option<String>;
-}
-
-#[derive(Clone, Default)]
-pub struct Turn {
-    /// The code files edited so far, as real paths.
-    pub files: Vec<String>,
-    pub denials: usize,
-    /// Files left from `fable allow`.
-    pub granted: usize,
+    /// A file, named from the working folder.
+    fn text_of(&self, path: &str) -> Option<String>;
 }
 
 pub struct Role {

@@ -1,44 +1,30 @@
-//! The fuzzer's way in. It exists only under `cargo fuzz`, and touches no file.
+//! The fuzzer's way in. It exists only under the `fuzz` feature, and writes no file.
 
-use std::sync::Arc;
-
-use crate::gate::event::{Action, Host, Moment};
-use crate::host::{Payload, self};
-use crate::shell::{World, self};
-use crate::shell::script::workflow;
-
-struct Nowhere;
-
-impl World for Nowhere {
-    fn variable(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn is_folder(&self, path: &str) -> bool {
-        path.ends_with("src")
-    }
-
-    fn is_link(&self, path: &str) -> bool {
-        path.ends_with("link")
-    }
-
-    fn names_in(&self, _: &str) -> Vec<String> {
-        ["a.py", "b.md", "src"].map(String::from).to_vec()
-    }
-}
+use crate::engine::{self, Context};
+use crate::gate::event::{Action, Event, Moment};
+use crate::host::{self, Folders, Host, Payload, reply};
+use crate::sys::content::decode;
 
 /// Reads the bytes as a payload, and failing that as a command.
+///
+/// # Panics
+/// Where the hook would, and fail open.
 pub fn exercise(bytes: &[u8]) {
-    let world: Arc<dyn World> = Arc::new(Nowhere);
-    let analyze = |command: &str| drop(shell::analyze(command, "/project", &world));
-    let Ok(payload) = Payload::parse(bytes) else {
-        return analyze(&String::from_utf8_lossy(bytes));
-    };
+    let text = decode(bytes);
+    let payload = Payload::parse(&text);
     for host in Host::ALL {
-        match host::event(host, &payload).moment {
-            Moment::BeforeTool(Action::Shell(command)) => analyze(&command),
-            Moment::BeforeTool(Action::Workflow(script)) => drop(workflow::agent_calls(&script)),
-            _ => drop(payload.object("tool_input").with("model", "opus")),
-        }
+        let as_command = || {
+            Event::new(
+                &host.traits().client,
+                "/nowhere",
+                Moment::BeforeTool(Action::Shell(text.to_string())),
+            )
+        };
+        let event =
+            payload.as_ref().map_or_else(|_| as_command(), |payload| host::event(host, payload));
+        let folders =
+            Folders { host, root: "/nowhere".into(), started_in: None, plugin_root: None };
+        let decision = engine::handle(&event, &Context::imagined(folders));
+        assert!(payload.iter().all(|payload| reply::json(&decision, payload).is_ok()));
     }
 }

@@ -4,9 +4,11 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::gate::event::Host;
-use crate::host::{Folders, Payload};
-use crate::store::{self, session};
+use crate::host::{Folders, Host, Payload};
+use crate::store;
+use crate::store::session::Sessions;
+use crate::sys::clock;
+use crate::sys::content::decode;
 
 /// Prints the segment, after the output of the user's own `wrapped` command.
 pub fn run(wrapped: Option<&str>) -> u8 {
@@ -16,7 +18,9 @@ pub fn run(wrapped: Option<&str>) -> u8 {
     if !line.is_empty() {
         line.extend(" · ".bytes());
     }
-    line.extend(segment(&Payload::parse(&input).unwrap_or_default()).bytes().chain([b'\n']));
+    line.extend(
+        segment(&Payload::parse(&decode(&input)).unwrap_or_default()).bytes().chain([b'\n']),
+    );
     _ = io::stdout().write_all(&line);
     0
 }
@@ -37,7 +41,7 @@ fn output_of(command: &str, input: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn segment(payload: &Payload) -> String {
-    let Some(folders) = Folders::of(Host::Claude).ok().filter(super::is_active) else {
+    let Some(folders) = Folders::of(Host::Claude).ok().filter(store::switch::is_active) else {
         return "fable off".to_owned();
     };
     let cwd = payload
@@ -45,12 +49,14 @@ fn segment(payload: &Payload) -> String {
         .or_else(|| payload.object("workspace").text("current_dir"))
         .unwrap_or_default();
     let limit = store::config::load(&folders, Path::new(&cwd)).gate.limit;
-    let state =
-        payload.text("session_id").and_then(|id| session::peek(&folders, &id)).unwrap_or_default();
+    let state = payload
+        .text("session_id")
+        .and_then(|id| Sessions::on_disk(&folders).peek(&id))
+        .unwrap_or_default();
     let used = if payload.text("prompt_id").is_some_and(|id| id == state.prompt_id) {
-        state.files.len()
+        state.turn.files.len()
     } else {
         0
     };
-    format!("fable {used}/{}", limit.max(used) + state.grant())
+    format!("fable {used}/{}", limit.max(used) + state.grant(clock::now()))
 }

@@ -4,23 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::gate::event::Host;
+use super::Host;
+use crate::sys::env::{home, variable};
 use crate::sys::paths;
-
-/// An environment variable that is set and not empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// From `HOME` alone. The `dirs` crate would fall back to the account's real home, which lets a test
-/// with an empty environment reach a real set-up.
-pub fn home() -> Option<String> {
-    variable("HOME")
-}
 
 /// The project that a folder belongs to: the top of its git repository, or else the folder.
 pub fn project_of(folder: &str) -> String {
-    let folder = folder.split("/.claude/worktrees/").next().unwrap_or(folder);
+    let folder = folder.split(crate::config::WORKTREES).next().unwrap_or(folder);
     // A dotfiles repository does not make all of the home folder one project.
     let home = home().unwrap_or_default();
     let mut candidates = Path::new(folder)
@@ -36,43 +26,39 @@ pub struct Folders {
     pub host: Host,
     /// The client's own folder.
     pub root: PathBuf,
+    /// The folder that the session began in, where the client tells its hooks.
+    pub started_in: Option<String>,
+    /// Set when the hook runs as a plugin.
+    pub plugin_root: Option<PathBuf>,
 }
 
 impl Folders {
     pub fn of(host: Host) -> Result<Self> {
-        let name = Self::variable_of(host);
+        let name = host.folder_variable;
         let root = variable(name)
             .map(PathBuf::from)
-            .or_else(|| Some(Path::new(&home()?).join(Self::dot_folder(host))));
+            .or_else(|| Some(Path::new(&home()?).join(host.dot_folder)));
         let root = root.with_context(|| {
-            format!("neither HOME nor {name} is set, so there is no {} folder", host.title())
+            format!("neither HOME nor {name} is set, so there is no {} folder", host.title)
         })?;
-        Ok(Self { host, root: std::path::absolute(root)? })
+        let (started_in, plugin_root) = match host {
+            Host::Claude => {
+                (variable("CLAUDE_PROJECT_DIR"), variable("CLAUDE_PLUGIN_ROOT").map(PathBuf::from))
+            }
+            Host::Codex => (None, None),
+        };
+        Ok(Self { host, root: std::path::absolute(root)?, started_in, plugin_root })
     }
 
     /// The folders of the client named, or else of every client that has any. Never empty.
     pub fn all(named: Option<Host>) -> Result<Vec<Self>> {
-        let wanted = Host::ALL.into_iter().filter(|host| named.is_none_or(|named| named == *host));
+        let wanted =
+            Host::ALL.into_iter().filter(|host| named.is_none_or(|named| named.key == host.key));
         let found: Vec<Self> = wanted.filter_map(|host| Self::of(host).ok()).collect();
         if found.is_empty() {
             Ok(vec![Self::of(named.unwrap_or(Host::Claude))?])
         } else {
             Ok(found)
-        }
-    }
-
-    pub fn variable_of(host: Host) -> &'static str {
-        match host {
-            Host::Claude => "CLAUDE_CONFIG_DIR",
-            Host::Codex => "CODEX_HOME",
-        }
-    }
-
-    /// The name of the client's folder, in the home folder and in a project.
-    pub fn dot_folder(host: Host) -> &'static str {
-        match host {
-            Host::Claude => ".claude",
-            Host::Codex => ".codex",
         }
     }
 

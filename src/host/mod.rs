@@ -4,24 +4,71 @@ pub mod claude;
 mod codex;
 mod folders;
 mod payload;
-mod reply;
+pub mod reply;
 
 pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
-pub use folders::{Folders, home, project_of, variable};
+pub use folders::{Folders, project_of};
 pub use payload::Payload;
-pub use reply::Reply;
 
-use crate::gate::event::{Caller, Event, Host, Moment};
+use crate::gate::event::{Caller, Client, Event, Moment};
+use crate::sys::env;
+
+/// It cannot be compared: code asks for a trait, or matches, so that the compiler finds each place.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Host {
+    Claude,
+    Codex,
+}
+
+pub struct Traits {
+    /// As `--host` spells it.
+    pub key: &'static str,
+    pub title: &'static str,
+    /// What to add to a command to aim it at this host.
+    pub flag: &'static str,
+    /// The name of its folder, in the home folder and in a project.
+    pub dot_folder: &'static str,
+    pub folder_variable: &'static str,
+    session_variable: &'static str,
+    /// The main agent's instructions and the hook entries, as shipped.
+    pub instructions: &'static str,
+    pub hooks: &'static str,
+    /// Whether it can load the instructions itself, through `active.md`.
+    pub imports_instructions: bool,
+    pub has_prices: bool,
+    /// What the user must do before an install takes effect.
+    pub after_install: &'static str,
+    pub client: Client,
+}
+
+impl Host {
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+
+    pub fn traits(self) -> &'static Traits {
+        match self {
+            Self::Claude => &claude::TRAITS,
+            Self::Codex => &codex::TRAITS,
+        }
+    }
+
+    /// The session that a command was typed in, if it was typed in one.
+    pub fn current_session(self) -> Option<String> {
+        env::variable(self.session_variable)
+    }
+}
+
+impl std::ops::Deref for Host {
+    type Target = Traits;
+
+    fn deref(&self) -> &Traits {
+        self.traits()
+    }
+}
 
 /// Which client sent a payload, when the hook's command line does not say.
 pub fn sender(payload: &Payload) -> Host {
     let from_codex = payload.text("turn_id").is_some() && payload.text("prompt_id").is_none();
     if from_codex { Host::Codex } else { Host::Claude }
-}
-
-/// The session that a command was typed in, if it was typed in one.
-pub fn current_session(host: Host) -> Option<String> {
-    variable(if host == Host::Codex { "CODEX_THREAD_ID" } else { "CLAUDE_CODE_SESSION_ID" })
 }
 
 pub fn event(host: Host, payload: &Payload) -> Event {
@@ -51,12 +98,12 @@ pub fn event(host: Host, payload: &Payload) -> Event {
     let role = payload
         .text("agent_id")
         .map(|_| payload.text("agent_type").unwrap_or_else(|| "subagent".to_owned()));
-    let current_folder = || Some(std::env::current_dir().ok()?.to_string_lossy().into_owned());
+    let current_folder = || Some(env::current_folder().ok()?.to_string_lossy().into_owned());
     let mut event = Event {
-        host,
+        client: &host.traits().client,
         session: payload.text("session_id").unwrap_or_else(|| "nosession".to_owned()),
         prompt_id: payload.text("prompt_id"),
-        in_background: input.is_true("run_in_background") || tool == "Monitor",
+        in_background: input.get("run_in_background") == Some(true) || tool == "Monitor",
         call_id: payload.text("tool_use_id").unwrap_or_default(),
         cwd: payload
             .text("cwd")
@@ -66,8 +113,9 @@ pub fn event(host: Host, payload: &Payload) -> Event {
         caller: Caller { role, model: payload.text("model") },
         moment,
     };
-    if host == Host::Codex {
-        codex::identify(&mut event, payload);
+    match host {
+        Host::Claude => {}
+        Host::Codex => codex::identify(&mut event, payload),
     }
     event
 }

@@ -1,60 +1,56 @@
-//! The hook's answer, in the form that both clients read.
+//! A decision in the form that both clients read. There is no `allow`: it would skip the user's
+//! permission prompt.
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::value::to_raw_value;
 
 use super::Payload;
+use crate::gate::{Audience, Decision, Verdict};
 
-/// The default is a silent pass. There is no `allow`: it would skip the user's permission prompt.
-#[derive(Default)]
-pub struct Reply {
-    pub denial: Option<String>,
-    pub question: Option<String>,
-    pub for_model: Option<String>,
-    pub for_user: Option<String>,
-    /// The model that an Agent call is to run on instead.
-    pub model: Option<&'static str>,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system_message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hook_specific_output: Option<Specific<'a>>,
 }
 
-impl Reply {
-    pub fn context(text: Option<String>) -> Self {
-        Self { for_model: text, ..Self::default() }
-    }
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Specific<'a> {
+    hook_event_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_context: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    updated_input: Option<Payload<'a>>,
+}
 
-    /// What goes to standard output. A denial itself goes to standard error.
-    pub fn json(&self, payload: &Payload) -> Vec<u8> {
-        let member =
-            |key: &str, text: &str| format!("\"{key}\":{}", Value::from(text)).into_bytes();
-        let mut specific = Vec::new();
-        if let Some(reason) = &self.question {
-            specific.extend([
-                member("permissionDecision", "ask"),
-                member("permissionDecisionReason", reason),
-            ]);
-        }
-        specific.extend(self.for_model.iter().map(|text| member("additionalContext", text)));
-        // The client replaces the whole input, so every other field is echoed.
-        specific.extend(self.model.map(|model| {
-            [b"\"updatedInput\":".to_vec(), payload.object("tool_input").with("model", model)]
-                .concat()
-        }));
-        let mut members: Vec<Vec<u8>> =
-            self.for_user.iter().map(|text| member("systemMessage", text)).collect();
-        if !specific.is_empty() {
-            specific.insert(
-                0,
-                member(
-                    "hookEventName",
-                    payload.text("hook_event_name").as_deref().unwrap_or("PreToolUse"),
-                ),
-            );
-            members.push(
-                [b"\"hookSpecificOutput\":{", specific.join(&b',').as_slice(), b"}"].concat(),
-            );
-        }
-        if members.is_empty() {
-            Vec::new()
-        } else {
-            [b"{", members.join(&b',').as_slice(), b"}\n"].concat()
-        }
+/// What goes to standard output, if anything. A denial itself goes to standard error.
+pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option<String>> {
+    let question = decision.reason().filter(|_| decision.verdict() == Verdict::Ask);
+    let (context, system_message) = (decision.told(Audience::Model), decision.told(Audience::User));
+    let model = decision.rewrite.model.map(to_raw_value).transpose()?;
+    // The client replaces the whole input, so every other field is echoed.
+    let updated_input = model.as_ref().map(|model| {
+        let mut input = payload.object("tool_input");
+        input.set("model", model);
+        input
+    });
+    let is_specific = question.is_some() || context.is_some() || updated_input.is_some();
+    let hook_specific_output = is_specific.then(|| Specific {
+        hook_event_name: payload.text("hook_event_name").unwrap_or_else(|| "PreToolUse".into()),
+        permission_decision: question.is_some().then_some("ask"),
+        permission_decision_reason: question,
+        additional_context: context,
+        updated_input,
+    });
+    if system_message.is_none() && !is_specific {
+        return Ok(None);
     }
+    serde_json::to_string(&Reply { system_message, hook_specific_output }).map(Some)
 }

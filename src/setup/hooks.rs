@@ -9,12 +9,9 @@ use serde_json::{Value, json};
 use super::json::{Document, parent_of};
 use super::legacy;
 use super::plan::Plan;
-use crate::gate::event::Host;
-use crate::host;
-use crate::roles::assets;
-use crate::shell::partial;
+use crate::host::{self, Host};
 use crate::sys::files::real_path;
-use crate::sys::{paths, process};
+use crate::sys::{env, paths, process};
 use crate::ui::text::shell_quote;
 
 /// The running binary, as hooks are to call it.
@@ -26,9 +23,9 @@ pub struct Program {
 
 impl Program {
     pub fn current(portable: bool) -> Result<Self> {
-        let real = std::env::current_exe().context("cannot find fable's own binary")?;
+        let real = env::current_program().context("cannot find fable's own binary")?;
         // A package manager's link outlives the versioned folder that it leads into.
-        let link = std::env::args()
+        let link = env::arguments()
             .next()
             .and_then(|called| process::locate(&called))
             .filter(|called| called.is_symlink() && real_path(called) == real);
@@ -38,7 +35,7 @@ impl Program {
         let path =
             path.to_str().context("the path of fable's binary is not valid UTF-8")?.to_owned();
         let below_home = || {
-            let home = real_path(Path::new(&host::home()?));
+            let home = real_path(Path::new(&env::home()?));
             paths::below(home.to_str()?, &path).map(str::to_owned)
         };
         let outside =
@@ -63,11 +60,7 @@ impl Program {
 
 /// The shipped registration, pointed at this binary.
 pub fn registration(host: Host, program: &Program) -> Result<Value> {
-    let mut registration: Value = serde_json::from_str(if host == Host::Codex {
-        assets::CODEX_HOOKS
-    } else {
-        assets::CLAUDE_HOOKS
-    })?;
+    let mut registration: Value = serde_json::from_str(host.hooks)?;
     for (pointer, handler) in handlers(&registration) {
         let arguments = words(&handler)[1..].join(" ");
         let Some(Value::Object(handler)) = registration.pointer_mut(&pointer) else { continue };
@@ -106,7 +99,7 @@ pub fn words(handler: &Value) -> Vec<String> {
             .map(str::to_owned)
             .collect();
     }
-    let home = host::home().unwrap_or_default();
+    let home = env::home().unwrap_or_default();
     let claude = host::Folders::of(Host::Claude)
         .map(|folders| folders.root.display().to_string())
         .unwrap_or_default();
@@ -130,9 +123,9 @@ pub fn words(handler: &Value) -> Vec<String> {
 
 pub fn is_ours(handler: &Value, programs: &BTreeSet<String>) -> bool {
     let words = words(handler);
-    let is_fable = words.first().is_some_and(|program| {
-        partial::file_name(program) == "fable" || programs.contains(program)
-    });
+    let is_fable = words
+        .first()
+        .is_some_and(|program| paths::file_name(program) == "fable" || programs.contains(program));
     let arguments: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
     is_fable && matches!(arguments.as_slice(), ["hook"] | ["hook", "--host", _])
 }
@@ -176,7 +169,7 @@ pub fn register(text: &str, registration: &Value, plan: &mut Plan) -> Result<Str
 }
 
 fn ensure_container(document: &mut Document, pointer: &str, empty: &Value) -> Result<()> {
-    let key = partial::file_name(pointer);
+    let key = paths::file_name(pointer);
     if document.raw(pointer).is_none() {
         document.append(parent_of(pointer), Some(key), empty)
     } else if std::mem::discriminant(&document.get(pointer)) == std::mem::discriminant(empty) {

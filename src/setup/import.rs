@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::host::{self, Folders};
+use crate::host::Folders;
+use crate::sys::content::BOM;
+use crate::sys::env;
 use crate::sys::files::real_path;
-use crate::ui::text::BOM;
 
 const RELATIVE: &str = "@fable/active.md";
 
@@ -20,7 +21,7 @@ fn line(folders: &Folders) -> String {
 fn absolute_line(folders: &Folders) -> String {
     let selector = folders.own("active.md");
     let from_home =
-        host::home().and_then(|home| Some(Path::new("~").join(selector.strip_prefix(home).ok()?)));
+        env::home().and_then(|home| Some(Path::new("~").join(selector.strip_prefix(home).ok()?)));
     format!("@{}", from_home.unwrap_or(selector).display()).replace(' ', "\\ ")
 }
 
@@ -50,7 +51,7 @@ pub fn is_present(text: &str, folders: &Folders) -> bool {
         let folder = folder.replace('\0', " ");
         let folder = folder
             .strip_prefix('~')
-            .map_or(folder.clone(), |rest| host::home().unwrap_or_default() + rest);
+            .map_or(folder.clone(), |rest| env::home().unwrap_or_default() + rest);
         real_path(&base.with_file_name(folder)) == real_path(&folders.own(""))
     };
     prose(text)

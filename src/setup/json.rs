@@ -9,7 +9,7 @@ use jsonc_parser::common::Ranged;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::ui::text::BOM;
+use crate::sys::content::BOM;
 
 /// Strictly, as the client does: the range parser alone would accept comments and trailing commas.
 pub fn parse(text: &str) -> Result<Value> {

@@ -24,8 +24,7 @@ pub use pieces::Options;
 pub use plan::{Node, Plan};
 use record::Record;
 
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::sys::{files, lock};
 
 /// Also true of the original Python set-up, whose switch works the same way.

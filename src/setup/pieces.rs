@@ -8,12 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::hooks::{self, Program};
 use super::plan::{Node, Plan};
 use super::{codex_config, import, json, statusline, toml_text};
-use crate::gate::event::Host;
-use crate::host::Folders;
-use crate::roles::assets;
+use crate::host::{Folders, Host};
+use crate::roles::{CORE, SPECIALISTS};
 use crate::store::switch;
+use crate::sys::content::fingerprint;
 use crate::sys::files;
-use crate::ui::text::fingerprint;
 
 /// Once asked for, an option stays until an uninstall.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -76,25 +75,29 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
     let shipped =
         |name: &str, text: &str| Piece::Shipped { name: name.to_owned(), text: text.to_owned() };
     let registration = hooks::registration(folders.host, program)?;
-    let mut pieces = vec![shipped("fable/config.toml", assets::CONFIG)];
-    if folders.host == Host::Codex {
-        pieces.extend([
-            shipped("fable/fable.md", assets::CODEX_INSTRUCTIONS),
-            Piece::McpServer(program.path.clone()),
-        ]);
-        pieces.extend(options.no_native_agents.then_some(Piece::NativeAgentsOff));
-        pieces.push(Piece::Hooks { name: "hooks.json", registration });
-        return Ok(pieces);
+    let mut pieces = vec![
+        shipped("fable/config.toml", include_str!("../../fable/config.toml")),
+        shipped("fable/fable.md", folders.host.instructions),
+    ];
+    match folders.host {
+        Host::Claude => pieces.extend([
+            shipped("fable/empty.md", include_str!("../../fable/empty.md")),
+            Piece::Selector,
+        ]),
+        Host::Codex => {
+            pieces.push(Piece::McpServer(program.path.clone()));
+            pieces.extend(options.no_native_agents.then_some(Piece::NativeAgentsOff));
+            pieces.push(Piece::Hooks { name: "hooks.json", registration });
+            return Ok(pieces);
+        }
     }
-    pieces.extend([
-        shipped("fable/fable.md", assets::INSTRUCTIONS),
-        shipped("fable/empty.md", assets::NO_INSTRUCTIONS),
-        Piece::Selector,
-    ]);
-    let roles =
-        || assets::ROLES.iter().chain(assets::SPECIALISTS.iter().filter(|_| options.specialists));
+    let roles = || {
+        CORE.iter()
+            .chain(SPECIALISTS.iter().filter(|_| options.specialists))
+            .map(|role| (role.name, role.definition))
+    };
     if options.plugin {
-        let file = |(role, text): &(&'static str, &str)| Piece::Role {
+        let file = |(role, text): (&'static str, &str)| Piece::Role {
             name: format!("skills/fable/agents/{role}.md"),
             role,
             content: Node::File(text.as_bytes().to_vec()),
@@ -102,7 +105,10 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
         pieces.extend(roles().map(file));
         pieces.extend([
             Piece::PluginHooks(registration.clone()),
-            shipped("skills/fable/.claude-plugin/plugin.json", assets::PLUGIN_MANIFEST),
+            shipped(
+                "skills/fable/.claude-plugin/plugin.json",
+                include_str!("../../.claude-plugin/plugin.json"),
+            ),
         ]);
     }
     if options.loaders {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::record::{Edited, Record};
 use crate::host::Folders;
+use crate::sys::content::{fingerprint, is_utf16};
 use crate::sys::files;
-use crate::ui::text::{self, fingerprint};
 
 #[derive(Clone, PartialEq)]
 pub enum Node {
@@ -46,7 +46,7 @@ pub struct Plan {
 
 /// The text of a file that will be written back, so nothing in it may be lost in decoding.
 pub fn exact_text(path: &Path, bytes: Vec<u8>) -> Result<String> {
-    ensure!(!text::is_utf16(&bytes), "{} is saved as UTF-16; save it as UTF-8", path.display());
+    ensure!(!is_utf16(&bytes), "{} is saved as UTF-16; save it as UTF-8", path.display());
     String::from_utf8(bytes).map_err(|error| {
         let line =
             memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()])

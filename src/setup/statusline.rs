@@ -17,7 +17,7 @@ pub fn registered(command: &Value) -> Option<Registered> {
     let words = shlex::split(command.as_str()?)?;
     let (program, arguments) = words.split_first()?;
     match arguments {
-        _ if !crate::shell::partial::file_name(program).starts_with("fable") => None,
+        _ if !crate::sys::paths::file_name(program).starts_with("fable") => None,
         [verb] if verb == "statusline" => Some(Registered::Alone),
         [verb, flag, own] if verb == "statusline" && flag == "--wrap" => {
             Some(Registered::Wrapping(own.clone()))

@@ -5,7 +5,8 @@ use anyhow::{Context, Result, anyhow};
 use similar::DiffTag;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use crate::ui::text::{BOM, line_of};
+use crate::sys::content::BOM;
+use crate::ui::text::line_of;
 
 pub fn parse(text: &str) -> Result<DocumentMut> {
     let body = text.trim_start_matches(BOM);

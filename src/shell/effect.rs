@@ -1,6 +1,8 @@
-//! What analysing a command yields. Paths are absolute where that is known, and may hold gaps.
+//! What analysing a command yields. Paths are absolute where that is known.
 
 use std::sync::Arc;
+
+use super::PathPattern;
 
 #[derive(Default, Debug)]
 pub struct Analysis {
@@ -19,36 +21,36 @@ pub struct Effect {
 }
 
 #[derive(Debug, Clone)]
-pub enum Change {
+pub enum Change<P = PathPattern> {
     /// Content goes into a file.
     Write {
-        path: String,
+        path: P,
         means: Means,
     },
     Copy {
-        from: String,
-        to: String,
+        from: P,
+        to: P,
         moved: bool,
         text: Text,
     },
     Remove {
-        path: String,
+        path: P,
         recursive: bool,
     },
     /// An empty file or a link appears.
     Create {
-        path: String,
+        path: P,
     },
     MakeFolder {
-        path: String,
+        path: P,
     },
     /// Files that the command does not name change in a folder, as when an archive is unpacked.
     Fill {
-        folder: String,
+        folder: P,
     },
     /// Permissions or ownership change.
     Alter {
-        path: String,
+        path: P,
         recursive: bool,
     },
     /// A program that is not known to be read-only starts. `environment` is its `A=b` prefix.
@@ -90,9 +92,26 @@ pub enum Nature {
     Destructive(&'static str),
 }
 
-impl Change {
+impl<P> Change<P> {
+    pub fn map<Q>(self, to_path: impl Fn(P) -> Q) -> Change<Q> {
+        match self {
+            Self::Write { path, means } => Change::Write { path: to_path(path), means },
+            Self::Copy { from, to, moved, text } => {
+                Change::Copy { from: to_path(from), to: to_path(to), moved, text }
+            }
+            Self::Remove { path, recursive } => Change::Remove { path: to_path(path), recursive },
+            Self::Create { path } => Change::Create { path: to_path(path) },
+            Self::MakeFolder { path } => Change::MakeFolder { path: to_path(path) },
+            Self::Fill { folder } => Change::Fill { folder: to_path(folder) },
+            Self::Alter { path, recursive } => Change::Alter { path: to_path(path), recursive },
+            Self::Run { program, arguments, environment, nature } => {
+                Change::Run { program, arguments, environment, nature }
+            }
+        }
+    }
+
     /// Every file or folder that this names and changes.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
+    pub fn paths(&self) -> impl Iterator<Item = &P> {
         let (first, second) = match self {
             Self::Write { path, .. }
             | Self::Remove { path, .. }
@@ -102,6 +121,6 @@ impl Change {
             Self::Copy { from, to, moved, .. } => (Some(to), moved.then_some(from)),
             Self::Fill { .. } | Self::Run { .. } => (None, None),
         };
-        first.into_iter().chain(second).map(String::as_str)
+        first.into_iter().chain(second)
     }
 }

@@ -12,7 +12,9 @@ use super::bash::eval::Machine;
 use super::{Analysis, World};
 
 const LONGEST_COMMAND: usize = 2 << 20;
-const DEADLINE: Duration = Duration::from_secs(3);
+/// The allowance ends nearly every attempt long before this. An unoptimised build is many times
+/// slower, and its verdicts must not depend on how busy the machine is.
+const DEADLINE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 300 } else { 3 });
 
 /// What one attempt may use.
 #[derive(Clone, Copy)]
@@ -81,7 +83,7 @@ fn attempt(command: &str, folder: &str, world: &dyn World, allowance: Allowance)
     catch_unwind(run).unwrap_or_else(|_| gave_up(PANICKED))
 }
 
-pub const PANICKED: &str = "the shell analysis failed on this command";
+const PANICKED: &str = "the shell analysis failed on this command";
 
 fn gave_up(reason: &'static str) -> Analysis {
     Analysis { effects: Vec::new(), incomplete: Some(reason) }

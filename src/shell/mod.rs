@@ -1,18 +1,24 @@
 //! Command text to effects: what it writes, removes, moves and runs. Nothing is ever executed.
 //!
-//! `parse` turns text into our own small tree, `eval` walks that tree with whatever values can be
-//! known, and `programs` says what each program does with its arguments.
+//! `bash` follows the text with whatever values can be known, `programs` says what each program does
+//! with its arguments, and `script` reads inline programs.
 
 mod bash;
 mod effect;
 mod limits;
-pub mod partial;
+mod partial;
 pub mod patch;
+mod pattern;
 mod programs;
-pub mod script;
+mod script;
 
 pub use effect::{Analysis, Change, Effect, Means, Nature, Text};
 pub use limits::analyze;
+pub use pattern::PathPattern;
+pub use script::workflow;
+
+/// How the names start that `mktemp` and its kin are taken to make up.
+const MADE_UP_START: &str = "/tmp/tmp";
 
 /// The facts about the machine that a command's meaning depends on.
 pub trait World: Send + Sync {

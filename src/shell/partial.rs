@@ -2,6 +2,9 @@
 //!
 //! A gap is a Unicode noncharacter inside an ordinary `String`. A list of segments would be more
 //! explicit, but this way joining, splitting and even re-parsing as shell all work unchanged.
+//! No such string leaves `shell/`: a path comes out as a `PathPattern`.
+
+pub use crate::sys::paths::{file_name, join};
 
 /// One value that cannot be known, such as an inherited variable.
 pub const UNKNOWN: char = '\u{FDD0}';
@@ -20,18 +23,19 @@ pub fn is_known(text: &str) -> bool {
     text.is_ascii() || !text.contains(is_gap)
 }
 
+/// Text from outside, made unable to pass for a gap or for one of the marks of expansion.
+pub fn scrubbed(text: String) -> String {
+    let is_reserved = |c: char| ('\u{FDD0}'..='\u{FDEF}').contains(&c);
+    if text.is_ascii() { text } else { text.replace(is_reserved, "\u{FFFD}") }
+}
+
 pub fn unknown() -> String {
     UNKNOWN.to_string()
 }
 
 /// The text as people should read it, with `*` for each gap.
 pub fn display(text: &str) -> String {
-    text.replace(is_gap, "*")
-}
-
-pub fn file_name(path: &str) -> &str {
-    let path = path.trim_end_matches('/');
-    path.rsplit('/').next().unwrap_or(path)
+    if text.is_ascii() { text.to_owned() } else { text.replace(is_gap, "*") }
 }
 
 pub fn parent(path: &str) -> &str {
@@ -43,11 +47,6 @@ pub fn parent(path: &str) -> &str {
     }
 }
 
-/// Splits a path before the first of its parts that holds a gap.
-pub fn split_at_gap(path: &str) -> (&str, &str) {
-    path.split_at(path.find(is_gap).map_or(path.len(), |gap| path[..gap].rfind('/').unwrap_or(0)))
-}
-
 /// Splits `dir/a.py` into `dir/a` and `.py`. The second half is empty without an extension.
 pub fn split_extension(path: &str) -> (&str, &str) {
     let name = path.rfind('/').map_or(0, |slash| slash + 1);
@@ -57,26 +56,9 @@ pub fn split_extension(path: &str) -> (&str, &str) {
     }
 }
 
-pub fn join(folder: &str, path: &str) -> String {
-    if path.starts_with('/') || folder.is_empty() {
-        path.to_owned()
-    } else {
-        format!("{}/{path}", folder.trim_end_matches('/'))
-    }
-}
-
 /// Removes `.`, `..` and doubled slashes, without looking at the disk.
 pub fn normalize(path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_none_or(|last| is_known(last)) => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    let root = if path.starts_with('/') { "/" } else { "" };
-    format!("{root}{}", parts.join("/"))
+    crate::sys::paths::normalize_where(path, is_known)
 }
 
 /// Whether filling the gaps of `text` could give `candidate`.

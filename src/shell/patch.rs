@@ -3,7 +3,7 @@
 use super::{Change, Means, Text};
 
 /// The changes in a `*** Begin Patch` text.
-pub fn codex_changes(patch: &str) -> Vec<Change> {
+pub fn codex_changes(patch: &str) -> Vec<Change<String>> {
     let mut changes = Vec::new();
     let mut in_hunk = false;
     for line in patch.lines() {
@@ -33,7 +33,7 @@ pub fn codex_changes(patch: &str) -> Vec<Change> {
 }
 
 /// The changes in a unified or context diff, with `strip` leading folders taken off each path.
-pub fn diff_changes(diff: &str, strip: usize) -> Vec<Change> {
+pub fn diff_changes(diff: &str, strip: usize) -> Vec<Change<String>> {
     let name = |header: &str| {
         let name = header.split('\t').next().unwrap_or(header).trim().trim_matches('"');
         let stripped = name.splitn(strip.saturating_add(1), '/').last().unwrap_or(name);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::config::{Config, Problem, Scope};
+use crate::config::{Config, Problem, Scope, Section};
 use crate::host::Folders;
 use crate::sys::files;
 
@@ -11,11 +11,10 @@ use crate::sys::files;
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
     apply(&mut config, &folders.own("config.toml"), Scope::User);
-    let name = Path::new(Folders::dot_folder(folders.host)).join("fable.toml");
+    let name = Path::new(folders.host.dot_folder).join("fable.toml");
     // Or a `cd` out of the project would shed its policies.
-    let started_in =
-        crate::host::variable("CLAUDE_PROJECT_DIR").filter(|folder| !cwd.starts_with(folder));
-    for folder in cwd.ancestors().chain(started_in.as_deref().map(Path::new)) {
+    let started_in = folders.started_in.as_deref().filter(|folder| !cwd.starts_with(folder));
+    for folder in cwd.ancestors().chain(started_in.map(Path::new)) {
         let scope = if config.project.is_none() { Scope::Project } else { Scope::Enclosing };
         if apply(&mut config, &folder.join(&name), scope) {
             config.project.get_or_insert_with(|| folder.to_owned());
@@ -36,6 +35,7 @@ fn apply(config: &mut Config, file: &Path, scope: Scope) -> bool {
         Err(error) => config.problems.push(Problem {
             file: file.to_owned(),
             line: None,
+            section: Section::WholeFile,
             message: format!("{}; the file is skipped", error.root_cause()),
         }),
     }

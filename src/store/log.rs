@@ -2,14 +2,13 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Folders;
-use crate::sys::{files, lock};
+use crate::sys::{clock, files, lock};
 use crate::ui::text;
 
 /// At this size the log becomes the older log, and the previous older log goes.
@@ -37,6 +36,16 @@ pub struct Entry {
     pub run: Option<Run>,
 }
 
+impl Entry {
+    pub fn new(event: &str, session: &str, rule: &str) -> Self {
+        Self { event: event.into(), session: session.into(), rule: rule.into(), ..Self::default() }
+    }
+}
+
+pub fn fail_open(folders: &Folders, session: &str, part: &str, why: &str) {
+    append(folders, Entry { detail: Some(why.into()), ..Entry::new(FAIL_OPEN, session, part) });
+}
+
 /// A Codex role's run.
 #[derive(Serialize, Deserialize)]
 pub struct Run {
@@ -50,14 +59,13 @@ pub struct Run {
 
 /// Never fails: there is nowhere left to report that the log could not be written.
 pub fn append(folders: &Folders, mut entry: Entry) {
-    entry.time = jiff::Timestamp::from_second(super::now().cast_signed()).unwrap_or_default();
+    entry.time = clock::timestamp(clock::now());
     for field in
         [Some(&mut entry.session), entry.file.as_mut(), entry.role.as_mut(), entry.detail.as_mut()]
             .into_iter()
             .flatten()
     {
-        *field =
-            text::printable(&text::shorten(&crate::shell::partial::display(field), LONGEST_FIELD));
+        *field = text::printable(&text::shorten(field, LONGEST_FIELD));
     }
     _ = write(folders, &entry);
 }
@@ -71,7 +79,7 @@ fn write(folders: &Folders, entry: &Entry) -> Result<()> {
     if metadata.len() > LARGEST {
         lock::acquire(&file, Duration::ZERO)?;
         // Another hook may have got here first, and the path may now be its new log.
-        if fs::metadata(&path)?.ino() == metadata.ino() {
+        if files::is_same_file(&fs::metadata(&path)?, &metadata) {
             fs::rename(&path, folders.own(FILES[0]))?;
         }
     }

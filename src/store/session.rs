@@ -1,116 +1,147 @@
 //! One state file for each session: its current turn, and what outlives a turn.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{now, safe_name, unique_name};
+use super::safe_name;
+use crate::gate::Turn;
 use crate::host::Folders;
+use crate::sys::clock::{DAY, HOUR, unique_name};
 use crate::sys::{files, lock};
 
-const IDLE_SECONDS: u64 = 24 * 3600;
-const SWEEP_EVERY_SECONDS: u64 = 3600;
-const GRANT_SECONDS: u64 = 3600;
-
-/// The first two keys are also the whole format of the Python gate.
+/// `prompt_id` and the turn's `files` are also the whole format of the Python gate.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
     pub prompt_id: String,
-    pub files: Vec<String>,
+    #[serde(flatten)]
+    pub turn: Turn,
     /// Our id for the user's request, which can span several `prompt_id`s.
-    pub turn: String,
+    #[serde(rename = "turn")]
+    pub turn_id: String,
     pub previous_turn: String,
     /// The request's first words. `None` if the prompt hook did not see it.
     pub prompt: Option<String>,
-    pub denials: usize,
     pub project: String,
-    pub granted: usize,
     pub granted_until: u64,
     /// Whether the model was last told that fable is on.
     pub briefed: Option<bool>,
+    /// What another version of fable keeps here.
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
 }
 
 impl State {
     pub fn begin_turn(&mut self, prompt_id: &str, prompt: Option<String>) {
         prompt_id.clone_into(&mut self.prompt_id);
-        self.previous_turn = std::mem::take(&mut self.turn);
-        (self.files, self.denials, self.turn, self.prompt) = (Vec::new(), 0, unique_name(), prompt);
+        self.previous_turn = std::mem::replace(&mut self.turn_id, unique_name());
+        self.turn = self.turn.next();
+        self.prompt = prompt;
     }
 
-    /// Finds the project anew only if the session has left it, so that `cd sub` changes nothing.
-    pub fn locate(&mut self, project: impl FnOnce() -> String, cwd: &str) {
-        if !crate::sys::paths::is_within(&self.project, cwd) {
-            self.project = project();
-        }
+    /// What is left from `fable allow`.
+    pub fn grant(&self, now: u64) -> usize {
+        if self.granted_until > now { self.turn.granted } else { 0 }
     }
 
-    /// The files left from `fable allow`.
-    pub fn grant(&self) -> usize {
-        if self.granted_until > now() { self.granted } else { 0 }
+    pub fn add_grant(&mut self, more: usize, now: u64) {
+        self.turn.granted = self.grant(now).saturating_add(more);
+        self.granted_until = now + HOUR;
     }
+}
 
-    pub fn add_grant(&mut self, files: usize) {
-        (self.granted, self.granted_until) =
-            (self.grant().saturating_add(files), now() + GRANT_SECONDS);
-    }
+/// Where the state of sessions is kept.
+pub enum Sessions {
+    OnDisk(PathBuf),
+    InMemory(RefCell<BTreeMap<String, State>>),
 }
 
 /// A session's state, locked until this is dropped.
-pub struct Session {
+pub struct Session<'s> {
     pub state: State,
     stored: State,
-    stored_bytes: usize,
-    file: File,
+    place: Place<'s>,
 }
 
-fn path_of(folders: &Folders, session: &str) -> PathBuf {
-    folders.own("state").join(safe_name(session) + ".json")
+enum Place<'s> {
+    /// With the length that it had.
+    File(File, usize),
+    Memory(&'s RefCell<BTreeMap<String, State>>, String),
 }
 
-impl Session {
+impl Sessions {
+    pub fn on_disk(folders: &Folders) -> Self {
+        Self::OnDisk(folders.own("state"))
+    }
+
+    pub fn in_memory() -> Self {
+        Self::InMemory(RefCell::default())
+    }
+
     /// Corrupt state counts as none, and is overwritten.
-    pub fn open(folders: &Folders, session: &str) -> Result<Self> {
-        let path = path_of(folders, session);
-        let open = || -> Result<Self> {
-            let mut file =
-                files::open_private(&path, OpenOptions::new().read(true).write(true).create(true))?;
-            lock::acquire(&file, lock::HOOK_WAIT)?;
-            let bytes = files::read_rest(&mut file, 1024)?;
-            let state: State = serde_json::from_slice(&bytes).unwrap_or_default();
-            Ok(Self { stored: state.clone(), state, stored_bytes: bytes.len(), file })
+    pub fn open(&self, id: &str) -> Result<Session<'_>> {
+        let (state, place) = match self {
+            Self::InMemory(all) => (self.peek(id), Place::Memory(all, id.to_owned())),
+            Self::OnDisk(folder) => {
+                let path = folder.join(safe_name(id) + ".json");
+                let open = || -> Result<_> {
+                    let mut file = files::open_private(
+                        &path,
+                        OpenOptions::new().read(true).write(true).create(true),
+                    )?;
+                    lock::acquire(&file, lock::HOOK_WAIT)?;
+                    let bytes = files::read_rest(&mut file, 1024)?;
+                    Ok((serde_json::from_slice(&bytes).ok(), Place::File(file, bytes.len())))
+                };
+                open().with_context(|| format!("cannot open {}", path.display()))?
+            }
         };
-        open().with_context(|| format!("cannot open {}", path.display()))
+        let state = state.unwrap_or_default();
+        Ok(Session { stored: state.clone(), state, place })
     }
 
-    pub fn began_turn(&self) -> bool {
-        self.state.turn != self.stored.turn
-    }
-
-    /// Written in place, since the lock is on this very file, and in one write padded over the old
-    /// text, so that a kill cannot fall between writing and truncating.
-    pub fn save(&mut self) -> Result<()> {
-        if self.state == self.stored {
-            return Ok(());
+    /// The state without waiting for its lock, for callers that change nothing.
+    pub fn peek(&self, id: &str) -> Option<State> {
+        match self {
+            Self::InMemory(all) => all.borrow().get(id).cloned(),
+            Self::OnDisk(folder) => {
+                serde_json::from_slice(&files::read(&folder.join(safe_name(id) + ".json")).ok()??)
+                    .ok()
+            }
         }
-        let mut bytes = serde_json::to_vec(&self.state)?;
-        let length = bytes.len();
-        bytes.resize(length.max(self.stored_bytes), b' ');
-        self.file.write_all_at(&bytes, 0).context("cannot write the session's state")?;
-        if bytes.len() > length + 4096 {
-            self.file.set_len(length as u64)?;
-        }
-        Ok(())
     }
 }
 
-/// The state without waiting for its lock, for callers that change nothing.
-pub fn peek(folders: &Folders, session: &str) -> Option<State> {
-    serde_json::from_slice(&files::read(&path_of(folders, session)).ok()??).ok()
+impl Session<'_> {
+    pub fn began_turn(&self) -> bool {
+        self.state.turn_id != self.stored.turn_id
+    }
+
+    /// Stores the state and unlocks it.
+    pub fn save(self) -> Result<State> {
+        match self.place {
+            _ if self.state == self.stored => {}
+            Place::Memory(all, id) => drop(all.borrow_mut().insert(id, self.state.clone())),
+            // In place, since the lock is on this very file, and in one write padded over the old
+            // text, so that a kill cannot fall between writing and truncating.
+            Place::File(file, old_length) => {
+                let mut bytes = serde_json::to_vec(&self.state)?;
+                let length = bytes.len();
+                bytes.resize(length.max(old_length), b' ');
+                files::overwrite(&file, &bytes).context("cannot write the session's state")?;
+                if bytes.len() > length + 4096 {
+                    file.set_len(length as u64)?;
+                }
+            }
+        }
+        Ok(self.state)
+    }
 }
 
 /// The most recently active session in `folder`'s project, or else in one that holds `folder`.
@@ -125,10 +156,9 @@ pub fn latest_in(folders: &Folders, folder: &str) -> Option<(SystemTime, String)
     sessions.sort();
     let project = crate::host::project_of(folder);
     let latest = |fits: &dyn Fn(&str) -> bool| {
-        sessions
-            .iter()
-            .rev()
-            .find(|(_, name)| peek(folders, name).is_some_and(|state| fits(&state.project)))
+        sessions.iter().rev().find(|(_, name)| {
+            Sessions::on_disk(folders).peek(name).is_some_and(|state| fits(&state.project))
+        })
     };
     latest(&|one| one == project)
         .or_else(|| latest(&|one| crate::sys::paths::is_within(one, folder)))
@@ -136,10 +166,9 @@ pub fn latest_in(folders: &Folders, folder: &str) -> Option<(SystemTime, String)
 }
 
 /// Removes idle state, at most once an hour. Returns whether it was time to.
-pub fn sweep_if_due(folders: &Folders) -> bool {
+pub fn sweep_if_due(folders: &Folders, now: u64) -> bool {
     let marker = folders.own("state/.swept");
-    let due =
-        files::modified(&marker).is_none_or(|last| now().abs_diff(last) >= SWEEP_EVERY_SECONDS);
+    let due = files::modified(&marker).is_none_or(|last| now.abs_diff(last) >= HOUR);
     if !due
         || files::open_private(&marker, OpenOptions::new().write(true).create(true).truncate(true))
             .is_err()
@@ -148,7 +177,7 @@ pub fn sweep_if_due(folders: &Folders) -> bool {
     }
     for path in files::entries(&folders.own("state")).map(|entry| entry.path()) {
         let is_state = path.extension().is_some_and(|extension| extension == "json");
-        if is_state && files::modified(&path).is_some_and(|last| last + IDLE_SECONDS < now()) {
+        if is_state && files::modified(&path).is_some_and(|last| last + DAY < now) {
             _ = fs::remove_file(path);
         }
     }

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::gate::event::Host;
-use crate::host::{self, Folders};
+use crate::host::Folders;
 use crate::sys::{files, lock};
 
 /// Missing or unreadable means off.
@@ -19,7 +18,7 @@ pub fn is_on(folders: &Folders) -> bool {
 
 /// `FABLE=off` turns the gate off for the session that inherits it.
 pub fn is_off_for_session() -> bool {
-    host::variable("FABLE").is_some_and(|value| means_off(&value))
+    crate::sys::env::variable("FABLE").is_some_and(|value| means_off(&value))
 }
 
 pub fn means_off(value: &str) -> bool {
@@ -39,7 +38,7 @@ pub fn link_agrees(folders: &Folders, on: bool) -> bool {
 /// Writes only what differs, so that the switch's date stays that of its last change.
 pub fn set(folders: &Folders, on: bool) -> Result<()> {
     let _lock = lock::folder(&folders.root)?;
-    if folders.host == Host::Claude && !link_agrees(folders, on) {
+    if folders.host.imports_instructions && !link_agrees(folders, on) {
         let link = folders.own("active.md");
         let is_a_copy = || {
             [true, false]
@@ -59,4 +58,9 @@ pub fn set(folders: &Folders, on: bool) -> Result<()> {
         files::replace(&folders.switch(), if on { b"on\n" } else { b"off\n" })?;
     }
     Ok(())
+}
+
+/// Whether the gate holds for a session that has this process's environment.
+pub fn is_active(folders: &Folders) -> bool {
+    is_on(folders) && !is_off_for_session()
 }

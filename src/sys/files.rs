@@ -2,9 +2,8 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 
@@ -14,6 +13,8 @@ const LARGEST_TEXT: u64 = 8 << 20;
 const MOST_LINKS: usize = 40;
 
 pub const PRIVATE: u32 = 0o600;
+/// On a case-insensitive disk, only the system knows the one true spelling of a path.
+pub const SPELLING_VARIES: bool = cfg!(target_os = "macos");
 
 pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -48,7 +49,7 @@ pub fn read_rest(file: &mut File, expected: u64) -> io::Result<Vec<u8>> {
 
 /// The text of a file that will not be written back.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    Ok(read(path)?.map(|bytes| crate::ui::text::decode(&bytes).into_owned()))
+    Ok(read(path)?.map(|bytes| super::content::decode(&bytes).into_owned()))
 }
 
 /// The path with every symlink resolved. Unlike `fs::canonicalize`, the file need not exist.
@@ -75,8 +76,7 @@ pub fn real_path(path: &Path) -> PathBuf {
         }
         match redirect {
             Some(redirect) => rest = redirect,
-            // On a case-insensitive disk, only the system knows the one true spelling.
-            None if cfg!(target_os = "macos") => return fs::canonicalize(&real).unwrap_or(real),
+            None if SPELLING_VARIES => return fs::canonicalize(&real).unwrap_or(real),
             None => return real,
         }
     }
@@ -137,9 +137,8 @@ pub fn put_link(path: &Path, target: &Path) -> Result<()> {
 
 /// The draft's name is fixed, so that a rerun clears what a killed run left. Callers hold a lock.
 fn draft_of(path: &Path) -> PathBuf {
-    let name =
-        crate::ui::text::fingerprint(path.file_name().unwrap_or_default().as_encoded_bytes());
-    path.with_file_name(format!(".fable-{}.tmp", &name[..12]))
+    let name = super::content::fingerprint(path.file_name().unwrap_or_default().as_encoded_bytes());
+    path.with_file_name(format!(".{}-{}.tmp", env!("CARGO_PKG_NAME"), &name[..12]))
 }
 
 fn swap_in(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
@@ -179,11 +178,27 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 
 /// When a file was last written, in seconds since 1970.
 pub fn modified(path: &Path) -> Option<u64> {
-    fs::symlink_metadata(path).and_then(|metadata| metadata.modified()).ok().map(seconds)
+    fs::symlink_metadata(path)
+        .and_then(|metadata| metadata.modified())
+        .ok()
+        .map(super::clock::seconds)
 }
 
-pub fn seconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+pub fn mode_of(metadata: &fs::Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub fn is_same_file(one: &fs::Metadata, other: &fs::Metadata) -> bool {
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
+}
+
+/// Writes over the start of a file, in one system call.
+pub fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, 0)
 }
 
 /// By its mode too, which root could ignore.

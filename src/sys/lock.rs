@@ -1,11 +1,10 @@
 //! File locks with a bounded wait. The system drops a lock with its process, so none goes stale.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use fs2::FileExt;
 
 /// A hook holds a lock for microseconds, but on a loaded machine it may wait long for a core.
 pub const HOOK_WAIT: Duration = Duration::from_secs(2);
@@ -15,11 +14,9 @@ pub fn acquire(file: &File, wait: Duration) -> Result<()> {
     let start = Instant::now();
     let mut pause = Duration::from_micros(100);
     loop {
-        match FileExt::try_lock_exclusive(file) {
+        match file.try_lock() {
             Ok(()) => return Ok(()),
-            Err(error) if error.kind() != fs2::lock_contended_error().kind() => {
-                return Err(error.into());
-            }
+            Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(_) if start.elapsed() >= wait => bail!("another process holds its lock"),
             Err(_) => std::thread::sleep(pause),
         }

@@ -1,4 +1,11 @@
+//! Files, locks, processes, paths, the clock and the environment. Whatever differs between
+//! operating systems is here, so that the rest reads the same everywhere.
+
+pub mod clock;
+pub mod content;
+pub mod env;
 pub mod files;
+pub mod globs;
 pub mod lock;
 pub mod paths;
 pub mod process;

@@ -3,7 +3,8 @@
 use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -12,13 +13,16 @@ pub const PATIENCE: Duration = Duration::from_secs(15);
 
 /// The file that a shell would run for `program`.
 pub fn locate(program: &str) -> Option<PathBuf> {
-    if program.contains('/') {
-        return std::path::absolute(program).ok().filter(|path| path.is_file());
+    which::which_all(program).ok()?.find(|path| path.is_absolute())
+}
+
+/// A flag that Ctrl-C, a hang-up or a request to terminate sets.
+pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        signal_hook::flag::register(signal, flag.clone())?;
     }
-    let search = std::env::var_os("PATH")?;
-    std::env::split_paths(&search)
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_absolute() && path.is_file())
+    Ok(flag)
 }
 
 pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {

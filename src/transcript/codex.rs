@@ -20,7 +20,7 @@ impl Format for Rollouts {
             .and_then(|file| BufReader::new(file).lines().next()?.ok());
         let first: Value = first_line
             .and_then(|line| {
-                serde_json::from_str(line.trim_start_matches(crate::ui::text::BOM)).ok()
+                serde_json::from_str(line.trim_start_matches(crate::sys::content::BOM)).ok()
             })
             .unwrap_or_default();
         let text = |key: &str| first["payload"][key].as_str().unwrap_or_default().to_owned();

@@ -93,5 +93,5 @@ impl Ledger {
 }
 
 pub fn seconds(timestamp: &str) -> Option<u32> {
-    timestamp.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()
+    crate::sys::clock::parse(timestamp)?.try_into().ok()
 }

@@ -93,7 +93,7 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
         unreadable += usize::from(!metadata.is_file());
         let written = metadata
             .modified()
-            .map_or(i64::MAX, |time| crate::sys::files::seconds(time).cast_signed());
+            .map_or(i64::MAX, |time| crate::sys::clock::seconds(time).cast_signed());
         if metadata.is_file() {
             found.push((
                 metadata.created().or_else(|_| metadata.modified()).ok(),

@@ -1,25 +1,4 @@
-//! Other people's text: decoding it as editors save it, and showing it without side effects.
-
-use std::borrow::Cow;
-
-use sha2::{Digest, Sha256};
-
-pub const BOM: char = '\u{FEFF}';
-
-/// Whether the bytes are UTF-16, as Notepad and PowerShell can write.
-pub fn is_utf16(bytes: &[u8]) -> bool {
-    matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
-}
-
-/// The text of a file that we only read, whatever its byte order mark says.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if !is_utf16(bytes) {
-        return String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes));
-    }
-    let unit = if bytes[0] == 0xFF { u16::from_le_bytes } else { u16::from_be_bytes };
-    let units: Vec<u16> = bytes[2..].as_chunks().0.iter().map(|pair| unit(*pair)).collect();
-    String::from_utf16_lossy(&units).into()
-}
+//! Showing other people's text without side effects.
 
 /// Whether a character could move the cursor, start a new line or reverse the text's direction.
 fn steers_terminal(c: char) -> bool {
@@ -74,13 +53,6 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1
 }
 
-/// The first 128 bits of the SHA-256, in hexadecimal.
-pub fn fingerprint(bytes: &[u8]) -> String {
-    let first =
-        Sha256::digest(bytes).iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));
-    format!("{first:032x}")
-}
-
 /// One word for a POSIX shell.
 pub fn shell_quote(word: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
@@ -89,4 +61,14 @@ pub fn shell_quote(word: &str) -> String {
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
+}
+
+/// A path as a person in `folder` would name it, safe to print.
+pub fn shown_from(folder: &str, path: &str) -> String {
+    let shown = crate::sys::paths::below(folder, path)
+        .filter(|rest| !rest.is_empty() && folder != "/")
+        .unwrap_or(path);
+    // The end of a path says more than its start.
+    let cut = shown.ceil_char_boundary(shown.len().saturating_sub(160));
+    printable(&if cut > 0 { format!("…{}", &shown[cut..]) } else { shown.to_owned() })
 }

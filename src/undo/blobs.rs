@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -10,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::host::Folders;
+use crate::sys::content::fingerprint;
 use crate::sys::files;
-use crate::ui::text::fingerprint;
 
 pub const LARGEST_FILE: u64 = 10 << 20;
 
@@ -59,7 +58,7 @@ impl Snapshot {
             let snapshot = if metadata.is_symlink() {
                 Self::Link { target: fs::read_link(path)? }
             } else if metadata.is_dir() {
-                Self::Folder { mode: metadata.mode() & 0o7777 }
+                Self::Folder { mode: files::mode_of(&metadata) }
             } else if !metadata.is_file() {
                 Self::uncovered("not a regular file")
             } else if metadata.len() > LARGEST_FILE {
@@ -69,7 +68,7 @@ impl Snapshot {
                 return Ok((
                     Self::File {
                         blob: fingerprint(&bytes),
-                        mode: metadata.mode() & 0o7777,
+                        mode: files::mode_of(&metadata),
                         size: bytes.len() as u64,
                     },
                     bytes,

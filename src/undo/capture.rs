@@ -9,9 +9,8 @@ use super::targets::{MOST_FILES, Target};
 use crate::config::Undo;
 use crate::gate::event::Event;
 use crate::host::Folders;
-use crate::store::now;
-use crate::store::session::{self, State};
-use crate::sys::paths;
+use crate::store::session::State;
+use crate::sys::clock::now;
 use crate::undo::blobs::{self, Snapshot};
 use crate::undo::journal::{self, Journal, Line, Touch};
 
@@ -30,7 +29,7 @@ pub fn before_tool(
     if targets.iter().all(|(path, target)| target.folder && !Path::new(path).exists()) {
         return Ok(());
     }
-    let mut journal = Journal::create(folders, &state.project, &state.turn)?;
+    let mut journal = Journal::create(folders, &state.project, &state.turn_id)?;
     let mut lines = Vec::new();
     if !journal.has_header() {
         lines.push(Line::Turn(
@@ -44,7 +43,7 @@ pub fn before_tool(
         let is_excluded = alias
             .iter()
             .chain([&path])
-            .any(|name| paths::matches_any(&limits.exclude, &state.project, name));
+            .any(|name| crate::config::covers(&limits.exclude, &state.project, name));
         let (mut before, bytes) =
             match obstacle.or(is_excluded.then_some("excluded by your config")) {
                 Some(why) => (Snapshot::uncovered(why), Vec::new()),
@@ -72,7 +71,9 @@ pub fn before_tool(
             moved_from,
             before,
         };
-        lines.extend((!journal.repeats(&touch)).then_some(Line::Touch(touch)));
+        if !journal.repeats(&touch) {
+            lines.push(Line::Touch(touch));
+        }
     }
     journal.append(&lines)?;
     if saved_bytes >= PRUNE_AFTER_BYTES {
@@ -82,14 +83,13 @@ pub fn before_tool(
 }
 
 /// Knowing what the tool left is how undo later tells the agent's change from anyone else's.
-pub fn after_tool(folders: &Folders, event: &Event) -> Result<()> {
+pub fn after_tool(folders: &Folders, event: &Event, state: &State) -> Result<()> {
     // A background command has only just started.
-    let Some(state) = session::peek(folders, &event.session).filter(|_| !event.in_background)
-    else {
+    if event.in_background {
         return Ok(());
-    };
+    }
     // The user may have typed a message while the tool ran.
-    for mut journal in [&state.turn, &state.previous_turn]
+    for mut journal in [&state.turn_id, &state.previous_turn]
         .into_iter()
         .filter_map(|turn| Journal::existing(folders, &state.project, turn))
     {

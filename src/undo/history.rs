@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::steps::Step;
-use crate::gate::event::Host;
-use crate::host::{self, Folders};
+use crate::host::{self, Folders, Host};
 use crate::sys::files;
 use crate::sys::paths::is_within;
 use crate::undo::blobs::{self, Snapshot};
@@ -44,7 +43,7 @@ impl History {
             }
         }
         let merit = |history: &Self| {
-            let inside = host::current_session(history.folders.host);
+            let inside = history.folders.host.current_session();
             let turns = history.checkpoints.iter();
             turns
                 .map(|turn| {
@@ -65,7 +64,7 @@ impl History {
             .checked_sub(1)
             .context("this project has no checkpoints yet; fable saves them while it is on")?;
         let Some(number) = number else {
-            let inside = host::current_session(self.folders.host);
+            let inside = self.folders.host.current_session();
             let is_own = |one: &Checkpoint| {
                 let whose = one.header.session.as_ref().or(one.header.typed_in.as_ref());
                 inside.is_none() || whose.is_none() || whose == inside.as_ref()

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::blobs::{self, Snapshot};
 use crate::config::Undo;
 use crate::host::Folders;
-use crate::store::{now, safe_name};
+use crate::store::safe_name;
+use crate::sys::clock::now;
+use crate::sys::content::fingerprint;
 use crate::sys::{files, lock};
-use crate::ui::text::fingerprint;
 
 const VERSION: u32 = 1;
 /// A blob this new may belong to a journal line that is about to be written.
@@ -192,7 +192,7 @@ impl Journal {
         let last: u64 = stored.unwrap_or_else(|| {
             read_folder(&self.folder).last().map_or(0, |latest| latest.header.number)
         });
-        counter.write_all_at(format!("{:<20}", last + 1).as_bytes(), 0)?;
+        files::overwrite(&counter, format!("{:<20}", last + 1).as_bytes())?;
         Ok(Header {
             version: VERSION,
             number: last + 1,

@@ -8,7 +8,6 @@ mod steps;
 pub mod targets;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -16,8 +15,7 @@ use anyhow::{Context, Result, ensure};
 pub use history::History;
 pub use steps::Step;
 
-use crate::host;
-use crate::store::{now, unique_name};
+use crate::sys::clock::{now, unique_name};
 use crate::sys::{files, lock};
 use crate::undo::blobs::Snapshot;
 use crate::undo::journal::{Checkpoint, Header, Journal, Line, Touch};
@@ -65,7 +63,7 @@ fn save_present(history: &History, from: u64, steps: &[&Step]) -> Result<u64> {
     }
     let mut journal = Journal::create(&history.folders, &history.project, &unique_name())?;
     let header = Header {
-        typed_in: host::current_session(history.folders.host),
+        typed_in: history.folders.host.current_session(),
         ..journal.next_header(None, &format!("(undo of turn {from})"))?
     };
     let number = header.number;
@@ -98,8 +96,7 @@ fn restore(history: &History, steps: &[&Step]) -> Result<()> {
             }
             Snapshot::Link { target } => files::put_link(path, target)?,
             Snapshot::Folder { mode } => {
-                let made = fs::create_dir_all(path)
-                    .and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(*mode)));
+                let made = fs::create_dir_all(path).and_then(|()| files::set_mode(path, *mode));
                 made.with_context(|| format!("cannot create {}", step.path))?;
             }
             Snapshot::Absent | Snapshot::Uncovered { .. } => {}

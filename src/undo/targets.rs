@@ -7,7 +7,7 @@ use std::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::gate::Facts;
-use crate::shell::{Analysis, Change, Means, partial};
+use crate::shell::{Analysis, Change, Means};
 use crate::sys::{paths, process};
 
 /// Copying more would hold up the tool for seconds.
@@ -48,55 +48,61 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn change(&mut self, change: &Change) {
-        match change {
+        for path in change.paths().filter(|path| path.known().is_none()) {
+            // `mktemp` names are nobody's work.
+            if !path.is_made_up() && !matches!(change, Change::MakeFolder { .. }) {
+                self.give_up(&path.to_string(), "the command does not name the files");
+            }
+        }
+        match &change.clone().map(|path| path.known().map(str::to_owned)) {
             // `git restore src` names a whole folder.
-            Change::Write { path, means: Means::Unauthored }
-            | Change::Alter { path, recursive: true }
+            Change::Write { path: Some(path), means: Means::Unauthored }
+            | Change::Alter { path: Some(path), recursive: true }
                 if is_real_folder(path) =>
             {
                 self.working_tree(path);
             }
-            Change::Write { path, .. } | Change::Alter { path, .. } => self.file(path, true),
-            Change::Remove { path, recursive: true } => self.tree(path, path, false),
-            Change::Create { path } | Change::Remove { path, .. } => self.file(path, false),
-            Change::MakeFolder { path } if partial::is_known(path) => {
+            Change::Write { path: Some(path), .. } | Change::Alter { path: Some(path), .. } => {
+                self.file(path, true);
+            }
+            Change::Remove { path: Some(path), recursive: true } => self.tree(path, path, false),
+            Change::Create { path: Some(path) } | Change::Remove { path: Some(path), .. } => {
+                self.file(path, false);
+            }
+            Change::MakeFolder { path: Some(path) } => {
                 self.missing_folders(&self.facts.real_path(path));
             }
-            Change::Copy { from, to, moved: false, .. } => self.copy(from, to, true),
-            Change::Copy { from, to, .. } => {
-                self.tree(from, from, false);
-                self.copy(from, to, false);
-                let (from, to) = (self.itself(from), self.itself(to));
+            Change::Copy { from, to, moved, .. } => {
+                let source = change.paths().nth(1).map(ToString::to_string);
+                from.iter().filter(|_| *moved).for_each(|from| self.tree(from, from, false));
+                let Some(to) = to else { return };
+                self.copy(from.as_deref().unwrap_or_default(), to, !moved);
+                let Some(source) = source else { return };
+                let (from, to) =
+                    (from.as_ref().map_or(source, |from| self.itself(from)), self.itself(to));
                 for (path, target) in
                     self.found.range_mut(to.clone()..).take_while(|(path, _)| path.starts_with(&to))
                 {
                     target.moved_from = rebased(path, &to, &from);
                 }
             }
-            Change::MakeFolder { .. } | Change::Fill { .. } | Change::Run { .. } => {}
+            _ => {}
         }
     }
 
     fn give_up(&mut self, path: &str, why: &'static str) {
-        self.found.entry(partial::display(path)).or_default().obstacle = Some(why);
+        self.found.entry(path.to_owned()).or_default().obstacle = Some(why);
     }
 
     /// The path with its folders resolved, but not its last part.
     fn itself(&self, path: &str) -> String {
-        partial::join(&self.facts.real_path(partial::parent(path)), partial::file_name(path))
+        paths::join(&self.facts.real_path(paths::parent(path)), paths::file_name(path))
     }
 
     /// With `through_link`, a symlink's target is saved as well as the link, which `sed -i` replaces.
     fn file(&mut self, path: &str, through_link: bool) {
-        if !partial::is_known(path) {
-            // `mktemp` names are nobody's work.
-            if !path.starts_with(&format!("/tmp/tmp{}", partial::UNKNOWN)) {
-                self.give_up(path, "the command does not name the files");
-            }
-            return;
-        }
         let itself = self.itself(path);
-        self.missing_folders(partial::parent(&itself));
+        self.missing_folders(paths::parent(&itself));
         self.found.entry(itself.clone()).or_default();
         if through_link && self.facts.real_path(path) != itself {
             self.found.entry(self.facts.real_path(path)).or_default().alias = Some(itself);
@@ -130,7 +136,7 @@ impl Finder<'_> {
 
     /// Adds, under `place`, the name of each file and folder that is under `source`.
     fn tree(&mut self, source: &str, place: &str, through_link: bool) {
-        if !is_real_folder(source) || !partial::is_known(place) {
+        if !is_real_folder(source) {
             self.file(place, through_link);
         } else if !self.add_all(WalkDir::new(source).into_iter().flatten(), source, place) {
             self.give_up(place, "a folder with too many files");
@@ -160,7 +166,7 @@ impl Finder<'_> {
         }
         for entry in &entries {
             let path = rebased(&entry.path().to_string_lossy(), source, place)
-                .unwrap_or_else(|| partial::normalize(place));
+                .unwrap_or_else(|| paths::normalize(place));
             if entry.path().to_str().is_none() {
                 self.give_up(&path, "its name is not UTF-8");
                 continue;
@@ -174,7 +180,7 @@ impl Finder<'_> {
 
 /// Where `path` would be if the folder `old` that holds it were `new`.
 fn rebased(path: &str, old: &str, new: &str) -> Option<String> {
-    paths::below(old, path).map(|rest| partial::normalize(&partial::join(new, rest)))
+    paths::below(old, path).map(|rest| paths::normalize(&paths::join(new, rest)))
 }
 
 fn is_real_folder(path: &str) -> bool {
@@ -200,6 +206,6 @@ fn uncommitted(folder: &str) -> Vec<String> {
     let names = process::output(&mut git, b"").map(|output| output.stdout).unwrap_or_default();
     String::from_utf8_lossy(&names)
         .split_terminator('\0')
-        .map(|name| partial::join(folder, name))
+        .map(|name| paths::join(folder, name))
         .collect()
 }

@@ -10,8 +10,8 @@ use anyhow::Result;
 
 pub use summary::{Grouping, Report};
 
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::config::Section;
+use crate::host::{Folders, Host};
 use crate::store;
 use crate::transcript::{claude, codex, period, scan};
 
@@ -25,7 +25,7 @@ pub struct Query {
 pub fn report(folders: &Folders, query: &Query) -> Result<Report> {
     let config = store::config::load(folders, Path::new(""));
     let prices =
-        (folders.host == Host::Claude).then(|| prices::Prices::load(config.prices)).transpose()?;
+        folders.host.has_prices.then(|| prices::Prices::load(config.prices)).transpose()?;
     let ledger = match folders.host {
         Host::Claude => {
             scan::scan(&folders.root.join("projects"), &query.period, &claude::Transcripts)
@@ -37,9 +37,7 @@ pub fn report(folders: &Folders, query: &Query) -> Result<Report> {
         config
             .problems
             .iter()
-            .filter(|problem| {
-                problem.message.starts_with("prices") || problem.message.contains("skipped")
-            })
+            .filter(|problem| matches!(problem.section, Section::Prices | Section::WholeFile))
             .map(ToString::to_string),
     );
     Ok(report)

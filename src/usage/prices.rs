@@ -20,7 +20,7 @@ pub struct Prices {
 
 impl Prices {
     pub fn load(users: BTreeMap<String, Price>) -> Result<Self> {
-        let mut prices: Self = toml::from_str(crate::roles::assets::PRICES)?;
+        let mut prices: Self = toml::from_str(include_str!("../../fable/prices.toml"))?;
         prices.models.extend(users);
         Ok(prices)
     }

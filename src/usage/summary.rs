@@ -267,7 +267,7 @@ pub fn summarize(
     let (skipped_lines, unreadable_files) =
         (ledger.skipped_lines.load(Relaxed), ledger.unreadable_files.load(Relaxed));
     Ok(Report {
-        host: folders.host.key(),
+        host: folders.host.key,
         since: query.period.start.map(|start| query.period.day_of(start).to_string()),
         until: query.period.end.map(|end| query.period.day_of(end - 1).to_string()),
         by,

@@ -9,3 +9,4 @@ mod claude_rig;
 mod codex;
 mod codex_rig;
 mod git;
+mod scripts;

@@ -18,7 +18,7 @@ fn the_third_file_is_denied_with_a_way_forward() {
     let home = spent();
     let denial = home
         .write("c.py")
-        .denies()
+        .denies("budget")
         .says("c.py")
         .says("a.py, b.py")
         .says("\"executor\" (Opus)")
@@ -30,10 +30,10 @@ fn the_third_file_is_denied_with_a_way_forward() {
 #[test]
 fn every_edit_tool_counts_and_extensions_ignore_case() {
     let home = spent();
-    home.hook(&tool("Edit", json!({ "file_path": "C.PY" }))).denies();
-    home.hook(&tool("MultiEdit", json!({ "file_path": "/tmp/x.mts" }))).denies();
+    home.hook(&tool("Edit", json!({ "file_path": "C.PY" }))).denies("budget");
+    home.hook(&tool("MultiEdit", json!({ "file_path": "/tmp/x.mts" }))).denies("budget");
     home.hook(&tool("NotebookEdit", json!({ "notebook_path": "주문 내역.ipynb" })))
-        .denies()
+        .denies("budget")
         .says("주문 내역.ipynb");
 }
 
@@ -45,7 +45,7 @@ fn other_files_subagents_and_the_off_switch_are_free() {
     }
     home.hook(&by("executor", write("c.py"))).passes();
     home.hook(&merged(write("c.py"), &json!({ "agent_id": "", "agent_type": "executor" })))
-        .denies();
+        .denies("budget");
     home.put("~/.claude/.fable-state", "off");
     home.write("c.py").passes();
 }
@@ -59,14 +59,14 @@ fn one_file_counts_once_however_it_is_spelt() {
         home.hook(&write(spelling)).passes();
     }
     home.link("notes.txt", "c.py");
-    home.write("notes.txt").denies();
+    home.write("notes.txt").denies("budget");
 }
 
 #[test]
 fn a_new_prompt_or_session_has_its_own_budget() {
     let home = spent();
     home.hook(&merged(write("c.py"), &json!({ "session_id": "s2" }))).passes();
-    home.write("c.py").denies();
+    home.write("c.py").denies("budget");
     home.hook(&merged(write("c.py"), &json!({ "prompt_id": "p2" }))).passes();
 }
 
@@ -78,7 +78,7 @@ fn a_notification_carries_the_budget_and_a_typed_message_refills_it() {
     let third = merged(write("c.py"), &json!({ "prompt_id": "p2" }));
     home.hook(&by("executor", third.clone())).passes();
     home.prompt("p2", "<task-notification>\n<task-id>1</task-id>").passes();
-    home.hook(&third).denies();
+    home.hook(&third).denies("budget");
     home.prompt("p2", "queued mid-turn, about a <task-notification>").passes();
     home.hook(&third).passes();
 }
@@ -115,7 +115,7 @@ fn corrupt_state_heals() {
         let home = Home::on();
         home.put("~/.claude/fable/state/s1.json", corrupt);
         spend(&home);
-        home.write("c.py").denies();
+        home.write("c.py").denies("budget");
     }
 }
 
@@ -175,17 +175,17 @@ fn the_gate_stands_aside_for_a_main_model_cheaper_than_the_executor() {
         as_model(Some(cheaper)).passes();
     }
     for gated in [Some(FABLE), Some(OPUS), Some("claude-opus-4-8"), Some("somebody-else"), None] {
-        as_model(gated).denies();
+        as_model(gated).denies("budget");
     }
     home.put("~/.claude/agents/executor.md", "---\nname: executor\nmodel: sonnet\n---\n");
-    as_model(Some("claude-sonnet-5-6")).denies().says("\"executor\" (Sonnet)");
+    as_model(Some("claude-sonnet-5-6")).denies("budget").says("\"executor\" (Sonnet)");
 }
 
 #[test]
 fn repeated_denials_get_shorter_and_tell_the_user_once() {
     let home = spent();
     let denials = ["c.py", "d.py", "e.py", "f.py"]
-        .map(|name| home.write(name).denies().says(name).says("executor"));
+        .map(|name| home.write(name).denies("budget").says(name).says("executor"));
     assert!(denials[2].stderr.len() * 2 < denials[0].stderr.len());
     assert!(denials[2].json()["systemMessage"].as_str().unwrap().contains("! fable allow"));
     assert_eq!(denials[3].stdout, "");
@@ -200,7 +200,7 @@ fn a_grant_outlives_the_turn_until_it_is_used() {
     assert_eq!(verdicts, ["pass", "pass", "pass", "pass", "deny"]);
     home.prompt("p1", "more").passes();
     spend(&home);
-    home.write("c.py").denies();
+    home.write("c.py").denies("budget");
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn a_grant_belongs_to_one_session_and_expires() {
     let mut home = spent();
     home.set("CLAUDE_CODE_SESSION_ID", "other");
     home.run(&["allow", "1"]).succeeds();
-    home.write("c.py").denies();
+    home.write("c.py").denies("budget");
     home.put(
         "~/.claude/fable/state/s1.json",
         merged(
@@ -217,7 +217,17 @@ fn a_grant_belongs_to_one_session_and_expires() {
         )
         .to_string(),
     );
-    home.write("c.py").denies();
+    home.write("c.py").denies("budget");
     Home::on().run(&["allow", "1"]).fails().says("no session");
     home.run(&["allow", "0"]).fails();
+}
+
+#[test]
+fn saving_the_state_keeps_keys_of_other_versions() {
+    let home = Home::on();
+    home.put("~/.claude/fable/state/s1.json", r#"{"prompt_id":"p0","later":{"a":[1,"둘"]}}"#);
+    home.prompt("p1", "go").passes();
+    spend(&home);
+    home.run(&["allow", "1"]).succeeds();
+    assert_eq!(home.json("~/.claude/fable/state/s1.json")["later"], json!({ "a": [1, "둘"] }));
 }

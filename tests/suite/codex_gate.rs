@@ -38,9 +38,9 @@ fn recorded_payloads_get_their_verdicts() {
     ] {
         recorded(&home, name).passes();
     }
-    recorded(&home, "pre-spawn-agent").denies().says("delegate tool");
+    recorded(&home, "pre-spawn-agent").denies("delegation").says("delegate tool");
     recorded(&home, "pre-apply-patch").succeeds().says("last code file");
-    recorded(&home, "pre-apply-patch-indented").denies().says("indented.py");
+    recorded(&home, "pre-apply-patch-indented").denies("budget").says("indented.py");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn the_heredoc_form_counts_once() {
 fn a_patch_passes_whole_or_spends_nothing() {
     let home = on();
     hook(&home, &patch("*** Add File: a.py\n+\n*** Add File: b.py\n+\n*** Add File: c.py\n+"))
-        .denies();
+        .denies("budget");
     hook(
         &home,
         &patch(
@@ -65,18 +65,18 @@ fn a_patch_passes_whole_or_spends_nothing() {
     )
     .passes();
     hook(&home, &patch("*** Add File: e.py\n+")).succeeds();
-    hook(&home, &patch("*** Add File: f.py\n+")).denies().says("gpt-6.2-sol");
+    hook(&home, &patch("*** Add File: f.py\n+")).denies("budget").says("gpt-6.2-sol");
     hook(&home, &merged(patch("*** Add File: f.py\n+"), &json!({ "turn_id": "t2" }))).passes();
 }
 
 #[test]
 fn shell_writes_and_the_switch_are_guarded_and_ask_becomes_deny() {
     let home = on();
-    hook(&home, &bash("echo 1 > a.py")).denies().says("apply_patch");
-    hook(&home, &patch("*** Update File: .codex/fable.toml\n+x")).denies();
-    hook(&home, &bash("fable off --host codex")).denies();
+    hook(&home, &bash("echo 1 > a.py")).denies("shell-write").says("apply_patch");
+    hook(&home, &patch("*** Update File: .codex/fable.toml\n+x")).denies("protection");
+    hook(&home, &bash("fable off --host codex")).denies("protection");
     home.run(&["policy", "auto_edit"]).succeeds();
-    hook(&home, &bash("make")).denies().says("cannot ask");
+    hook(&home, &bash("make")).denies("policy").says("cannot ask");
     hook(
         &home,
         &bash("apply_patch <<'E'\n*** Begin Patch\n*** Add File: a.md\n+x\n*** End Patch\nE"),
@@ -98,9 +98,9 @@ fn a_role_passes_gets_no_instructions_and_edits_in_the_roots_turn() {
     child(&home, json!({ "hook_event_name": "SessionStart", "source": "startup" })).passes();
     child(&home, patch("*** Add File: a.py\n+\n*** Add File: b.py\n+\n*** Add File: c.py\n+"))
         .passes();
-    child(&home, tool("mcp__fable__delegate", json!({}))).denies();
+    child(&home, tool("mcp__fable__delegate", json!({}))).denies("delegation");
     home.run(&["checkpoints"]).says("the root's request").says("c.py (executor)");
     home.set("FABLE_ROLE", "runner");
-    child(&home, patch("*** Add File: notes.md\n+")).denies().says("runner");
+    child(&home, patch("*** Add File: notes.md\n+")).denies("policy").says("runner");
     child(&home, bash("mkdir build && make > build/log")).passes();
 }

@@ -6,8 +6,8 @@ use crate::support::{Home, bash, by, merged, write};
 fn the_project_file_is_found_above_and_wins() {
     let home = Home::configured("[gate]\nlimit = 5\nextensions = [\".TF\", \"yaml.j2\"]");
     home.put(".claude/fable.toml", "[gate]\nlimit = 0\nexempt = [\"scripts/\", \"*_gen.go\"]");
-    home.hook(&merged(write("main.tf"), &json!({ "cwd": home.at("deep/down") }))).denies();
-    home.write("a.yaml.j2").denies();
+    home.hook(&merged(write("main.tf"), &json!({ "cwd": home.at("deep/down") }))).denies("budget");
+    home.write("a.yaml.j2").denies("budget");
     for exempt in ["a.j2", "scripts/a/b.py", "src/x_gen.go", ".claude/worktrees/w/scripts/c.py"] {
         home.write(exempt).passes();
     }
@@ -34,19 +34,19 @@ fn warn_mode_lets_it_through_and_tells_both() {
 #[test]
 fn shell_writes_can_spend_the_budget() {
     let home = Home::configured("[gate]\nshell_writes = \"budget\"");
-    home.bash("touch x; echo 1 | tee a.py b.py c.py").denies();
+    home.bash("touch x; echo 1 | tee a.py b.py c.py").denies("budget");
     home.bash("echo 1 > a.py").passes();
-    home.bash("grep -rl x . | xargs sed -i s/a/b/").denies();
+    home.bash("grep -rl x . | xargs sed -i s/a/b/").denies("shell-write");
     home.write("b.py").succeeds();
-    home.bash("sed -i s/a/b/ c.py").denies();
+    home.bash("sed -i s/a/b/ c.py").denies("budget");
 }
 
 #[test]
 fn free_scratch_is_exempt_until_code_is_copied_out_of_it() {
     let home = Home::configured("[gate]\nscratch = \"free\"\n[undo]\nenabled = false");
     home.bash("echo 1 > /tmp/probe.py").passes();
-    home.bash("cp /tmp/probe.py src/app.py").denies();
-    home.bash("echo 1 > a.py").denies();
+    home.bash("cp /tmp/probe.py src/app.py").denies("shell-write");
+    home.bash("echo 1 > a.py").denies("shell-write");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn mistakes_are_reported_with_line_and_suggestion_while_the_gate_holds() {
         home.run(&["config"]).fails().says(place).says(advice);
         home.run(&["status"]).fails().says(place).says(advice);
         home.run(&["policy"]).says(place);
-        home.bash("echo 1 > a.py").denies();
+        home.bash("echo 1 > a.py").denies("shell-write");
     }
 }
 
@@ -87,7 +87,7 @@ fn a_project_may_only_set_the_gate_and_tighten_policies() {
         .says("cannot set [undo]")
         .says("cannot set [roles]")
         .says("undo.enabled = true");
-    home.hook(&by("runner", bash("make"))).denies();
+    home.hook(&by("runner", bash("make"))).denies("policy");
     assert_eq!(home.bash("make").verdict(), "ask");
 }
 
@@ -129,7 +129,7 @@ fn a_nested_project_sets_its_own_gate_but_keeps_the_outer_policies() {
     home.put(".claude/fable.toml", "[gate]\nlimit = 0\n[policy]\ndefault = \"never\"");
     home.put("vendor/.claude/fable.toml", "[policy]\nrunner = \"auto\"");
     let inside = json!({ "cwd": home.at("vendor") });
-    home.hook(&by("runner", merged(bash("make"), &inside))).denies();
+    home.hook(&by("runner", merged(bash("make"), &inside))).denies("policy");
     home.put(".claude/fable.toml", "[gate]\nlimit = 0");
     home.hook(&merged(write("a.py"), &inside)).passes();
 }

@@ -95,7 +95,7 @@ fn the_executors_own_file_sets_the_ceiling() {
 fn forks_and_bare_workflow_agents_are_denied_with_what_to_send() {
     let home = Home::installed(&[]);
     home.hook(&agent(&json!({ "subagent_type": "fork" })))
-        .denies()
+        .denies("delegation")
         .says("subagent_type \"executor\"");
     home.hook(&by("executor", agent(&json!({ "subagent_type": "fork" })))).passes();
     let dear = [
@@ -120,14 +120,14 @@ fn forks_and_bare_workflow_agents_are_denied_with_what_to_send() {
     dear.iter().for_each(|script| {
         drop(
             home.hook(&tool("Workflow", json!({ "script": script })))
-                .denies()
+                .denies("delegation")
                 .says("{agentType: 'executor'}"),
         );
     });
     fine.iter()
         .for_each(|script| home.hook(&tool("Workflow", json!({ "script": script }))).passes());
     home.put("flow.js", dear[0]);
-    home.hook(&tool("Workflow", json!({ "scriptPath": "flow.js" }))).denies();
+    home.hook(&tool("Workflow", json!({ "scriptPath": "flow.js" }))).denies("delegation");
 }
 
 #[test]
@@ -135,5 +135,5 @@ fn with_cheaper_a_dear_subagent_shares_the_main_agents_budget() {
     let home = Home::configured("[gate]\nsubagents = \"cheaper\"\nlimit = 1");
     home.write("a.py").succeeds();
     home.hook(&by("executor", write("b.py"))).passes();
-    home.hook(&merged(by("fork", write("b.py")), &json!({ "model": FABLE }))).denies();
+    home.hook(&merged(by("fork", write("b.py")), &json!({ "model": FABLE }))).denies("budget");
 }

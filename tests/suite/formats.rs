@@ -24,7 +24,7 @@ fn the_switch_config_state_and_log_open() {
     home.run(&["config"]).succeeds().says("gate.limit = 1").says("policy.runner = \"never\"");
     home.run(&["log"]).succeeds().says("c.py").says("gpt-6.2-sol, depth 1, ok");
     home.write("a.py").passes();
-    home.write("d.py").denies().says("used: a.py");
+    home.write("d.py").denies("budget").says("used: a.py");
 }
 
 #[test]

@@ -205,7 +205,7 @@ fn the_config_dir_variable_moves_everything() {
     home.set("CLAUDE_CONFIG_DIR", home.at("~/설정 폴더"));
     let home = home.install(&[]);
     home.run(&["status"]).succeeds();
-    home.bash("echo 1 > a.py").denies();
+    home.bash("echo 1 > a.py").denies("shell-write");
     assert!(!home.has("~/.claude"));
 }
 

@@ -63,7 +63,7 @@ fn its_hook_is_replaced_and_all_else_kept_until_uninstall_brings_it_back() {
 fn its_state_carries_the_turn_on() {
     let home = python_set_up("").install(&[]);
     home.write("a.py").passes();
-    home.write("c.py").denies();
+    home.write("c.py").denies("budget");
 }
 
 #[test]

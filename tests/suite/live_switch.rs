@@ -45,7 +45,7 @@ fn the_environment_turns_one_session_off() {
     home.prompt("p1", "hi").says("no longer apply");
     home.bash("echo 1 > a.py").passes();
     home.env.remove("FABLE");
-    home.hook(&merged(bash("echo 1 > a.py"), &json!({ "session_id": "s2" }))).denies();
+    home.hook(&merged(bash("echo 1 > a.py"), &json!({ "session_id": "s2" }))).denies("shell-write");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_plugin_sends_the_instructions_and_names_its_roles() {
     session_start(&home, "startup").says("`fable:executor`");
     session_start(&home, "resume").passes();
     home.prompt("p1", "hi").passes();
-    home.bash("echo 1 > a.py").denies().says("\"fable:executor\" (Opus)");
+    home.bash("echo 1 > a.py").denies("shell-write").says("\"fable:executor\" (Opus)");
 }
 
 #[test]

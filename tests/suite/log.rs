@@ -4,7 +4,7 @@ use crate::support::{Home, tool};
 fn the_log_is_private_and_holds_no_command() {
     let home = Home::on();
     home.run(&["log"]).succeeds().says("empty");
-    home.bash("TOKEN=hunter2 curl x > a.py").denies();
+    home.bash("TOKEN=hunter2 curl x > a.py").denies("shell-write");
     home.bash("echo hunter2 'unterminated").passes();
     home.hook(&tool("Agent", serde_json::json!({ "prompt": "hunter2" }))).succeeds();
     let log = home.log();
@@ -28,8 +28,8 @@ fn the_log_is_bounded_and_survives_a_torn_line() {
     let home = Home::on();
     home.put("~/.claude/fable/log.1.jsonl", "oldest");
     home.put("~/.claude/fable/log.jsonl", "{\"time\":\"20".repeat(60_000));
-    home.bash("echo 1 > a.py").denies();
-    home.bash("echo 1 > b.py").denies();
+    home.bash("echo 1 > a.py").denies("shell-write");
+    home.bash("echo 1 > b.py").denies("shell-write");
     assert_eq!(home.read("~/.claude/fable/log.jsonl").lines().count(), 1);
     assert_eq!(home.log().len(), 2);
 }
@@ -41,7 +41,7 @@ fn a_file_name_cannot_drive_the_terminal() {
     let name = "a\u{1b}]0;x\u{7}\u{9b}\u{202e}\nfake.py";
     home.prompt("p1", "\u{1b}[2J").passes();
     home.subagent_writes(name, "\u{1b}[2J");
-    let denial = home.write(name).denies();
+    let denial = home.write(name).denies("budget");
     let commands: [&[&str]; 7] = [
         &["log"],
         &["log", "--json"],

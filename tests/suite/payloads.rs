@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::json;
@@ -8,11 +9,11 @@ use crate::support::{Home, bash, fixture, merged, write};
 #[test]
 fn recorded_claude_code_payloads_get_their_verdicts() {
     let denied = [
-        "pre-main-agent-fork",
-        "pre-main-bash-auto-mode-fable-5-1",
-        "pre-main-monitor",
-        "pre-main-monitor-as-seen-by-bash-matcher",
-        "pre-main-workflow",
+        ("pre-main-agent-fork", "delegation"),
+        ("pre-main-bash-auto-mode-fable-5-1", "shell-write"),
+        ("pre-main-monitor", "shell-write"),
+        ("pre-main-monitor-as-seen-by-bash-matcher", "shell-write"),
+        ("pre-main-workflow", "delegation"),
     ];
     let rerouted = [
         "pre-main-agent-executor-model-fable",
@@ -28,8 +29,8 @@ fn recorded_claude_code_payloads_get_their_verdicts() {
             .replace("/home/user", home.path.to_str().unwrap());
         let outcome = home.pipe(&["hook"], payload);
         println!("{name}");
-        if denied.contains(&name.as_str()) {
-            outcome.denies();
+        if let Some((_, rule)) = denied.iter().find(|(denied, _)| *denied == name) {
+            outcome.denies(rule);
         } else if rerouted.contains(&name.as_str()) {
             assert_eq!(
                 outcome.succeeds().json()["hookSpecificOutput"]["updatedInput"]["model"],
@@ -47,7 +48,7 @@ fn recorded_claude_code_payloads_get_their_verdicts() {
 #[test]
 fn a_bare_fable_with_piped_input_is_the_hook() {
     let home = Home::on();
-    home.pipe(&[], home.payload(&bash("echo 1 > a.py")).to_string()).denies();
+    home.pipe(&[], home.payload(&bash("echo 1 > a.py")).to_string()).denies("shell-write");
 }
 
 #[test]
@@ -70,19 +71,20 @@ fn odd_content_does_not_lift_the_gate() {
     let payload = home.payload(&write("a.py")).to_string();
     let (before, after) = payload.split_once("x = 1").unwrap();
     for content in [br"\ud800".to_vec(), b"\xff\xc3".to_vec(), vec![b'x'; 50 << 20]] {
-        home.pipe(&["hook"], [before.as_bytes(), &content, after.as_bytes()].concat()).denies();
+        home.pipe(&["hook"], [before.as_bytes(), &content, after.as_bytes()].concat())
+            .denies("budget");
     }
-    home.pipe(&["hook"], format!("\u{FEFF}{payload}\r\n")).denies();
+    home.pipe(&["hook"], format!("\u{FEFF}{payload}\r\n")).denies("budget");
     home.pipe(
         &["hook"],
         home.payload(&bash("echo LONE > a.py")).to_string().replace("LONE", r"\udc00"),
     )
-    .denies();
+    .denies("shell-write");
     home.hook(&merged(
         write("a.py"),
         &json!({ "model": { "id": 1 }, "agent_id": null, "cwd": 7, "new": [[{}]] }),
     ))
-    .denies();
+    .denies("budget");
 }
 
 #[test]
@@ -90,7 +92,7 @@ fn the_switch_may_be_saved_by_any_editor() {
     let home = Home::new();
     for on in [&b"on"[..], b" ON\r\n", b"\xEF\xBB\xBFon\r\n", b"\xFF\xFEo\0n\0\r\0\n\0"] {
         home.put("~/.claude/.fable-state", on);
-        home.bash("echo 1 > a.py").denies();
+        home.bash("echo 1 > a.py").denies("shell-write");
     }
 }
 
@@ -101,7 +103,7 @@ fn a_rule_that_needs_no_state_holds_without_it() {
     for name in ["a.py", "b.py", "c.py"] {
         home.write(name).passes();
     }
-    home.bash("echo 1 > a.py").denies();
+    home.bash("echo 1 > a.py").denies("shell-write");
     assert_eq!(home.log()[0]["event"], "fail-open");
 }
 
@@ -123,5 +125,15 @@ fn mutated_payloads_never_crash_the_hook() {
         let outcome = home.pipe(&["hook"], &bytes);
         assert!(matches!(outcome.code, 0 | 2), "{outcome:?} for {}", bytes.escape_ascii());
     }
-    assert!(home.log().iter().all(|entry| !entry.to_string().contains("panicked")));
+    // Only bad input is a reason to fail open. Any other, such as a panic, fails this however it is worded.
+    let reasons: BTreeSet<String> = home
+        .log()
+        .iter()
+        .filter(|entry| entry["event"] == "fail-open")
+        .map(|entry| entry["detail"].as_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(
+        Vec::from_iter(reasons),
+        ["part of the command could not be parsed", "the payload is not a valid JSON object"]
+    );
 }

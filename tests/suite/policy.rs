@@ -160,9 +160,9 @@ fn outside_means_beyond_the_project_temp_folders_and_the_clients_notes() {
 #[test]
 fn a_policy_outranks_failing_open_and_never_loosens_the_gate() {
     let home = Home::configured("[policy]\nmain = \"never\"");
-    home.bash(&"ls; ".repeat(600_000)).denies();
+    home.bash(&"ls; ".repeat(600_000)).denies("policy");
     home.run(&["policy", "on_request", "--role", "main"]).succeeds();
-    home.bash("echo 1 > a.py").denies();
+    home.bash("echo 1 > a.py").denies("shell-write");
 }
 
 #[test]

@@ -36,8 +36,8 @@ fn no_agent_may_weaken_the_gate() {
     ];
     for command in commands {
         println!("{command}");
-        home.bash(command).denies().says("`! fable ");
-        home.hook(&by("executor", bash(command))).denies();
+        home.bash(command).denies("protection").says("`! fable ");
+        home.hook(&by("executor", bash(command))).denies("protection");
     }
     for file in [
         "~/.claude/.fable-state",
@@ -46,7 +46,7 @@ fn no_agent_may_weaken_the_gate() {
         "~/.claude/fable/active.md",
         ".claude/fable.toml",
     ] {
-        home.hook(&by("executor", write(home.at(file)))).denies().says("! fable off");
+        home.hook(&by("executor", write(home.at(file)))).denies("protection").says("! fable off");
     }
 }
 
@@ -77,8 +77,9 @@ fn looking_and_unrelated_changes_pass() {
 #[test]
 fn warn_mode_and_a_cheap_main_model_do_not_lift_it() {
     let home = Home::configured("[gate]\nmode = \"warn\"");
-    home.bash("fable off").denies();
-    home.hook(&merged(bash("fable off"), &serde_json::json!({ "model": "haiku" }))).denies();
+    home.bash("fable off").denies("protection");
+    home.hook(&merged(bash("fable off"), &serde_json::json!({ "model": "haiku" })))
+        .denies("protection");
 }
 
 #[test]
@@ -86,7 +87,7 @@ fn the_file_behind_a_symlinked_config_is_guarded_too() {
     let home = Home::on();
     home.put("~/dotfiles/gate.toml", "[gate]\nlimit = 1");
     home.link("~/.claude/fable/config.toml", home.at("~/dotfiles/gate.toml"));
-    home.write("~/dotfiles/gate.toml").denies().says("! fable off");
-    home.bash("sed -i s/1/9/ ~/dotfiles/gate.toml").denies();
+    home.write("~/dotfiles/gate.toml").denies("protection").says("! fable off");
+    home.bash("sed -i s/1/9/ ~/dotfiles/gate.toml").denies("protection");
     home.write("~/dotfiles/other.toml").passes();
 }

@@ -56,7 +56,7 @@ fn the_recorded_tree_gives_the_clients_own_total() {
 #[test]
 fn the_overview_fits_one_screen_and_is_honest() {
     let home = recorded();
-    home.bash("echo 1 > a.py").denies();
+    home.bash("echo 1 > a.py").denies("shell-write");
     let shown = home
         .run(&["report", "--all"])
         .succeeds()

@@ -79,13 +79,15 @@ fn the_documented_misses_are_still_misses() {
 #[test]
 fn a_megabyte_is_followed_to_its_end() {
     let home = project();
-    home.bash(&format!("cat > big.py <<'E'\n{}E", "f(a[0], {b: (c)})\n".repeat(60_000))).denies();
-    home.bash(&format!("{}echo 1 > a.py", "x=1; ls | wc -l; ".repeat(20_000))).denies();
+    home.bash(&format!("cat > big.py <<'E'\n{}E", "f(a[0], {b: (c)})\n".repeat(60_000)))
+        .denies("shell-write");
+    home.bash(&format!("{}echo 1 > a.py", "x=1; ls | wc -l; ".repeat(20_000)))
+        .denies("shell-write");
     home.bash(&format!(
         "python3 - <<'E'\n{}open('a.py', 'w')\nE",
         "s = s.replace('a', 'b')\n".repeat(20_000)
     ))
-    .denies();
+    .denies("shell-write");
 }
 
 #[test]
@@ -160,5 +162,28 @@ fn explain_is_not_blocked_for_what_it_quotes() {
     let home = Home::on();
     home.bash("fable explain 'echo 1 > a.py; fable off'").passes();
     home.bash("fable explain - <<'E'\nsed -i s/a/b/ a.py\nE").passes();
-    home.hook(&merged(bash("echo 1 > a.py"), &json!({ "tool_name": "Monitor" }))).denies();
+    home.hook(&merged(bash("echo 1 > a.py"), &json!({ "tool_name": "Monitor" })))
+        .denies("shell-write");
+}
+
+#[test]
+fn no_text_can_pass_for_an_unknown_part_of_a_path() {
+    let home = project();
+    for mark in '\u{FDD0}'..='\u{FDEF}' {
+        for (command, verdict) in
+            [(format!("sed -i s/a/b/ {mark}"), "pass"), (format!("echo 1 > {mark}.py"), "deny")]
+        {
+            let explained = home.explain(&command);
+            assert_eq!(
+                (&explained["verdict"], &explained["files"][0]["known"]),
+                (&json!(verdict), &json!(true)),
+                "{command}"
+            );
+            assert_eq!(home.bash(&command).verdict(), verdict, "{command}");
+        }
+    }
+    home.put("odd/\u{FDD1}", "");
+    home.bash("sed -i s/a/b/ odd/?").passes();
+    let explained = home.run(&["explain", "--json", "--file", "\u{FDD1}"]).json();
+    assert_eq!(explained["files"][0]["path"], json!(home.at("\u{FDD1}")));
 }

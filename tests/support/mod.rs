@@ -186,7 +186,14 @@ impl Home {
     }
 
     pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Outcome {
-        finish(self.start(arguments, input))
+        let outcome = finish(self.start(arguments, input));
+        Outcome { rule: (outcome.code == 2).then(|| self.last_denial()), ..outcome }
+    }
+
+    /// The rule of the latest denial in the log, or nothing if there is no log.
+    fn last_denial(&self) -> String {
+        let latest = self.log().into_iter().rfind(|entry| entry["event"] == "deny");
+        latest.map(|entry| entry["rule"].as_str().unwrap().to_owned()).unwrap_or_default()
     }
 
     pub fn sh(&self, script: &str) -> Outcome {
@@ -288,6 +295,7 @@ pub fn finish(child: Child) -> Outcome {
         code: output.status.code().unwrap_or(-1),
         stdout: text(&output.stdout),
         stderr: text(&output.stderr),
+        rule: None,
     }
 }
 
@@ -308,6 +316,8 @@ pub struct Outcome {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+    /// The rule that a denial was logged under.
+    pub rule: Option<String>,
 }
 
 impl Outcome {
@@ -330,8 +340,9 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn denies(self) -> Self {
-        assert!(self.code == 2 && self.stderr.contains("policy"), "{self:#?}");
+    pub fn denies(self, rule: &str) -> Self {
+        assert!(self.stderr.starts_with("fable: refused by policy"), "{self:#?}");
+        assert_eq!((self.code, self.rule.as_deref()), (2, Some(rule)), "{self:#?}");
         self
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::host::{Folders, variable};
+use crate::host::Folders;
 use crate::sys::files;
 
 #[derive(Clone, Default)]
@@ -73,13 +73,13 @@ pub fn in_folder(folder: &Path) -> impl Iterator<Item = Agent> + use<> {
 /// The project's agent folders, nearest first.
 pub fn project_folders(folders: &Folders, cwd: &str) -> Vec<PathBuf> {
     let user = folders.root.join("agents");
-    let home = crate::host::home().unwrap_or_default();
-    let project = variable("CLAUDE_PROJECT_DIR")
-        .filter(|project| !crate::sys::paths::is_within(project, cwd));
+    let home = crate::sys::env::home().unwrap_or_default();
+    let project =
+        folders.started_in.as_deref().filter(|project| !crate::sys::paths::is_within(project, cwd));
     let places = Path::new(cwd)
         .ancestors()
         .take_while(|place| *place != Path::new(&home))
-        .chain(project.as_deref().map(Path::new));
+        .chain(project.map(Path::new));
     places.map(|place| place.join(".claude/agents")).filter(|folder| *folder != user).collect()
 }
 
@@ -110,19 +110,27 @@ pub fn find_role(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
             .chain([folders.root.join("agents")])
             .find_map(|folder| read(&folder.join(&file)))
     };
-    variable("CLAUDE_PLUGIN_ROOT")
-        .and_then(|root| of_plugin(root.into()))
+    folders
+        .plugin_root
+        .clone()
+        .and_then(of_plugin)
         .or_else(loose)
         .or_else(|| of_plugin(folders.plugin()))
 }
 
+/// One of fable's roles as the client would start it: as installed, or else as shipped.
+pub fn role(folders: &Folders, cwd: &str, name: &str) -> Agent {
+    find_role(folders, cwd, name).unwrap_or_else(|| {
+        let shipped = crate::roles::core(name).and_then(|role| parse(role.definition));
+        let prefix = if folders.plugin_root.is_some() { "fable:" } else { "" };
+        Agent { name: format!("{prefix}{name}"), ..shipped.unwrap_or_default() }
+    })
+}
+
 fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {
     let plugin = plugin.trim().to_lowercase();
-    let mut roots: Vec<PathBuf> = variable("CLAUDE_PLUGIN_ROOT")
-        .filter(|_| plugin == "fable")
-        .map(PathBuf::from)
-        .into_iter()
-        .collect();
+    let mut roots: Vec<PathBuf> =
+        folders.plugin_root.iter().filter(|_| plugin == "fable").cloned().collect();
     roots.push(folders.root.join("skills").join(&plugin));
     let index =
         files::read_text(&folders.root.join("plugins/installed_plugins.json")).ok().flatten();

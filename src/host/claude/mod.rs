@@ -2,9 +2,29 @@
 
 pub mod agents;
 
-use super::Payload;
-use crate::gate::event::Action;
+use super::{Payload, Traits};
+use crate::gate::event::{Action, Client};
 use crate::shell::{Change, Means};
+
+pub static TRAITS: Traits = Traits {
+    key: "claude",
+    title: "Claude Code",
+    flag: "",
+    dot_folder: ".claude",
+    folder_variable: "CLAUDE_CONFIG_DIR",
+    session_variable: "CLAUDE_CODE_SESSION_ID",
+    instructions: include_str!("../../../fable/fable.md"),
+    hooks: include_str!("../../../hooks/hooks.json"),
+    imports_instructions: true,
+    has_prices: true,
+    after_install: "start a new Claude Code session",
+    client: Client {
+        can_ask: true,
+        edit_tools: "Edit or Write",
+        patches: false,
+        delegate_call: "call Agent with subagent_type",
+    },
+};
 
 pub fn action(tool: &str, input: &Payload) -> Action {
     let action = match tool {

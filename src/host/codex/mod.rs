@@ -1,13 +1,34 @@
 //! Codex's tools, and how a role that fable launched is told from a root.
 
-use super::{Payload, variable};
-use crate::gate::event::{Action, Event};
+use super::{Payload, Traits};
+use crate::gate::event::{Action, Client, Event};
 use crate::shell::patch;
+use crate::sys::env::variable;
 
 /// The launcher sets these for a child, whose payloads otherwise look like a root's.
 pub const ROLE_VARIABLE: &str = "FABLE_ROLE";
 pub const ROLE_SESSION_VARIABLE: &str = "FABLE_ROLE_SESSION";
 pub const ROLE_TURN_VARIABLE: &str = "FABLE_ROLE_TURN";
+
+pub static TRAITS: Traits = Traits {
+    key: "codex",
+    title: "Codex",
+    flag: " --host codex",
+    dot_folder: ".codex",
+    folder_variable: "CODEX_HOME",
+    session_variable: "CODEX_THREAD_ID",
+    instructions: include_str!("../../../fable/codex.md"),
+    hooks: include_str!("../../../hooks/codex.json"),
+    imports_instructions: false,
+    has_prices: false,
+    after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
+    client: Client {
+        can_ask: false,
+        edit_tools: "apply_patch",
+        patches: true,
+        delegate_call: "call the fable server's delegate tool with role",
+    },
+};
 
 pub fn action(tool: &str, input: &Payload) -> Action {
     match (tool, input.text("command")) {

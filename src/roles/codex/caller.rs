@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use serde_json::Value;
 
-use super::{Role, registry};
-use crate::host::{Folders, ROLE_VARIABLE, variable};
+use super::registry;
+use crate::host::{Folders, ROLE_VARIABLE};
+use crate::sys::env::variable;
 use crate::sys::files::real_path;
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ pub struct Sandbox {
 impl Caller {
     pub fn at_terminal() -> Result<Self> {
         Ok(Self {
-            cwd: std::env::current_dir()?,
+            cwd: crate::sys::env::current_folder()?,
             thread: variable("CODEX_THREAD_ID"),
             ..Self::default()
         })
@@ -90,7 +90,7 @@ impl Caller {
 
     pub(super) fn ensure_root(&self, folders: &Folders) -> Result<()> {
         let is_marked =
-            variable(ROLE_VARIABLE).is_some_and(|role| Role::from_str(&role, true).is_ok());
+            variable(ROLE_VARIABLE).is_some_and(|role| super::role_named(&role).is_ok());
         let is_registered =
             self.thread.as_ref().is_some_and(|thread| registry::is_child(folders, thread));
         ensure!(

@@ -7,16 +7,16 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Job, Launcher, Role, object_schema};
+use super::{Job, Launcher, object_schema};
 use crate::config::RoleChoice;
 use crate::host::claude::agents;
 use crate::host::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
-use crate::roles::assets;
+use crate::roles::{self, Access};
 use crate::sys::files;
 
 pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Command> {
-    let (caller, role) = (&launcher.caller, job.role.name());
-    let read_only = job.role == Role::DeepReasoner || job.read_only;
+    let (caller, role) = (&launcher.caller, job.role.name);
+    let read_only = job.role.access == Access::Reads || job.read_only;
     let mut command = Command::new(client(launcher)?);
     command
         .args(["exec", "--json", "--skip-git-repo-check", "-C"])
@@ -60,10 +60,9 @@ pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Co
         .arg(schema_file(launcher)?)
         .arg("-");
 
-    let is_role_variable = |name: &std::ffi::OsString| {
-        ["FABLE_ROLE", "CODEX_ROLE_"].iter().any(|start| name.to_string_lossy().starts_with(start))
-    };
-    for name in std::env::vars_os().map(|(name, _)| name).filter(is_role_variable) {
+    let is_role_variable =
+        |name: &String| name.starts_with("FABLE_ROLE") || name.starts_with("CODEX_ROLE_");
+    for name in crate::sys::env::variable_names().filter(is_role_variable) {
         command.env_remove(name);
     }
     command.env("CODEX_HOME", &launcher.folders.root).env(ROLE_VARIABLE, role);
@@ -84,15 +83,13 @@ fn client(launcher: &Launcher) -> Result<PathBuf> {
 
 /// The same role definitions as under Claude Code, with what differs here.
 fn instructions(job: &Job, read_only: bool) -> String {
-    let (_, prompt) =
-        agents::split_definition(assets::ROLES[job.role as usize].1).unwrap_or_default();
+    let (_, prompt) = agents::split_definition(job.role.definition).unwrap_or_default();
     let sandbox = if read_only {
         "Your sandbox is read-only."
     } else {
         "Your sandbox keeps .git read-only, so leave commits to the main agent."
     };
-    let targets: Vec<&str> =
-        job.role.may_request(job.depth).iter().map(|role| role.name()).collect();
+    let targets = job.role.routes_at(job.depth);
     let request = if targets.is_empty() {
         "Set `request` to null.".to_owned()
     } else {
@@ -110,7 +107,7 @@ fn instructions(job: &Job, read_only: bool) -> String {
 
 fn schema_file(launcher: &Launcher) -> Result<PathBuf> {
     let asked = json!({
-        "role": { "type": "string", "enum": ["runner", "deep-reasoner"] },
+        "role": { "type": "string", "enum": roles::CORE[0].routes },
         "task": { "type": "string" },
     });
     let answer = json!({

@@ -16,7 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Caller, Launcher, Role, object_schema};
+use super::{Caller, Launcher, object_schema};
 use crate::host::Folders;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -28,7 +28,8 @@ struct Server {
 }
 
 pub fn serve(folders: Folders) -> Result<()> {
-    let (signalled, ending) = (super::stop_on_signals()?, Arc::new(AtomicBool::new(false)));
+    let (signalled, ending) =
+        (crate::sys::process::stop_on_signals()?, Arc::new(AtomicBool::new(false)));
     let server = Server { folders, ending: ending.clone() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let serving = async {
@@ -54,7 +55,7 @@ pub fn serve(folders: Folders) -> Result<()> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Delegation {
-    role: Role,
+    role: String,
     task: String,
     cwd: Option<PathBuf>,
 }
@@ -70,7 +71,7 @@ fn call(launcher: &Launcher, tool: &str, arguments: &Value) -> Result<String> {
         "delegate" => {
             let Delegation { role, task, cwd } =
                 Delegation::deserialize(arguments).context("bad arguments")?;
-            launcher.delegate(role, task, cwd.as_deref())
+            launcher.delegate(&role, task, cwd.as_deref())
         }
         "continue_request" => launcher
             .continue_request(&Continuation::deserialize(arguments).context("bad arguments")?.id),
@@ -104,7 +105,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let delegation = json!({
-            "role": { "type": "string", "enum": crate::roles::assets::ROLES.map(|(name, _)| name) },
+            "role": { "type": "string", "enum": crate::roles::core_names() },
             "task": { "type": "string", "description": "The goal, files, constraints and check. The role sees nothing else." },
             "cwd": { "type": "string", "description": "A folder in your workspace. By default, your own." },
         });

@@ -19,40 +19,18 @@ use serde_json::{Value, json};
 pub use caller::Caller;
 use child::Ending;
 
-use crate::config::Config;
+use crate::config::{Config, Problem, Section};
 use crate::host::Folders;
+use crate::roles::{self, Access, Role};
 use crate::store;
 use crate::store::log::{self, Entry};
 use crate::sys::files;
 
 pub const LONGEST_TASK: usize = 1 << 20;
 
-#[derive(Clone, Copy, PartialEq, Debug, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    Executor,
-    DeepReasoner,
-    Runner,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        crate::roles::assets::ROLES[self as usize].0
-    }
-
-    /// The roles that this one may ask the root for. Nesting happens once.
-    fn may_request(self, depth: u8) -> &'static [Self] {
-        match (self, depth) {
-            (Self::Executor, 1) => &[Self::Runner, Self::DeepReasoner],
-            (Self::DeepReasoner, 1) => &[Self::Runner],
-            _ => &[],
-        }
-    }
-}
-
 /// One run of a role.
 struct Job {
-    role: Role,
+    role: &'static Role,
     depth: u8,
     task: String,
     cwd: PathBuf,
@@ -68,36 +46,28 @@ pub struct Launcher {
     stops: Vec<Arc<AtomicBool>>,
 }
 
-/// A flag that Ctrl-C, a hang-up or a request to terminate sets.
-pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        signal_hook::flag::register(signal, flag.clone())?;
-    }
-    Ok(flag)
-}
-
 impl Launcher {
     pub fn new(folders: &Folders, caller: Caller, stops: Vec<Arc<AtomicBool>>) -> Result<Self> {
         caller.ensure_root(folders)?;
         let config = store::config::load(folders, &caller.cwd);
         // Skipping a broken choice would silently run the task on another model, or vendor.
         let user_file = folders.own("config.toml");
-        let is_elsewhere = |message: &str| {
-            ["gate.", "undo.", "policy.", "prices."]
-                .iter()
-                .any(|section| message.starts_with(section))
+        let blocks = |problem: &&Problem| {
+            problem.file == user_file
+                && matches!(
+                    problem.section,
+                    Section::WholeFile | Section::Unknown | Section::Launcher | Section::Roles
+                )
         };
-        let blocking = config
-            .problems
-            .iter()
-            .find(|problem| problem.file == user_file && !is_elsewhere(&problem.message));
-        ensure!(blocking.is_none(), "{}", blocking.map(ToString::to_string).unwrap_or_default());
+        if let Some(problem) = config.problems.iter().find(blocks) {
+            anyhow::bail!("{problem}");
+        }
         Ok(Self { folders: folders.clone(), config, caller, stops })
     }
 
     /// Runs a role and returns what the root should read.
-    pub fn delegate(&self, role: Role, task: String, cwd: Option<&Path>) -> Result<String> {
+    pub fn delegate(&self, role: &str, task: String, cwd: Option<&Path>) -> Result<String> {
+        let role = role_named(role)?;
         ensure!(!task.trim().is_empty(), "the task is empty");
         ensure!(task.len() <= LONGEST_TASK, "the task is longer than {} MB", LONGEST_TASK >> 20);
         let cwd = files::real_path(&self.caller.cwd.join(cwd.unwrap_or(Path::new("."))));
@@ -116,10 +86,10 @@ impl Launcher {
     fn run(&self, job: &Job) -> Result<String> {
         let limits = &self.config.launcher;
         let wait = Duration::from_secs(limits.lock_wait);
-        let _workspace = (job.role == Role::Executor && !job.read_only)
+        let _workspace = (job.role.access == Access::Edits && !job.read_only)
             .then(|| registry::lock_workspace(self, job, wait))
             .transpose()?;
-        let choice = self.config.codex_role(job.role.name()).unwrap_or_default();
+        let choice = self.config.codex_role(job.role.name).unwrap_or_default();
         let note = |event: &str, outcome: Option<&str>, tokens| {
             let run = log::Run {
                 depth: job.depth,
@@ -131,12 +101,9 @@ impl Launcher {
             log::append(
                 &self.folders,
                 Entry {
-                    event: event.into(),
-                    session,
-                    rule: "role".into(),
-                    role: Some(job.role.name().into()),
+                    role: Some(job.role.name.into()),
                     run: Some(run),
-                    ..Entry::default()
+                    ..Entry::new(event, &session, "role")
                 },
             );
         };
@@ -144,7 +111,7 @@ impl Launcher {
         note("role-start", None, None);
         let run = child::supervise(self, command, &job.task, Duration::from_secs(limits.deadline));
         note("role-end", Some(run.ending.name()), run.usage.clone());
-        let role = job.role.name();
+        let role = job.role.name;
         let partial = || {
             run.last_message
                 .as_ref()
@@ -175,6 +142,11 @@ impl Launcher {
     fn is_stopped(&self) -> bool {
         self.stops.iter().any(|flag| flag.load(std::sync::atomic::Ordering::Relaxed))
     }
+}
+
+fn role_named(name: &str) -> Result<&'static Role> {
+    let known = || format!("unknown role `{name}`; use one of {}", roles::core_names().join(", "));
+    roles::core(&name.to_lowercase()).with_context(known)
 }
 
 /// The JSON schema of an object that has these properties and no others.

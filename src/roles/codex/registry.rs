@@ -10,9 +10,10 @@ use anyhow::{Result, ensure};
 
 use super::{Job, Launcher};
 use crate::host::{self, Folders};
-use crate::store::{now, safe_name};
+use crate::store::safe_name;
+use crate::sys::clock::now;
+use crate::sys::content::fingerprint;
 use crate::sys::files;
-use crate::ui::text::fingerprint;
 
 const KEPT_SECONDS: u64 = 7 * 24 * 3600;
 

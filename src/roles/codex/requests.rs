@@ -10,18 +10,19 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Caller, Job, LONGEST_TASK, Launcher, Role};
+use super::{Caller, Job, LONGEST_TASK, Launcher, role_named};
 use crate::host::Folders;
-use crate::store::{now, unique_name};
+use crate::sys::clock::{now, unique_name};
+use crate::sys::content::fingerprint;
 use crate::sys::files;
-use crate::ui::text::{fingerprint, shorten};
+use crate::ui::text::shorten;
 
 const VERSION: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a role and a task")]
 struct Asked {
-    role: Role,
+    role: String,
     task: String,
 }
 
@@ -29,8 +30,8 @@ struct Asked {
 struct Record {
     version: u32,
     nonce: String,
-    from: Role,
-    role: Role,
+    from: String,
+    role: String,
     depth: u8,
     task: String,
     task_hash: String,
@@ -54,7 +55,7 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
     if reply["request"].is_null() {
         return report.to_owned();
     }
-    let from = job.role.name();
+    let from = job.role.name;
     match store(launcher, job, &reply["request"]) {
         Err(error) => format!("{report}\n\nThe {from}'s request was refused: {error:#}."),
         Ok((id, record)) => {
@@ -67,7 +68,7 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
             format!(
                 "{report}\n\nThe {from} requests the {}: {}\nTo grant that, {how} (once, within \
                  {ttl} seconds).",
-                record.role.name(),
+                record.role,
                 shorten(&record.task, 2000)
             )
         }
@@ -76,21 +77,22 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
 
 fn store(launcher: &Launcher, job: &Job, request: &Value) -> Result<(String, Record)> {
     let Asked { role, task } = Asked::deserialize(request).context("it is malformed")?;
+    role_named(&role).context("it is malformed")?;
     ensure!(
         !task.trim().is_empty() && task.len() <= LONGEST_TASK,
         "it is malformed: the task is empty or too long"
     );
     ensure!(job.depth == 1, "roles nest only once, and this would be depth {}", job.depth + 1);
     ensure!(
-        job.role.may_request(job.depth).contains(&role),
+        job.role.routes_at(job.depth).contains(&role.as_str()),
         "there is no route from the {} to the {}",
-        job.role.name(),
-        role.name()
+        job.role.name,
+        role
     );
     let record = Record {
         version: VERSION,
         nonce: unique_name(),
-        from: job.role,
+        from: job.role.name.to_owned(),
         role,
         depth: job.depth + 1,
         task_hash: fingerprint(task.as_bytes()),
@@ -125,7 +127,9 @@ pub fn consume(folders: &Folders, id: &str, caller: &Caller) -> Result<Job> {
     let record: Record = serde_json::from_slice(&bytes).context("it is malformed")?;
     let is_sound = record.version <= VERSION
         && record.task_hash == fingerprint(record.task.as_bytes())
-        && record.from.may_request(record.depth.wrapping_sub(1)).contains(&record.role);
+        && role_named(&record.from)?
+            .routes_at(record.depth.wrapping_sub(1))
+            .contains(&record.role.as_str());
     ensure!(is_sound, "it is malformed");
     ensure!(now() < record.expires, "it has expired");
     ensure!(
@@ -139,7 +143,7 @@ pub fn consume(folders: &Folders, id: &str, caller: &Caller) -> Result<Job> {
     fs::rename(&pending, &used)
         .map_err(|error| if files::is_missing(&error) { gone() } else { error.into() })?;
     Ok(Job {
-        role: record.role,
+        role: role_named(&record.role)?,
         depth: record.depth,
         task: record.task,
         cwd: record.cwd,

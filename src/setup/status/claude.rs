@@ -20,7 +20,7 @@ impl Examiner<'_> {
             Ok(bytes) if import::is_present(&String::from_utf8_lossy(&bytes), self.folders) => {
                 self.pass(Declaration, "CLAUDE.md imports fable/active.md");
             }
-            Ok(bytes) if crate::ui::text::is_utf16(&bytes) => {
+            Ok(bytes) if crate::sys::content::is_utf16(&bytes) => {
                 self.fail(Declaration, "CLAUDE.md is saved as UTF-16", "save it as UTF-8");
             }
             Ok(_) => self.fail(
@@ -76,7 +76,7 @@ impl Examiner<'_> {
             return self.fail(Roles, format!("{name} is missing"), self.reinstall());
         };
         match (agents::read(&path).filter(|agent| agents::same_name(&agent.name, role)), shadow) {
-            _ if crate::ui::text::is_utf16(&bytes) => {
+            _ if crate::sys::content::is_utf16(&bytes) => {
                 self.fail(Roles, format!("{name} is saved as UTF-16"), "save it as UTF-8");
             }
             (None, _) => self.fail(
@@ -193,7 +193,7 @@ impl Examiner<'_> {
                 );
             }
         }
-        let main = host::variable("ANTHROPIC_MODEL")
+        let main = crate::sys::env::variable("ANTHROPIC_MODEL")
             .or_else(|| Some(setting("/model")?.0.as_str()?.to_owned()));
         let executor = agents::find_role(self.folders, &self.cwd.to_string_lossy(), "executor")
             .and_then(|agent| agent.model);

@@ -10,7 +10,6 @@ use toml_edit::{DocumentMut, Item};
 
 use super::Examiner;
 use super::Layer::{Enforcement, Roles};
-use crate::roles::assets::ROLES;
 use crate::setup::codex_config::{
     has_our_server, lookup, missing_variables, native_agent_switches,
 };
@@ -123,8 +122,8 @@ impl Examiner<'_> {
                 "check that `codex debug models --bundled` works",
             );
         };
-        for (name, role) in
-            ROLES.map(|(name, _)| (name, self.config.codex_role(name).unwrap_or_default()))
+        for (name, role) in crate::roles::core_names()
+            .map(|name| (name, self.config.codex_role(name).unwrap_or_default()))
         {
             let fix =
                 format!("correct [roles.{name}] in {}", self.folders.own("config.toml").display());

@@ -1,7 +1,6 @@
 //! Checks the registered hooks, and runs the gate's to prove that it denies.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -104,14 +103,13 @@ impl Examiner<'_> {
 
     /// Reports a program that cannot be started.
     pub(super) fn executable(&mut self, program: &str) -> bool {
-        match process::locate(program).unwrap_or_default().metadata() {
-            Ok(metadata) if metadata.permissions().mode() & 0o111 != 0 => return true,
-            Ok(_) => self.fail(
-                Enforcement,
-                format!("{program} is not executable"),
-                format!("run `chmod +x {}`", crate::ui::text::shell_quote(program)),
-            ),
-            Err(_) => self.fail(Enforcement, format!("{program} is missing"), self.reinstall()),
+        if process::locate(program).is_some() {
+            return true;
+        } else if Path::new(program).is_file() {
+            let fix = format!("run `chmod +x {}`", crate::ui::text::shell_quote(program));
+            self.fail(Enforcement, format!("{program} is not executable"), fix);
+        } else {
+            self.fail(Enforcement, format!("{program} is missing"), self.reinstall());
         }
         false
     }
@@ -148,7 +146,7 @@ fn malformed(settings: &Value) -> Option<&String> {
 /// Runs the handler as the client would, against a scratch folder whose switch is on.
 fn probe(handler: &Value, folders: &Folders) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
-    std::fs::write(Folders { host: folders.host, root: scratch.path().to_owned() }.switch(), "on")?;
+    std::fs::write(Folders { root: scratch.path().to_owned(), ..folders.clone() }.switch(), "on")?;
     let shell_form = || {
         ["/bin/sh", "-c", handler["command"].as_str().unwrap_or_default()]
             .map(String::from)
@@ -158,7 +156,7 @@ fn probe(handler: &Value, folders: &Folders) -> Result<()> {
     let mut command = Command::new(Path::new(&words[0]));
     command
         .args(&words[1..])
-        .env(Folders::variable_of(folders.host), scratch.path())
+        .env(folders.host.folder_variable, scratch.path())
         .env_remove("FABLE")
         .env_remove(host::ROLE_VARIABLE);
     let payload = json!({

@@ -13,8 +13,7 @@ use super::hooks::Program;
 use super::pieces::{self, Options, Piece};
 use super::record::Record;
 use crate::config::Config;
-use crate::gate::event::Host;
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::store::{self, log, switch};
 use crate::sys::files;
 use crate::ui::text;
@@ -83,7 +82,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     let Examiner { mut checks, notes, .. } = examiner;
     checks.sort_by_key(|check| check.layer);
     Ok(Status {
-        host: folders.host.key(),
+        host: folders.host.key,
         on: switch::is_on(folders),
         healthy: checks.iter().all(|check| check.ok),
         checks,
@@ -104,7 +103,7 @@ impl Examiner<'_> {
         let as_plugin = self.record.options.plugin && !self.record.options.loaders;
         format!(
             "run `fable install{}`",
-            if as_plugin { " --plugin" } else { self.folders.host.flag() }
+            if as_plugin { " --plugin" } else { self.folders.host.flag }
         )
     }
 
@@ -121,7 +120,7 @@ impl Examiner<'_> {
             Piece::Shipped { name, .. } if !self.folders.root.join(name).is_file() => {
                 self.fail(Layer::Declaration, format!("{name} is missing"), self.reinstall());
             }
-            Piece::Shipped { name, .. } if self.folders.host == Host::Codex => {
+            Piece::Shipped { name, .. } if !self.folders.host.imports_instructions => {
                 self.pass(Layer::Declaration, format!("{name} is sent at the start of a session"));
             }
             Piece::Shipped { .. } | Piece::NativeAgentsOff => {}
@@ -170,7 +169,7 @@ impl Examiner<'_> {
         let mut entries = log::read(self.folders).unwrap_or_default();
         entries.retain(|entry| {
             entry.event == log::FAIL_OPEN
-                && entry.time.as_second().unsigned_abs() + RECENT_SECONDS > store::now()
+                && entry.time.as_second().unsigned_abs() + RECENT_SECONDS > crate::sys::clock::now()
         });
         if let Some(last) = entries.last() {
             let why = last.detail.as_deref().unwrap_or_default();

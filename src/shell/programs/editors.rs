@@ -139,7 +139,7 @@ pub fn apply_diff(
     {
         changes.push(Change::Write { path: MEMBER.to_string(), means: Means::InPlace });
     }
-    for change in changes.iter().filter(|change| change.paths().any(&selected)) {
+    for change in changes.iter().filter(|change| change.paths().any(|path| selected(path))) {
         machine.apply(change);
     }
 }

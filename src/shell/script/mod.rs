@@ -27,7 +27,7 @@ pub enum Language {
     Awk,
 }
 
-/// The world outside a script. Every string may hold gaps (see [`crate::shell::partial`]).
+/// The world outside a script. Every string may hold gaps (see `partial`).
 pub trait System {
     /// `rewritten` means that the script read the same path first.
     fn write(&mut self, path: &str, rewritten: bool);

@@ -3,7 +3,7 @@
 use super::Machine;
 use super::flow::Reach;
 use crate::shell::partial::{self, MEMBER, OUTPUT, UNKNOWN};
-use crate::shell::{Change, Means, Text};
+use crate::shell::{Change, MADE_UP_START, Means, Text};
 
 /// How many parents `mkdir -p` is taken to make. Unbounded, a long path would be quadratic.
 const MOST_PARENTS: usize = 4;
@@ -58,8 +58,11 @@ impl Machine<'_> {
     /// The names in a folder, sorted, with those that this command has made.
     pub(super) fn names_in(&mut self, folder: &str) -> Vec<String> {
         let folder = self.absolute(folder);
-        let mut names =
-            if partial::is_known(&folder) { self.world.names_in(&folder) } else { Vec::new() };
+        let mut names = if partial::is_known(&folder) {
+            self.world.names_in(&folder).into_iter().map(partial::scrubbed).collect()
+        } else {
+            Vec::new()
+        };
         let prefix = partial::join(&folder, "");
         let made =
             self.files.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));
@@ -197,7 +200,7 @@ impl Machine<'_> {
     }
 
     /// Records a change that names its paths relative to the current folder.
-    pub fn apply(&mut self, change: &Change) {
+    pub fn apply(&mut self, change: &Change<String>) {
         match change {
             Change::Write { path, means } => self.write(path, *means),
             Change::Copy { from, to, moved, .. } => self.copy(from, to, *moved),
@@ -214,7 +217,7 @@ impl Machine<'_> {
     /// A name that no other path in this command has, with no extension.
     pub fn temporary_name(&mut self) -> String {
         self.temporary_names += 1;
-        format!("/tmp/tmp{UNKNOWN}{}", self.temporary_names)
+        format!("{MADE_UP_START}{UNKNOWN}{}", self.temporary_names)
     }
 
     /// The path of a process substitution that yields `text`.

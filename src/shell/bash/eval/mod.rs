@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use super::parse::{self, Command};
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
-use crate::shell::{Analysis, Change, Effect, Nature, World};
+use crate::shell::{Analysis, Change, Effect, Nature, PathPattern, World, partial};
 use files::Content;
 use flow::Reach;
 use variables::Variables;
@@ -76,7 +76,7 @@ impl Input {
 impl<'w> Machine<'w> {
     pub fn new(folder: &str, world: &'w dyn World, allowance: Allowance) -> Self {
         let mut variables = Variables::default();
-        variables.set_scalar("PWD", folder);
+        variables.set_scalar("PWD", &partial::scrubbed(folder.to_owned()));
         Self {
             world,
             allowance,
@@ -98,7 +98,7 @@ impl<'w> Machine<'w> {
     }
 
     pub fn analyze(mut self, command: &str) -> Analysis {
-        self.run_text(command);
+        self.run_text(&partial::scrubbed(command.to_owned()));
         self.analysis
     }
 
@@ -164,9 +164,13 @@ impl<'w> Machine<'w> {
         self.allowance.work > 0
     }
 
-    fn record(&mut self, change: Change) {
-        self.spend(STEP + change.paths().map(str::len).sum::<usize>());
+    fn record(&mut self, change: Change<String>) {
+        self.spend(STEP + change.paths().map(String::len).sum::<usize>());
         let reached = self.reach != Reach::Never;
+        if !partial::is_known(&self.part) {
+            self.part = partial::display(&self.part).into();
+        }
+        let change = change.map(PathPattern::with_gaps);
         self.analysis.effects.push(Effect { change, part: self.part.clone(), reached });
     }
 
@@ -177,9 +181,9 @@ impl<'w> Machine<'w> {
         environment.extend(self.variables.scalar("FABLE").map(|value| format!("FABLE={value}")));
         self.spend(environment.iter().chain(arguments).map(|word| word.len() + 8).sum());
         self.record(Change::Run {
-            program: program.to_owned(),
-            arguments: arguments.to_vec(),
-            environment,
+            program: partial::display(program),
+            arguments: arguments.iter().map(|word| partial::display(word)).collect(),
+            environment: environment.iter().map(|word| partial::display(word)).collect(),
             nature,
         });
     }

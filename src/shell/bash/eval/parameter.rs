@@ -11,7 +11,8 @@ const LONGEST_TRIMMED: usize = 512;
 impl Machine<'_> {
     pub fn variable(&self, name: &str) -> String {
         let own = self.variables.scalar(name).map(str::to_owned);
-        own.or_else(|| self.world.variable(name)).unwrap_or_else(partial::unknown)
+        own.or_else(|| self.world.variable(name).map(partial::scrubbed))
+            .unwrap_or_else(partial::unknown)
     }
 
     /// One value, or one for each element of `${name[@]}`.

@@ -1,24 +1,25 @@
 //! Delegation must not land on a model dearer than the executor's.
 
-use super::{Case, Finding, Rule, Verdict};
+use super::{Case, Finding, Guards, Rule, Tab};
 use crate::config::role_key;
-use crate::gate::event::{Action, Host};
+use crate::gate::Rewrite;
+use crate::gate::event::Action;
 use crate::gate::model::{self, Tier};
-use crate::shell::script::workflow;
-use crate::shell::{Change, Means};
+use crate::roles::{EXECUTOR, RUNNER};
+use crate::shell::workflow;
 use crate::ui::text;
 
-pub fn check(case: &Case) -> Option<Finding> {
-    let deny = |reason: &str, advice: String| {
-        Some(Finding::deny(Rule::Delegation, reason.to_owned(), advice))
-    };
+pub const RULE: Rule = Rule { name: "delegation", guards: Guards::Spending, check };
+
+fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+    let deny = |reason: &str, advice: String| Some(Finding::deny(reason, advice));
     let is_child = case.event.caller.role.is_some();
     match case.action {
         Action::Launch | Action::NativeSpawn if is_child => deny(
             "a role cannot start another agent",
             "Do the work yourself, or return a request with your report.".to_owned(),
         ),
-        Action::Edit(_) | Action::Shell(_) => runner_patch(case),
+
         _ if !case.config.gate.reroute => None,
         Action::NativeSpawn => {
             deny("a native agent would run on your own model", case.how_to_delegate("Delegate it"))
@@ -29,7 +30,7 @@ pub fn check(case: &Case) -> Option<Finding> {
                 case.executor_call()
             );
             deny("a fork would run on your own model, and cannot be moved to a cheaper one", advice)
-                .filter(|_| caller_tier(case) > Some(case.executor_tier()))
+                .filter(|_| case.caller_tier() > Some(case.executor_tier()))
         }
         Action::Delegate { agent_type, model } => {
             let (dear, cheap) = move_down(case, agent_type.as_deref(), model.as_deref())?;
@@ -42,19 +43,12 @@ pub fn check(case: &Case) -> Option<Finding> {
                 model::label(dear.alias()),
                 model::label(cheap.alias())
             );
-            Some(Finding {
-                verdict: Verdict::Reroute(cheap.alias()),
-                ..Finding::deny(Rule::Delegation, reason, String::new())
-            })
+            Some(Finding::reroute(reason, Rewrite { model: Some(cheap.alias()) }))
         }
         Action::Workflow(script) => fan_out(case, script),
-        Action::WorkflowFile(path) => fan_out(case, &case.facts.workflow_script(path)?),
-        Action::Launch | Action::Other => None,
+        Action::WorkflowFile(path) => fan_out(case, &case.facts.text_of(path)?),
+        _ => None,
     }
-}
-
-fn caller_tier(case: &Case) -> Option<Tier> {
-    Tier::of(case.event.caller.model.as_deref()?)
 }
 
 /// The tier that a delegate would run on and the one to move it to, if it must move.
@@ -71,12 +65,12 @@ fn move_down(
     let name = agent_type.unwrap_or("general-purpose");
     let file = case.facts.agent_model(name);
     let pinned = file.clone().flatten().map(|model| Tier::of(&model));
-    let inherited = || default.as_deref().map_or_else(|| caller_tier(case), Tier::of);
+    let inherited = || default.as_deref().map_or_else(|| case.caller_tier(), Tier::of);
     let natural = match (pinned, &file, role_key(name).replace('-', "").as_str()) {
         (Some(pinned), ..) => pinned,
         (_, Some(_), _) | (_, _, "generalpurpose" | "claude") => inherited(),
-        (_, _, "plan") => caller_tier(case),
-        (_, _, "explore") => caller_tier(case).min(Some(Tier::Large)),
+        (_, _, "plan") => case.caller_tier(),
+        (_, _, "explore") => case.caller_tier().min(Some(Tier::Large)),
         // Defined somewhere that we cannot see, so it may well be cheap already.
         _ => None,
     };
@@ -103,11 +97,10 @@ fn fan_out(case: &Case, script: &str) -> Option<Finding> {
         let advice = format!(
             "Send it again with an agentType on every call, and no dearer model: agent(prompt, \
              {{agentType: '{}'}}), or '{}' for commands and look-ups.",
-            name("executor"),
-            name("runner")
+            name(EXECUTOR),
+            name(RUNNER)
         );
         Finding::deny(
-            Rule::Delegation,
             format!(
                 "{} in this workflow would run on a model dearer than the executor's",
                 text::count(dear, "agent() call")
@@ -115,25 +108,4 @@ fn fan_out(case: &Case, script: &str) -> Option<Finding> {
             advice,
         )
     })
-}
-
-/// Codex's runner needs a writable sandbox to build, so only the hook can keep it from editing.
-fn runner_patch(case: &Case) -> Option<Finding> {
-    let is_runner = case.event.host == Host::Codex && case.event.caller.name() == "runner";
-    let patches = |change: &Change| {
-        matches!(case.action, Action::Edit(_))
-            || matches!(change, Change::Write { means: Means::EditTool, .. })
-    };
-    let change = case
-        .analysis
-        .effects
-        .iter()
-        .map(|effect| &effect.change)
-        .find(|change| is_runner && patches(change))?;
-    let finding = Finding::deny(
-        Rule::Policy,
-        "the runner does not edit files".to_owned(),
-        "Report what needs changing instead.".to_owned(),
-    );
-    Some(finding.about(change.paths().next()?))
 }

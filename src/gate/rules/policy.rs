@@ -1,18 +1,34 @@
 //! Approval policies. They are opt-in, and only ever tighten what the client would allow.
 
-use super::{Case, Class, Finding, Rule, Verdict};
+use super::{Case, Finding, Guards, Rule, Tab};
 use crate::config::Policy;
-use crate::gate::event::{Action, Host};
-use crate::shell::{Change, partial};
+use crate::gate::Class;
+use crate::gate::event::Action;
+use crate::shell::{Change, PathPattern};
 use crate::sys::paths::{below, is_within};
 use crate::ui::text;
 
-pub fn check(case: &Case) -> Option<Finding> {
+pub const RULE: Rule = Rule { name: "policy", guards: Guards::User, check };
+
+fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+    chosen(case).or_else(|| runner_patch(case))
+}
+
+/// Codex's runner needs a writable sandbox to build, so only the hook can keep it from editing.
+fn runner_patch(case: &Case) -> Option<Finding> {
+    let is_runner = case.event.client.patches && case.event.caller.name() == crate::roles::RUNNER;
+    let change = case.changes().find(|change| is_runner && case.is_edit_tool(change))?;
+    let finding =
+        Finding::deny("the runner does not edit files", "Report what needs changing instead.");
+    Some(finding.about(change.paths().next()?))
+}
+
+fn chosen(case: &Case) -> Option<Finding> {
     let policy = case.config.policy.of(case.event.caller.name());
     if policy == Policy::Host || !matches!(case.action, Action::Edit(_) | Action::Shell(_)) {
         return None;
     }
-    let changes = || case.analysis.effects.iter().map(|effect| &effect.change);
+    let changes = || case.changes();
     let is_patch = |change: &Change| {
         case.is_edit_tool(change)
             || matches!(change, Change::Run { program, .. } if program == "apply_patch")
@@ -20,15 +36,15 @@ pub fn check(case: &Case) -> Option<Finding> {
     let is_edit = case.analysis.incomplete.is_none()
         && changes().any(|change| case.is_edit_tool(change))
         && changes().all(is_patch);
-    let class = if is_edit { Class::Other } else { Class::of(case.analysis, case.facts.places()) };
+    let class = if is_edit { Class::Other } else { Class::of(&case.analysis, case.facts.places()) };
     let filled = changes().filter_map(|change| match change {
-        Change::Fill { folder } => Some(folder.as_str()),
+        Change::Fill { folder } => Some(folder),
         _ => None,
     });
     let outside =
         changes().flat_map(Change::paths).chain(filled).find(|path| is_outside(case, path));
     let file = outside.or_else(|| changes().flat_map(Change::paths).next());
-    let shown = || case.shown(file.unwrap_or_default());
+    let shown = || file.map(|file| case.shown(file)).unwrap_or_default();
     let (what, asks_from) = match class {
         Class::ReadOnly => return None,
         Class::Dangerous(harm) => (format!("a command that {harm}"), Policy::Auto),
@@ -49,29 +65,24 @@ pub fn check(case: &Case) -> Option<Finding> {
     let advice =
         "Do not retry by another route. Say what you needed, and leave it to the user.".to_owned();
     let finding = if policy == Policy::Never || class != Class::Other {
-        Finding::deny(Rule::Policy, format!("{subject} forbids {what}"), advice)
-    } else if case.event.host == Host::Codex {
+        Finding::deny(format!("{subject} forbids {what}"), advice)
+    } else if case.event.client.can_ask {
+        Finding::ask(format!("{subject} needs approval for {what}"))
+    } else {
         Finding::deny(
-            Rule::Policy,
             format!("{subject} needs approval for {what}, and a Codex hook cannot ask for it"),
             advice,
         )
-    } else {
-        Finding {
-            verdict: Verdict::Ask,
-            ..Finding::deny(Rule::Policy, format!("{subject} needs approval for {what}"), advice)
-        }
     };
-    Some(Finding { file: file.map(str::to_owned), ..finding })
+    Some(Finding { file: file.map(ToString::to_string), ..finding })
 }
 
-fn is_outside(case: &Case, path: &str) -> bool {
-    if !path.starts_with('/') {
+fn is_outside(case: &Case, path: &PathPattern) -> bool {
+    if !path.start().starts_with('/') {
         return false;
     }
     let places = case.facts.places();
-    let (known, rest) = partial::split_at_gap(path);
-    let path = case.facts.real_path(known) + rest;
+    let path = path.moved_to(&case.facts.real_path(path.known_folder())).to_string();
     let is_clients_own =
         places.clients.iter().filter_map(|client| below(client, &path)).any(|rest| {
             let parts: Vec<&str> = rest.split('/').collect();

@@ -1,17 +1,17 @@
-//! The main agent may not put content into a code file through the shell.
+//! Which code files a call puts content into.
 
 use std::collections::BTreeSet;
 
+use super::Case;
 use super::code::{Kind, kind};
-use super::{Case, Finding, Rule};
 use crate::config::{ShellWrites, Subagents};
-use crate::gate::event::Host;
-use crate::shell::{Change, Means, Text, partial};
+use crate::shell::{Change, Means, PathPattern, Text};
+use crate::sys::paths;
 
 const BACKUP_ENDINGS: [&str; 4] = [".bak", ".orig", ".old", ".disabled"];
 
 pub struct CodeWrite {
-    pub path: String,
+    pub path: PathPattern,
     pub spends_budget: bool,
 }
 
@@ -27,15 +27,15 @@ pub fn code_writes(case: &Case) -> Vec<CodeWrite> {
         let path = written_code(case, change)?;
         let budgeted =
             case.is_edit_tool(change) || case.config.gate.shell_writes == ShellWrites::Budget;
-        let spends_budget = budgeted && partial::is_known(path);
+        let spends_budget = budgeted && path.known().is_some();
         seen.insert((path, spends_budget))
             .then(|| CodeWrite { path: path.to_owned(), spends_budget })
     };
     changes.filter_map(write).collect()
 }
 
-fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
-    let kind = |path: &str| kind(path, case.config, case.facts);
+fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> {
+    let kind = |path: &PathPattern| kind(path, case.config, case.facts);
     match change {
         Change::Write { means: Means::Unauthored, .. }
         | Change::Copy { text: Text::Unauthored, .. } => None,
@@ -49,13 +49,14 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
             _ => None,
         },
         Change::Copy { from, to, text, .. } if kind(to) == Kind::Code => {
-            let (source, target) = (partial::file_name(from), partial::file_name(to));
+            let (source, target) = (from.name().to_string(), to.name().to_string());
             let restores =
-                source.strip_prefix(target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
+                source.strip_prefix(&target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
             let brings_new_text = match kind(from) {
                 Kind::Code => false,
                 Kind::Other => {
-                    (*text == Text::New || !restores) && !case.facts.world().is_folder(from)
+                    (*text == Text::New || !restores)
+                        && !from.known().is_some_and(|from| case.facts.world().is_folder(from))
                 }
                 Kind::Unknown | Kind::UnknownList => *text == Text::New,
             };
@@ -66,10 +67,10 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c str> {
 }
 
 /// `grep -rl x docs` cannot be known, but a small folder can be seen to hold no code at all.
-fn is_in_folder_without_code(case: &Case, path: &str) -> bool {
+fn is_in_folder_without_code(case: &Case, path: &PathPattern) -> bool {
     const MOST_ENTRIES: usize = 500;
-    let folder = partial::split_at_gap(path).0;
-    if !folder.starts_with('/') || crate::sys::paths::is_within(folder, &case.event.cwd) {
+    let folder = path.known_folder();
+    if !folder.starts_with('/') || paths::is_within(folder, &case.event.cwd) {
         return false;
     }
     let world = case.facts.world();
@@ -77,41 +78,16 @@ fn is_in_folder_without_code(case: &Case, path: &str) -> bool {
     for at in 0..MOST_ENTRIES {
         match entries.get(at).cloned() {
             None => return at > 1,
-            Some(entry) if world.is_folder(&entry) => entries
-                .extend(world.names_in(&entry).iter().map(|name| partial::join(&entry, name))),
-            Some(entry) if kind(&entry, case.config, case.facts) == Kind::Code => return false,
+            Some(entry) if world.is_folder(&entry) => {
+                entries.extend(world.names_in(&entry).iter().map(|name| paths::join(&entry, name)));
+            }
+            Some(entry)
+                if kind(&PathPattern::exact(&entry), case.config, case.facts) == Kind::Code =>
+            {
+                return false;
+            }
             Some(_) => {}
         }
     }
     false
-}
-
-pub fn refuse(case: &Case, writes: &[CodeWrite]) -> Finding {
-    let named: Vec<&String> = writes
-        .iter()
-        .map(|write| &write.path)
-        .filter(|path| kind(path, case.config, case.facts) == Kind::Code)
-        .collect();
-    let files = if named.is_empty() {
-        "files that it does not name, which may be code".to_owned()
-    } else {
-        case.listed(named.into_iter())
-    };
-    let tools = if case.event.host == Host::Codex { "apply_patch" } else { "Edit or Write" };
-    let advice = match case.config.gate.limit {
-        0 => case.how_to_delegate("Delegate it"),
-        limit => format!(
-            "For a small fix use {tools} ({} a turn). {}",
-            crate::ui::text::count(limit, "code file"),
-            case.how_to_delegate("Otherwise delegate it")
-        ),
-    };
-    Finding::deny(
-        Rule::ShellWrite,
-        format!(
-            "the main agent may not write code through the shell, and this command writes {files}"
-        ),
-        advice,
-    )
-    .about(&writes[0].path)
 }

@@ -1,7 +1,7 @@
 //! The switch belongs to the user: no agent may turn the gate off or rewrite what it relies on.
 
-use super::{Case, Finding, Rule};
-use crate::shell::{Change, partial};
+use super::{Case, Finding, Guards, Rule, Tab};
+use crate::shell::{Change, PathPattern};
 use crate::sys::paths::below;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
@@ -20,14 +20,16 @@ const GUARDED: [&str; 11] = [
 ];
 const PROJECT_FILES: [&str; 2] = ["/.claude/fable.toml", "/.codex/fable.toml"];
 
-pub fn check(case: &Case) -> Option<Finding> {
+pub const RULE: Rule = Rule { name: "protection", guards: Guards::User, check };
+
+fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let finding = |what: String, command: &str| {
         let advice = format!(
             "Carry on within the gate. If the user wants this, they can type `! {command}`."
         );
-        Finding::deny(Rule::Protection, format!("only the user may {what}"), advice)
+        Finding::deny(format!("only the user may {what}"), advice)
     };
-    case.analysis.effects.iter().find_map(|effect| match &effect.change {
+    case.changes().find_map(|change| match change {
         Change::Run { program, arguments, environment, .. } => {
             weakens(program, arguments, environment)
                 .map(|command| finding("switch fable off or weaken it".to_owned(), command))
@@ -76,16 +78,16 @@ fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Optio
     }
 }
 
-fn is_guarded(case: &Case, change: &Change, path: &str) -> bool {
+fn is_guarded(case: &Case, change: &Change, path: &PathPattern) -> bool {
     let takes_contents_too = match change {
         Change::Remove { recursive, .. } | Change::Alter { recursive, .. } => {
-            *recursive || path.ends_with("fable")
+            *recursive || path.end().ends_with("fable")
         }
-        Change::Copy { from, to, .. } => path == from || to.ends_with("/fable"),
+        Change::Copy { from, to, .. } => path == from || to.end().ends_with("/fable"),
         _ => false,
     };
-    let mut spellings = vec![partial::normalize(path)];
-    if partial::is_known(path) {
+    let mut spellings = vec![path.normalized()];
+    if let Some(path) = path.known() {
         let real = case.facts.real_path(path);
         // A config file may be a symlink into somebody's dotfiles.
         if case
@@ -96,41 +98,36 @@ fn is_guarded(case: &Case, change: &Change, path: &str) -> bool {
         {
             return true;
         }
-        spellings.push(real);
-    } else if !path.starts_with('/') {
-        return path.ends_with("/.fable-state");
+        spellings.push(PathPattern::exact(real));
+    } else if !path.start().starts_with('/') {
+        return path.end().ends_with("/.fable-state");
     }
     spellings.iter().any(|path| {
-        let is_project_file = PROJECT_FILES.iter().any(|file| path.ends_with(file));
+        let is_project_file = PROJECT_FILES.iter().any(|file| path.end().ends_with(file));
         let holds_project_file = || {
-            case.config.project.as_ref().is_some_and(|project| {
-                below(&project.to_string_lossy(), path)
-                    .is_some_and(|rest| matches!(rest, ".claude" | ".codex"))
-            })
+            let project = case.config.project.as_ref().map(|project| project.to_string_lossy());
+            let rest = project.zip(path.known()).and_then(|(project, path)| below(&project, path));
+            matches!(rest, Some(".claude" | ".codex"))
         };
         // Resolving the clients' folders costs more than the rest of an ordinary call.
         let worth_a_look = takes_contents_too
-            || path.split('/').any(|name| matches!(name, "fable" | ".fable-state"))
-            || !partial::is_known(path);
+            || path.known().is_none_or(|path| {
+                path.split('/').any(|name| matches!(name, "fable" | ".fable-state"))
+            });
         is_project_file
             || (takes_contents_too && holds_project_file())
             || (worth_a_look && in_client_folder(case, path, takes_contents_too))
     })
 }
 
-fn in_client_folder(case: &Case, path: &str, takes_contents_too: bool) -> bool {
+/// Wiping a whole home is not about the switch; that is for the policies.
+fn in_client_folder(case: &Case, path: &PathPattern, takes_contents_too: bool) -> bool {
     let places = case.facts.places();
-    let overlaps = |rest: &str, guarded: &str| {
-        let (given, wanted): (Vec<&str>, Vec<&str>) =
-            (rest.split('/').collect(), guarded.split('/').collect());
-        (given.len() >= wanted.len() || takes_contents_too)
-            && given.iter().zip(&wanted).all(|(given, wanted)| partial::could_be(given, wanted))
+    let overlaps = |given: &[PathPattern], guarded: &str| {
+        (given.len() >= guarded.split('/').count() || takes_contents_too)
+            && given.iter().zip(guarded.split('/')).all(|(given, wanted)| given.could_be(wanted))
     };
-    path == places.binary
-        || places.clients.iter().any(|client| match below(client, path) {
-            Some("") => takes_contents_too,
-            Some(rest) => GUARDED.iter().any(|guarded| overlaps(rest, guarded)),
-            // Wiping a whole home is not about the switch; that is for the policies.
-            None => false,
-        })
+    let mut inside = places.clients.iter().filter_map(|client| path.below(client));
+    path.known() == Some(&places.binary)
+        || inside.any(|parts| GUARDED.iter().any(|guarded| overlaps(&parts, guarded)))
 }

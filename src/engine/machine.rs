@@ -1,0 +1,63 @@
+//! The machine that a session runs on, as far as the engine may look at it.
+
+use std::path::Path;
+
+use crate::host;
+use crate::shell::World;
+use crate::sys::{env, files};
+
+pub trait Machine: World {
+    /// A variable in the client's environment.
+    fn setting(&self, name: &str) -> Option<String>;
+    /// The path with every symlink resolved, whether or not the file exists.
+    fn real_path(&self, path: &str) -> String;
+    fn read_text(&self, path: &str) -> Option<String>;
+    /// The top of the folder's git repository, or else the folder.
+    fn project_of(&self, folder: &str) -> String;
+}
+
+pub struct ThisMachine;
+
+impl World for ThisMachine {
+    fn variable(&self, name: &str) -> Option<String> {
+        let shared = matches!(
+            name,
+            "HOME" | "USER" | "TMPDIR" | "CLAUDE_CONFIG_DIR" | "CLAUDE_PROJECT_DIR" | "CODEX_HOME"
+        );
+        shared.then(|| env::variable(name)).flatten()
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        Path::new(path).is_dir()
+    }
+
+    fn is_link(&self, path: &str) -> bool {
+        Path::new(path).is_symlink()
+    }
+
+    fn names_in(&self, folder: &str) -> Vec<String> {
+        const MOST_NAMES: usize = 20_000;
+        files::entries(Path::new(folder))
+            .take(MOST_NAMES)
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect()
+    }
+}
+
+impl Machine for ThisMachine {
+    fn setting(&self, name: &str) -> Option<String> {
+        env::variable(name)
+    }
+
+    fn real_path(&self, path: &str) -> String {
+        files::real_path(Path::new(path)).to_string_lossy().into_owned()
+    }
+
+    fn read_text(&self, path: &str) -> Option<String> {
+        files::read_text(Path::new(path)).ok()?
+    }
+
+    fn project_of(&self, folder: &str) -> String {
+        host::project_of(folder)
+    }
+}

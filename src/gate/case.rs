@@ -1,0 +1,128 @@
+//! One event with all that the rules may consult, and the wording that they share. The expensive
+//! model rereads every word on each later request.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+
+use super::Facts;
+use super::event::{Action, Event, Moment};
+use super::model::{self, Tier};
+use super::writes::{self, CodeWrite};
+use crate::config::{Config, Subagents};
+use crate::roles::{DEEP_REASONER, EXECUTOR, RUNNER};
+use crate::shell::{self, Analysis, Change, Effect, Means, PathPattern};
+use crate::sys::paths;
+use crate::ui::text;
+
+pub struct Case<'a> {
+    pub event: &'a Event,
+    /// The call that is about to be made, if this is such a moment.
+    pub action: &'a Action,
+    pub config: &'a Config,
+    pub facts: &'a dyn Facts,
+    pub analysis: Analysis,
+    code_writes: OnceCell<Vec<CodeWrite>>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(event: &'a Event, config: &'a Config, facts: &'a dyn Facts) -> Self {
+        let action =
+            if let Moment::BeforeTool(action) = &event.moment { action } else { &Action::Other };
+        let effect = |change: &Change<String>| Effect {
+            change: change.clone().map(|path| PathPattern::exact(paths::join(&event.cwd, &path))),
+            part: "".into(),
+            reached: true,
+        };
+        let analysis = match action {
+            Action::Shell(command) => shell::analyze(command, &event.cwd, &facts.world()),
+            Action::Edit(changes) => {
+                Analysis { effects: changes.iter().map(effect).collect(), ..Analysis::default() }
+            }
+            _ => Analysis::default(),
+        };
+        Self { event, action, config, facts, analysis, code_writes: OnceCell::new() }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.analysis.effects.iter().map(|effect| &effect.change)
+    }
+
+    /// None for a caller whom the edit rules do not apply to.
+    pub fn code_writes(&self) -> &[CodeWrite] {
+        self.code_writes.get_or_init(|| {
+            Some(writes::code_writes(self))
+                .filter(|writes| !writes.is_empty() && self.is_gated())
+                .unwrap_or_default()
+        })
+    }
+
+    pub fn is_gated(&self) -> bool {
+        let tier = self.caller_tier();
+        match self.event.caller.role {
+            Some(_) => {
+                self.config.gate.subagents == Subagents::Cheaper
+                    && tier > Some(self.executor_tier())
+            }
+            // Delegating from a model cheaper than the executor's would cost more.
+            None => tier.is_none_or(|tier| {
+                tier == Tier::Top
+                    || Tier::of(&self.facts.role(EXECUTOR).model)
+                        .is_none_or(|executor| tier >= executor)
+            }),
+        }
+    }
+
+    pub fn caller_tier(&self) -> Option<Tier> {
+        Tier::of(self.event.caller.model.as_deref()?)
+    }
+
+    pub fn executor_tier(&self) -> Tier {
+        Tier::of(&self.facts.role(EXECUTOR).model).unwrap_or(Tier::Large)
+    }
+
+    pub fn is_edit_tool(&self, change: &Change) -> bool {
+        !matches!(self.action, Action::Shell(_))
+            || (self.event.client.patches
+                && matches!(change, Change::Write { means: Means::EditTool, .. }))
+    }
+
+    pub fn shown(&self, path: &(impl Display + ?Sized)) -> String {
+        let (cwd, path) = (&self.event.cwd, path.to_string());
+        let from =
+            if paths::is_within(cwd, &path) { cwd.clone() } else { self.facts.real_path(cwd) };
+        text::shown_from(&from, &path)
+    }
+
+    /// `"executor" (Opus)`.
+    pub fn role_named(&self, name: &str) -> String {
+        let role = self.facts.role(name);
+        format!("\"{}\" ({})", text::printable(&role.name), model::label(&role.model))
+    }
+
+    pub fn executor_call(&self) -> String {
+        format!("{} {}", self.event.client.delegate_call, self.role_named(EXECUTOR))
+    }
+
+    pub fn how_to_delegate(&self, lead: &str) -> String {
+        format!(
+            "{lead}: {}, giving the goal, the files, the constraints and how to check the \
+             result.\nHard reasoning goes to {}, commands and look-ups to {}.",
+            self.executor_call(),
+            self.role_named(DEEP_REASONER),
+            self.role_named(RUNNER),
+        )
+    }
+
+    /// `a.py, b.py, c.py and 4 more`.
+    pub fn listed(&self, paths: &[impl Display]) -> String {
+        const MOST_NAMED: usize = 3;
+        let more = paths.len().saturating_sub(MOST_NAMED);
+        let named = paths
+            .iter()
+            .take(MOST_NAMED)
+            .map(|path| self.shown(path))
+            .collect::<Vec<_>>()
+            .join(", ");
+        if more > 0 { format!("{named} and {more} more") } else { named }
+    }
+}

@@ -1,0 +1,49 @@
+//! The main agent may edit only so many distinct code files in a turn.
+
+use std::collections::BTreeSet;
+
+use super::{Case, Finding, Guards, Rule, Tab};
+use crate::ui::text;
+
+pub const RULE: Rule = Rule { name: "budget", guards: Guards::Typing, check };
+
+/// A call with several files passes whole or not at all.
+fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
+    let writes = case.code_writes();
+    if writes.is_empty() || writes.iter().any(|write| !write.spends_budget) {
+        return None;
+    }
+    let turn = tab.turn()?;
+    let mut seen: BTreeSet<String> = turn.files.iter().cloned().collect();
+    let new: Vec<String> = writes
+        .iter()
+        .filter_map(|write| Some(case.facts.real_path(write.path.known()?)))
+        .filter(|path| seen.insert(path.clone()))
+        .collect();
+    let first = new.first()?;
+    let limit = case.config.gate.limit;
+    let free = limit.saturating_sub(turn.files.len());
+    let finding = match new.len().cmp(&(free + turn.granted)) {
+        std::cmp::Ordering::Less => None,
+        std::cmp::Ordering::Equal => Some(Finding::hint(format!(
+            "that is this turn's last code file; for any other, {}",
+            case.executor_call()
+        ))),
+        std::cmp::Ordering::Greater => {
+            let used = if turn.files.is_empty() {
+                String::new()
+            } else {
+                format!(" (used: {})", case.listed(&turn.files))
+            };
+            let reason = format!(
+                "editing {} is over the main agent's limit of {} a turn{used}",
+                case.listed(&new),
+                text::count(limit, "code file")
+            );
+            Some(Finding::deny(reason, case.how_to_delegate("Delegate it")).about(first))
+        }
+    };
+    turn.granted = turn.granted.saturating_sub(new.len().saturating_sub(free));
+    turn.files.extend(new);
+    finding
+}

@@ -1,0 +1,32 @@
+//! The main agent may not put content into a code file through the shell.
+
+use super::{Case, Finding, Guards, Rule, Tab};
+use crate::gate::is_code;
+use crate::ui::text::count;
+
+pub const RULE: Rule = Rule { name: "shell-write", guards: Guards::Typing, check };
+
+fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+    let refused =
+        || case.code_writes().iter().filter(|write| !write.spends_budget).map(|write| &write.path);
+    let first = refused().next()?;
+    let named: Vec<_> = refused().filter(|path| is_code(path, case.config, case.facts)).collect();
+    let files = if named.is_empty() {
+        "files that it does not name, which may be code".to_owned()
+    } else {
+        case.listed(&named)
+    };
+    let advice = match case.config.gate.limit {
+        0 => case.how_to_delegate("Delegate it"),
+        limit => format!(
+            "For a small fix use {} ({} a turn). {}",
+            case.event.client.edit_tools,
+            count(limit, "code file"),
+            case.how_to_delegate("Otherwise delegate it")
+        ),
+    };
+    let reason = format!(
+        "the main agent may not write code through the shell, and this command writes {files}"
+    );
+    Some(Finding::deny(reason, advice).about(first))
+}

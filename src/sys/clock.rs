@@ -1,0 +1,29 @@
+//! Time, in seconds since 1970.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub const HOUR: u64 = 3600;
+pub const DAY: u64 = 24 * HOUR;
+
+pub fn now() -> u64 {
+    seconds(SystemTime::now())
+}
+
+pub fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+/// From an RFC 3339 timestamp.
+pub fn parse(timestamp: &str) -> Option<u64> {
+    timestamp.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()
+}
+
+pub fn timestamp(seconds: u64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(seconds.cast_signed()).unwrap_or_default()
+}
+
+/// A name that no other call, in this process or another, comes up with.
+pub fn unique_name() -> String {
+    let nanoseconds = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    format!("{nanoseconds:x}-{:x}", std::process::id())
+}

@@ -1,0 +1,25 @@
+//! What the process was started with.
+
+pub use std::env::{current_dir as current_folder, current_exe as current_program};
+
+/// A variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn variable_names() -> impl Iterator<Item = String> {
+    std::env::vars_os().filter_map(|(name, _)| name.into_string().ok())
+}
+
+/// From `HOME` alone. The `dirs` crate would fall back to the account's real home, which lets a test
+/// with an empty environment reach a real set-up.
+pub fn home() -> Option<String> {
+    variable("HOME")
+}
+
+/// The program's name as it was called, then its arguments.
+pub fn arguments() -> impl Iterator<Item = String> {
+    std::env::args_os().map(|word| word.to_string_lossy().into_owned())
+}
+
+pub const TEMPORARY_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/var/folders", "/dev/shm"];
