@@ -11,7 +11,7 @@ use crate::ui::text::count;
 #[derive(Args)]
 #[command(after_help = "Example, typed in the session that it is for:\n  ! fable allow 3")]
 pub struct Arguments {
-    /// How many more files
+    /// How many more files, or calls past another limit
     #[arg(value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     files: u16,
     #[command(flatten)]

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::{Listing, current_folder, exit_code, print, print_json, problem_lines, tidy};
-use crate::config::Config;
+use crate::config::{Config, Gate};
 use crate::host::Host;
 use crate::store;
 use crate::ui::screen;
@@ -11,13 +11,19 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let folders = arguments.host.folders()?;
     let config = store::config::load(&folders, &current_folder()?);
     let values = effective(&config, folders.host)?;
+    let classic = json!(Gate::default());
+    let unset = |key: &str, value: &Value| match key.strip_prefix("gate.") {
+        Some("preset") if config.quota.exceeded.is_some() => "quota.strict_above".to_owned(),
+        Some(key) if classic[key] != *value => format!("preset {}", config.gate.preset.name()),
+        _ => "default".to_owned(),
+    };
     if arguments.json {
         let described = |(key, value): (String, Value)| {
             (
                 key.clone(),
                 json!({
                     "value": value,
-                    "source": config.sources.get(&key).map_or(json!("default"), |file| json!(file)),
+                    "source": config.sources.get(&key).map_or_else(|| json!(unset(&key, &value)), |file| json!(file)),
                 }),
             )
         };
@@ -28,8 +34,8 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
     } else {
         let row = |(key, value): &(String, Value)| {
             vec![
-                format!("{key} = {value}"),
-                config.sources.get(key).map_or_else(|| "default".to_owned(), |file| tidy(file)),
+                format!("{key} = {}", if value.is_null() { json!("off") } else { value.clone() }),
+                config.sources.get(key).map_or_else(|| unset(key, value), |file| tidy(file)),
             ]
         };
         let rows: Vec<Vec<String>> = [vec!["setting".to_owned(), "from".to_owned()]]
@@ -50,6 +56,7 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
         ("gate".to_owned(), json!(config.gate)),
         ("policy".to_owned(), policies.into()),
         ("undo".to_owned(), json!(config.undo)),
+        ("quota".to_owned(), json!(config.quota)),
     ];
     match host {
         Host::Claude => sections.push(("prices".to_owned(), serde_json::to_value(&config.prices)?)),

@@ -1,28 +1,67 @@
 use std::io::Read;
+use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::Args;
+use anyhow::{Context as _, Result};
+use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::{HostChoice, current_folder, print, print_json};
+use crate::config::Preset;
 use crate::engine::{self, Context, Inquiry};
-use crate::gate::event::{Action, Event, Moment};
-use crate::gate::{self, Class, Facts, Verdict};
-use crate::shell::{Change, Effect, Means, PathPattern};
+use crate::gate::event::{Action, Delegate, Edit, Event, Moment, Workflow};
+use crate::gate::{self, Class, Decision, Facts, Verdict};
+use crate::shell::{Change, Effect, PathPattern};
+use crate::store;
+use crate::sys::clock::HOUR;
+use crate::sys::files;
+use crate::transcript::tail::Request;
 use crate::ui::screen::{BAD, DIM, GOOD, WARY, paint};
 use crate::ui::text::{printable, printable_lines, shown_from};
 
+/// Stands for the main model where a rule needs to know it.
+const MAIN_MODEL: &str = "claude-fable-5-2";
+
 #[derive(Args)]
-#[command(after_help = "Examples:\n  fable explain 'grep -rl old src | xargs sed -i \
-                        s/old/new/'\n  fable explain --file src/app.py\n  fable explain --role \
-                        runner 'rm -rf build'")]
+#[command(group(ArgGroup::new("subject").required(true).args(["command", "file", "agent", "workflow", "steps", "cold"])))]
+#[command(after_help = "Examples:
+  fable explain 'grep -rl old src | xargs sed -i s/old/new/'
+  fable explain --role runner 'rm -rf build'
+  fable explain --preset saver --file src/app.py --lines 120
+  fable explain --agent executor --times 9
+  fable explain --steps 15")]
 pub struct Arguments {
     /// The command, in quotes, or - to read it from standard input
-    #[arg(required_unless_present = "file", conflicts_with = "file")]
     command: Option<String>,
     /// Explain an edit of this file instead, as the first of a turn
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
+    /// The new lines that the edit types
+    #[arg(long, value_name = "N", requires = "file")]
+    lines: Option<u16>,
+    /// Explain starting this agent
+    #[arg(long, value_name = "TYPE")]
+    agent: Option<String>,
+    /// The model that the call asks for
+    #[arg(long, requires = "agent")]
+    model: Option<String>,
+    /// The effort that the call asks for
+    #[arg(long, requires = "agent")]
+    effort: Option<String>,
+    /// Explain running the Workflow script in this file
+    #[arg(long, value_name = "PATH")]
+    workflow: Option<PathBuf>,
+    /// Explain the end of a turn's Nth round trip
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    steps: Option<u16>,
+    /// Explain a prompt that resends this many tokens after two idle hours
+    #[arg(long, value_name = "TOKENS")]
+    cold: Option<u64>,
+    /// Make the call N times in one turn, and explain the last
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
+    times: u16,
+    /// Under this preset, not the one in force
+    #[arg(long, ignore_case = true)]
+    preset: Option<Preset>,
     /// As this subagent, not the main agent
     #[arg(long)]
     role: Option<String>,
@@ -33,25 +72,64 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let (folders, cwd) = (arguments.host.folders()?, current_folder()?);
-    let action = match (arguments.file, arguments.command.unwrap_or_default()) {
-        (Some(path), _) => Action::Edit(vec![Change::Write { path, means: Means::EditTool }]),
-        (None, dash) if dash == "-" => {
+impl Arguments {
+    fn moment(&self) -> Result<Moment> {
+        let action = if let Some(path) = &self.file {
+            Action::Edit(Edit::of(
+                path,
+                [(Some(String::new()), "x\n".repeat(self.lines.unwrap_or(1).into()))],
+            ))
+        } else if let Some(path) = &self.workflow {
+            let script = files::read_text(path)?
+                .with_context(|| format!("there is no {}", path.display()))?;
+            Action::Workflow(Workflow::Script(script))
+        } else if self.agent.is_some() {
+            Action::Delegate(Delegate {
+                agent_type: self.agent.clone(),
+                model: self.model.clone(),
+                effort: self.effort.clone(),
+            })
+        } else if self.steps.is_some() {
+            return Ok(Moment::RoundTrip(Vec::new()));
+        } else if self.cold.is_some() {
+            return Ok(Moment::Prompt { typed: Some(String::new()) });
+        } else if let Some(command) = self.command.clone().filter(|command| command != "-") {
+            Action::Shell(command)
+        } else {
             let mut bytes = Vec::new();
             std::io::stdin().take(16 << 20).read_to_end(&mut bytes)?;
             Action::Shell(crate::sys::content::decode(&bytes).replace("\r\n", "\n"))
+        };
+        Ok(Moment::BeforeTool(action))
+    }
+
+    /// The event, and a session in memory to play it in.
+    fn scene(&self) -> Result<(Event, Context)> {
+        let (folders, cwd) = (self.host.folders()?, current_folder()?);
+        let mut event =
+            Event::new(&folders.host.traits().client, &cwd.to_string_lossy(), self.moment()?);
+        event.caller.role = self.role.clone().filter(|role| role != "main");
+        if self.role.is_none() && (self.agent.is_some() || self.workflow.is_some()) {
+            event.caller.model = Some(MAIN_MODEL.to_owned());
         }
-        (None, command) => Action::Shell(command),
-    };
-    let mut event = Event::new(
-        &folders.host.traits().client,
-        &cwd.to_string_lossy(),
-        Moment::BeforeTool(action),
-    );
-    event.caller.role = arguments.role.filter(|role| role != "main");
-    let context = Context::imagined(folders);
-    let decision = engine::handle(&event, &context);
+        let mut config = store::config::load(&folders, &cwd);
+        config.use_preset(self.preset.unwrap_or(config.gate.preset));
+        let mut context = Context { config: config.into(), ..Context::imagined(folders) };
+        let time = context.now - 2 * HOUR;
+        context.latest_request = self.cold.map(|tokens| Request {
+            model: MAIN_MODEL.to_owned(),
+            tokens,
+            time,
+            cached_for: HOUR,
+        });
+        Ok((event, context))
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (event, context) = arguments.scene()?;
+    let rounds = 0..arguments.steps.unwrap_or(arguments.times);
+    let decision = rounds.fold(Decision::default(), |_, _| engine::handle(&event, &context));
     let facts = Inquiry::new(&context, &event);
     let finding = decision.findings.first().filter(|finding| finding.verdict > Verdict::Pass);
     let counted = facts.turn().is_some_and(|turn| !turn.files.is_empty());
@@ -82,10 +160,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
             "files": files.collect::<Vec<_>>(),
             "message": finding.map(gate::Finding::message),
             "incomplete": decision.analysis.incomplete,
+        "preset": facts.config().gate.preset,
         }));
     }
     let style = match decision.verdict() {
-        Verdict::Deny => BAD,
+        Verdict::Deny | Verdict::Hold => BAD,
         Verdict::Pass => GOOD,
         _ => WARY,
     };
@@ -96,10 +175,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         )
     });
     let mut text = format!(
-        "verdict  {}{}\nclass    {class}\n",
+        "verdict  {}{}\npreset   {}\n",
         paint(style, decision.verdict().name()),
-        rule.unwrap_or_default()
+        rule.unwrap_or_default(),
+        facts.config().gate.preset.name()
     );
+    if arguments.command.is_some() || arguments.file.is_some() {
+        text += &format!("class    {class}\n");
+    }
     for (verb, path, effect) in files {
         let by = if effect.part.is_empty() {
             String::new()

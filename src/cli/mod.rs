@@ -9,6 +9,7 @@ mod install;
 mod log;
 mod man;
 mod policy;
+mod preset;
 mod report;
 mod role;
 mod roles;
@@ -60,12 +61,14 @@ enum Command {
     Install(install::Install),
     /// Remove what fable wrote, and nothing else
     Uninstall(install::Uninstall),
-    /// Let the main agent edit N more code files within the next hour
+    /// Let N more files or calls past the limits, within the next hour
     Allow(allow::Arguments),
     /// Show what the gate makes of a command or an edit, without running it
     Explain(explain::Arguments),
     /// Print the settings in effect, and where each comes from
     Config(Listing),
+    /// Show the presets, or choose one: classic, saver or strict
+    Preset(preset::Arguments),
     /// Show or set the approval policy of a role
     Policy(policy::Arguments),
     /// List the installed roles
@@ -106,6 +109,16 @@ struct HostChoice {
 }
 
 impl HostChoice {
+    /// Stores a setting for the client named, or else for every one that is installed.
+    fn store(&self, section: &str, key: &str, value: &str) -> Result<Vec<Folders>> {
+        let (mut all, own) = (setup::installed_hosts(self.host)?, self.folders()?);
+        if all.iter().all(|other| other.root != own.root) {
+            all.push(own);
+        }
+        all.iter().try_for_each(|folders| setup::config::store(folders, section, key, value))?;
+        Ok(all)
+    }
+
     /// For commands about one client: the one named, the one that we run inside, or the one installed.
     fn folders(&self) -> Result<Folders> {
         let inside = Host::ALL.into_iter().rfind(|host| host.current_session().is_some());
@@ -160,7 +173,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(arguments) => install::uninstall(&arguments),
         Command::Allow(arguments) => allow::run(&arguments),
-        Command::Explain(arguments) => explain::run(arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Preset(arguments) => preset::run(&arguments),
         Command::Policy(arguments) => policy::run(&arguments),
         Command::Roles(arguments) => roles::run(&arguments),
         Command::Log(arguments) => log::run(&arguments),

@@ -5,7 +5,6 @@ use super::{HostChoice, current_folder, load_config, print, say};
 use crate::config::{Policy, check_role_key, role_key};
 use crate::host::claude::agents;
 use crate::roles::{CORE, Role, SPECIALISTS};
-use crate::setup;
 use crate::ui::screen;
 
 #[derive(Args)]
@@ -27,12 +26,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let role = role_key(arguments.role.as_deref().unwrap_or("default"));
     if let Some(policy) = arguments.name {
         check_role_key(&role).map_err(anyhow::Error::msg)?;
-        let others = setup::installed_hosts(arguments.host.host)?
-            .into_iter()
-            .filter(|other| other.root != folders.root);
-        others
-            .chain([folders.clone()])
-            .try_for_each(|folders| setup::policy::store(&folders, &role, policy))?;
+        arguments.host.store("policy", &role, policy.name())?;
     }
     let policies = load_config(&folders)?.policy;
     let described = |role: &str| {

@@ -43,9 +43,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
 
 fn describe(host: Host, status: &Status) -> String {
     let mut text = format!(
-        "fable is {} for {}\n",
+        "fable is {} for {}, with the {} preset\n",
         paint(HEADING, if status.on { "on" } else { "off" }),
-        host.title
+        host.title,
+        status.preset.name()
     );
     for checks in status.checks.chunk_by(|one, next| one.layer == next.layer) {
         let layer = checks[0].layer;

@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toml::de::DeTable;
 
+use super::value::{Item, choice, flag, globs, number, number_or_off, price, strings, unknown};
 use super::{
-    Config, Mode, Policy, Price, Problem, Scratch, Section, ShellWrites, Subagents, check_role_key,
-    role_key,
+    Config, Mode, Policy, Preset, Problem, Section, ShellWrites, Subagents, Treatment,
+    check_role_key, role_key,
 };
 use crate::roles;
-use crate::sys::globs::Globs;
 use crate::ui::text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,16 +25,17 @@ pub enum Scope {
 
 #[rustfmt::skip]
 const SECTIONS: &[(&str, Section, &[&str])] = &[
-    ("gate", Section::Gate, &["mode", "limit", "shell_writes", "scratch", "extensions", "exempt", "reroute", "subagents"]),
+    ("gate", Section::Gate, &["preset", "mode", "limit", "lines", "steps", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
+        "extensions", "exempt", "reroute", "ceiling", "routes", "subagents"]),
+    ("quota", Section::Quota, &["strict_above"]),
     ("policy", Section::Policy, &[]),
     ("undo", Section::Undo, &["enabled", "exclude", "max_days", "max_mb"]),
     ("launcher", Section::Launcher, &["deadline", "lock_wait", "request_ttl"]),
     ("roles", Section::Roles, &[roles::EXECUTOR, roles::DEEP_REASONER, roles::RUNNER]),
     ("prices", Section::Prices, &[]),
 ];
+const TREATMENTS: [(&str, Treatment); 2] = [("code", Treatment::Code), ("free", Treatment::Free)];
 const ROLE_KEYS: [&str; 4] = ["model", "effort", "service_tier", "provider"];
-
-type Item<'t> = Spanned<DeValue<'t>>;
 
 struct Layer<'a> {
     config: &'a mut Config,
@@ -135,19 +134,33 @@ impl Layer<'_> {
     }
 
     fn set(&mut self, key: &str, value: &Item, keys: &[&str]) -> Result<(), String> {
-        let Config { gate, undo, launcher, policy, prices, .. } = &mut *self.config;
+        let Config { gate, undo, quota, launcher, policy, prices, .. } = &mut *self.config;
         match (self.section, key) {
             (Section::Gate, "mode") => {
                 gate.mode = choice(value, &[("enforce", Mode::Enforce), ("warn", Mode::Warn)])?;
             }
+            (Section::Gate, "preset") => gate.preset = choice(value, &Preset::NAMES)?,
             (Section::Gate, "limit") => gate.limit = number(value)?,
+            (Section::Gate, "lines") => gate.lines = number_or_off(value)?,
+            (Section::Gate, "steps") => {
+                gate.steps = number_or_off(value)?.filter(|steps| *steps > 0);
+            }
+            (Section::Gate, "delegates") => gate.delegates = number_or_off(value)?,
+            (Section::Gate, "cold_tokens") => {
+                gate.cold_tokens = number_or_off(value)?.filter(|tokens| *tokens > 0);
+            }
+            (Section::Gate, "generated") => gate.generated = choice(value, &TREATMENTS)?,
+            (Section::Gate, "ceiling") => gate.ceiling = flag(value)?,
+            (Section::Gate, "routes") => gate.routes = flag(value)?,
+            (Section::Quota, "strict_above") => match number_or_off(value)? {
+                Some(101..) => return Err("expected a percentage from 0 to 100".to_owned()),
+                percentage => quota.strict_above = percentage,
+            },
             (Section::Gate, "shell_writes") => {
                 gate.shell_writes =
                     choice(value, &[("deny", ShellWrites::Deny), ("budget", ShellWrites::Budget)])?;
             }
-            (Section::Gate, "scratch") => {
-                gate.scratch = choice(value, &[("code", Scratch::Code), ("free", Scratch::Free)])?;
-            }
+            (Section::Gate, "scratch") => gate.scratch = choice(value, &TREATMENTS)?,
             (Section::Gate, "extensions") => {
                 gate.extensions = strings(value)?
                     .iter()
@@ -222,64 +235,4 @@ impl Layer<'_> {
 fn misplaced(key: &str) -> Option<String> {
     let (section, ..) = SECTIONS.iter().find(|(.., keys)| keys.contains(&key))?;
     Some(format!("`{key}` belongs under [{section}]"))
-}
-
-fn unknown(kind: &str, given: &str, known: &[&str]) -> String {
-    let given = text::shorten(given, 60);
-    let distance = |name: &&&str| strsim::damerau_levenshtein(&given, name);
-    match known.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 3) {
-        Some(nearest) => format!("unknown {kind} `{given}`; did you mean `{nearest}`?"),
-        None => format!("unknown {kind} `{given}`; use one of {}", known.join(", ")),
-    }
-}
-
-fn choice<T: Copy>(value: &Item, choices: &[(&str, T)]) -> Result<T, String> {
-    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
-    let given = value
-        .get_ref()
-        .as_str()
-        .ok_or_else(|| format!("expected one of {}, in quotes", names.join(", ")))?;
-    let spelt = given.trim().to_lowercase().replace('-', "_");
-    let found = choices.iter().find(|(name, _)| *name == spelt);
-    found.map(|(_, choice)| *choice).ok_or_else(|| unknown("value", given, &names))
-}
-
-fn number<T: TryFrom<u32>>(value: &Item) -> Result<T, String> {
-    let integer = value
-        .get_ref()
-        .as_integer()
-        .and_then(|integer| u32::from_str_radix(integer.as_str(), integer.radix()).ok());
-    integer
-        .and_then(|integer| integer.try_into().ok())
-        .ok_or_else(|| "expected a whole number from 0 up, without quotes".to_owned())
-}
-
-fn flag(value: &Item) -> Result<bool, String> {
-    value.get_ref().as_bool().ok_or_else(|| "expected true or false, without quotes".to_owned())
-}
-
-fn strings(value: &Item) -> Result<Vec<String>, String> {
-    let items = value.get_ref().as_array().and_then(|items| {
-        items.iter().map(|item| item.get_ref().as_str().map(str::to_owned)).collect()
-    });
-    items.ok_or_else(|| "expected a list of strings, such as [\"a\", \"b\"]".to_owned())
-}
-
-fn globs(value: &Item) -> Result<Globs, String> {
-    Globs::new(strings(value)?).map_err(|error| match error {
-        ignore::Error::Glob { glob: Some(glob), err } => format!("`{glob}` is not a glob: {err}"),
-        other => other.to_string(),
-    })
-}
-
-fn price(value: &Item) -> Result<Price, String> {
-    let price = Price::deserialize(ValueDeserializer::from(value.clone()))
-        .map_err(|error| error.message().to_owned())?;
-    let amounts =
-        [price.input, price.output, price.cache_read, price.cache_write_5m, price.cache_write_1h];
-    if amounts.iter().all(|amount| amount.is_finite() && *amount >= 0.0) {
-        Ok(price)
-    } else {
-        Err("a price must be a number from 0 up".to_owned())
-    }
 }

@@ -2,15 +2,20 @@
 
 mod layer;
 mod policy;
+mod preset;
+mod prices;
+mod value;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use layer::Scope;
 pub use policy::{Policies, Policy, check_role_key, role_key};
+pub use preset::Preset;
+pub use prices::{Bill, Price, Prices};
 
 use crate::sys::globs::Globs;
 use crate::sys::paths;
@@ -20,6 +25,7 @@ pub struct Config {
     pub gate: Gate,
     pub policy: Policies,
     pub undo: Undo,
+    pub quota: Quota,
     pub launcher: Launcher,
     pub roles: BTreeMap<String, RoleChoice>,
     pub prices: BTreeMap<String, Price>,
@@ -34,26 +40,43 @@ pub struct Config {
 
 #[derive(Serialize)]
 pub struct Gate {
+    pub preset: Preset,
     pub mode: Mode,
     pub limit: usize,
+    /// Here and below, `None` is no limit.
+    pub lines: Option<usize>,
+    pub steps: Option<usize>,
+    pub delegates: Option<usize>,
+    pub cold_tokens: Option<u64>,
     pub shell_writes: ShellWrites,
-    pub scratch: Scratch,
+    pub scratch: Treatment,
+    pub generated: Treatment,
     pub extensions: Vec<String>,
     pub exempt: Globs,
     pub reroute: bool,
+    pub ceiling: bool,
+    pub routes: bool,
     pub subagents: Subagents,
 }
 
 impl Default for Gate {
     fn default() -> Self {
         Self {
+            preset: Preset::Classic,
             mode: Mode::Enforce,
             limit: 2,
+            lines: None,
+            steps: Some(15),
+            delegates: None,
+            cold_tokens: None,
             shell_writes: ShellWrites::Deny,
-            scratch: Scratch::Code,
+            scratch: Treatment::Code,
+            generated: Treatment::Code,
             extensions: Vec::new(),
             exempt: Globs::default(),
             reroute: true,
+            ceiling: false,
+            routes: false,
             subagents: Subagents::Pass,
         }
     }
@@ -75,7 +98,7 @@ pub enum ShellWrites {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Scratch {
+pub enum Treatment {
     Code,
     Free,
 }
@@ -99,6 +122,15 @@ impl Default for Undo {
     fn default() -> Self {
         Self { enabled: true, exclude: Globs::default(), max_days: 14, max_mb: 500 }
     }
+}
+
+#[derive(Default, Serialize)]
+pub struct Quota {
+    /// The percentage of the week's quota above which `strict` applies.
+    pub strict_above: Option<u32>,
+    /// The reported percentage, while it is above that.
+    #[serde(skip)]
+    pub exceeded: Option<f64>,
 }
 
 /// Limits for Codex roles, in seconds.
@@ -138,25 +170,6 @@ impl Config {
     }
 }
 
-/// US dollars for a million tokens.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: f64,
-    pub cache_write_5m: f64,
-    pub cache_write_1h: f64,
-    /// The factor for fast mode.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fast: Option<f64>,
-    /// A prompt of more tokens than this costs `long_prompt_factor` times as much.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub long_prompt_tokens: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub long_prompt_factor: Option<f64>,
-}
-
 #[derive(Serialize)]
 pub struct Problem {
     pub file: PathBuf,
@@ -172,6 +185,7 @@ pub enum Section {
     Gate,
     Policy,
     Undo,
+    Quota,
     Launcher,
     Roles,
     Prices,

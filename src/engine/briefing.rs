@@ -7,13 +7,19 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::Inquiry;
-use crate::gate::{Audience, Decision};
+use super::facts::COLD;
+use crate::config::Gate;
+use crate::gate::{self, Audience, Decision, Verdict};
 use crate::host::Folders;
 use crate::roles;
+use crate::store::session::State;
 use crate::store::switch;
 use crate::sys::{clock, files};
 
+const LIMITS: &str = "limits";
 const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no \
                        longer apply: edit files yourself as usual.";
 
@@ -37,28 +43,54 @@ pub fn session_start(inquiry: &Inquiry, fresh: bool, decision: &mut Decision) {
     let (context, id) = (inquiry.context, &inquiry.event.session);
     let by_hook = delivered_by_hook(&context.folders);
     // A resumed history still holds what it was told, and the next prompt corrects that if need be.
-    if !fresh
-        && (!by_hook || context.sessions.peek(id).is_some_and(|state| state.briefed.is_some()))
-    {
-        return;
-    }
+    let briefs =
+        fresh || (by_hook && context.sessions.peek(id).is_none_or(|state| state.briefed.is_none()));
     let briefed = context.is_on || (!by_hook && switch::is_on(&context.folders));
+    decision.tell(
+        Audience::Model,
+        (briefs && by_hook && briefed).then(|| instructions(&context.folders)),
+    );
     let saved = context.sessions.open(id).and_then(|mut session| {
-        session.state.briefed = (fresh || briefed).then_some(briefed);
-        inquiry.locate(&mut session.state);
+        let state = &mut session.state;
+        if briefs {
+            state.briefed = (fresh || briefed).then_some(briefed);
+        }
+        if fresh || !state.told.contains_key(LIMITS) {
+            knows_only_the_instructions(state);
+        }
+        inquiry.locate(state);
+        limits(inquiry, state, decision);
         session.save()
     });
     decision.survive("state", saved);
-    decision.tell(Audience::Model, (by_hook && briefed).then(|| instructions(&context.folders)));
 }
 
-pub fn prompt(inquiry: &Inquiry, typed: Option<&str>, transcript: &str, decision: &mut Decision) {
+/// They state the default limits.
+fn knows_only_the_instructions(state: &mut State) {
+    state.is_news(LIMITS, &gate::limits(&Gate::default()));
+}
+
+pub fn prompt(inquiry: &Inquiry, typed: Option<&str>, decision: &mut Decision) {
+    if let Err(error) = try_prompt(inquiry, typed, decision) {
+        // Whatever cannot be noted as said would be said again at every prompt.
+        *decision = Decision::default();
+        decision.survive::<()>("state", Err(error));
+    }
+}
+
+fn try_prompt(inquiry: &Inquiry, typed: Option<&str>, decision: &mut Decision) -> Result<()> {
     let (context, event) = (inquiry.context, inquiry.event);
     let (on, folders) = (context.is_on, &context.folders);
-    let Some(mut session) = decision.survive("state", context.sessions.open(&event.session)) else {
-        return;
-    };
+    let mut session = context.sessions.open(&event.session)?;
     let state = &mut session.state;
+    if !decision.findings.is_empty() {
+        let request = inquiry.latest_request().map(|request| request.time.to_string());
+        state.is_news(COLD, &request.unwrap_or_default());
+    }
+    // A prompt that is held stays out of the history, and so would anything sent with it.
+    if decision.verdict() == Verdict::Hold {
+        return session.save().map(drop);
+    }
     let prompt_id = event.prompt_id.clone().unwrap_or_default();
     match typed {
         Some(words) if on && inquiry.config().undo.enabled => {
@@ -70,14 +102,43 @@ pub fn prompt(inquiry: &Inquiry, typed: Option<&str>, transcript: &str, decision
     }
     inquiry.locate(state);
     let briefed =
-        state.briefed.replace(on).unwrap_or_else(|| presumably_briefed(folders, transcript));
-    if decision.survive("state", session.save()).is_some() && briefed != on {
+        state.briefed.replace(on).unwrap_or_else(|| presumably_briefed(folders, &event.transcript));
+    if briefed != on {
+        knows_only_the_instructions(state);
         let news = if on {
             format!("fable is now on. From here on, follow this:\n\n{}", instructions(folders))
         } else {
             REVOKED.to_owned()
         };
         decision.tell(Audience::Model, Some(news));
+    }
+    limits(inquiry, state, decision);
+    session.save().map(drop)
+}
+
+/// Tells the model of limits that it has not heard, and the user if the quota has tightened them.
+pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
+    if !inquiry.context.is_on {
+        return;
+    }
+    let config = inquiry.config();
+    let limits = gate::limits(&config.gate);
+    // With no record, a conversation is taken to know them as they are, as it is for the switch.
+    let has_record = state.told.contains_key(LIMITS) || config.quota.exceeded.is_some();
+    if state.is_news(LIMITS, &limits) && has_record {
+        decision.tell(
+            Audience::Model,
+            Some(format!("fable: your limits for each user request are now: {limits}")),
+        );
+    }
+    if state.is_news("quota", config.quota.exceeded.map_or("", |_| "strict")) {
+        let above = config.quota.strict_above.unwrap_or_default();
+        let news = |used| {
+            format!(
+                "fable: the client reports {used:.0}% of this week's quota used. While that is above {above}%, the strict preset applies."
+            )
+        };
+        decision.tell(Audience::User, config.quota.exceeded.map(news));
     }
 }
 

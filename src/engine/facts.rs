@@ -7,14 +7,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Context;
-use crate::config::Config;
-use crate::gate::event::Event;
-use crate::gate::{Facts, Places, Role, SubagentModel, Turn};
+use crate::config::{Config, Prices};
+use crate::gate::event::{Event, Workflow};
+use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel, Turn};
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
 use crate::shell::World;
 use crate::store::session::{Session, State};
 use crate::sys::{clock, env, files, paths};
+use crate::transcript::tail;
+
+/// The topic under which the user has heard of a cold cache.
+pub(super) const COLD: &str = "cold";
 
 pub struct Inquiry<'a> {
     pub(super) context: &'a Context,
@@ -24,6 +28,7 @@ pub struct Inquiry<'a> {
     real_paths: RefCell<BTreeMap<String, String>>,
     places: OnceCell<Places>,
     project: OnceCell<String>,
+    latest_request: OnceCell<Option<tail::Request>>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -35,11 +40,25 @@ impl<'a> Inquiry<'a> {
             real_paths: RefCell::default(),
             places: OnceCell::new(),
             project: OnceCell::new(),
+            latest_request: OnceCell::new(),
         }
     }
 
     pub fn config(&self) -> &'a Config {
         self.context.config(&self.event.cwd)
+    }
+
+    /// Codex does not say how long its cache lasts, so only Claude Code's can be known to be cold.
+    pub(super) fn latest_request(&self) -> Option<&tail::Request> {
+        let read = || match self.context.folders.host {
+            Host::Claude => self
+                .context
+                .latest_request
+                .clone()
+                .or_else(|| tail::claude_request(&self.event.transcript)),
+            Host::Codex => None,
+        };
+        self.latest_request.get_or_init(read).as_ref()
     }
 
     /// The project that a session's checkpoints and grants belong to.
@@ -167,8 +186,58 @@ impl Facts for Inquiry<'_> {
         }
     }
 
-    fn agent_model(&self, name: &str) -> Option<Option<String>> {
-        agents::find(&self.context.folders, &self.event.cwd, name).map(|agent| agent.model)
+    fn agent(&self, name: &str) -> Option<Pinned> {
+        let agent = agents::find(&self.context.folders, &self.event.cwd, name)?;
+        Some(Pinned { model: agent.model, effort: agent.effort })
+    }
+
+    fn depth(&self) -> u8 {
+        let id = self.event.caller.id.as_deref();
+        id.and_then(|id| agents::depth(&self.event.transcript, id)).unwrap_or(1)
+    }
+
+    fn workflow(&self, workflow: &Workflow) -> Option<String> {
+        match workflow {
+            Workflow::Script(script) => Some(script.clone()),
+            Workflow::File(path) => self.text_of(path),
+            Workflow::Named(name) => {
+                let folders =
+                    [self.project() + "/.claude", self.context.folders.root.display().to_string()];
+                folders
+                    .iter()
+                    .find_map(|folder| self.text_of(&format!("{folder}/workflows/{name}.js")))
+            }
+        }
+    }
+
+    fn response(&self) -> Option<String> {
+        match self.context.folders.host {
+            Host::Claude => None,
+            Host::Codex => tail::codex_response(&self.event.transcript),
+        }
+    }
+
+    fn cold_cache(&self) -> Option<ColdCache> {
+        let (request, now) = (self.latest_request()?, self.context.now);
+        let seconds_ago = now.checked_sub(request.time + request.cached_for)?;
+        let mut state = self.context.sessions.peek(&self.event.session).unwrap_or_default();
+        if state.is_scheduled
+            || state.grant(now) > 0
+            || !state.is_news(COLD, &request.time.to_string())
+        {
+            return None;
+        }
+        let prices = Prices::load(self.config().prices.clone()).ok()?;
+        let costs = prices.of(&request.model).map(|price| {
+            let write = if request.cached_for < clock::HOUR {
+                price.cache_write_5m
+            } else {
+                price.cache_write_1h
+            };
+            let millions = request.tokens as f64 / 1e6;
+            (millions * write, millions * price.cache_read)
+        });
+        Some(ColdCache { model: request.model.clone(), tokens: request.tokens, seconds_ago, costs })
     }
 
     fn subagent_model(&self) -> Option<SubagentModel> {

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod facts;
+mod handoff;
 mod machine;
 
 use std::cell::OnceCell;
@@ -14,11 +15,12 @@ pub use machine::{Machine, ThisMachine};
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
 use crate::gate::{self, Decision, Verdict};
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::store::log::{self, Entry};
 use crate::store::session::{self, Sessions};
 use crate::store::{self, switch};
 use crate::sys::clock;
+use crate::transcript::tail;
 use crate::undo::{capture, journal, targets};
 
 pub struct Context {
@@ -28,6 +30,8 @@ pub struct Context {
     /// Unless it is given, it is read when first needed: with the switch off, it never is.
     pub config: OnceCell<Config>,
     pub now: u64,
+    /// Stands in for what the transcript would say.
+    pub latest_request: Option<tail::Request>,
     pub is_on: bool,
     /// Whether the log and the checkpoints are written.
     pub keeps_records: bool,
@@ -52,6 +56,7 @@ impl Context {
             sessions: Sessions::in_memory(),
             config: OnceCell::new(),
             now: clock::now(),
+            latest_request: None,
             is_on: true,
             keeps_records: false,
         }
@@ -70,18 +75,39 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
         event.caller.role.is_none()
             && (context.is_on || folders.switch().exists() || folders.own("").exists())
     };
+    if context.is_on && context.keeps_records && event.caller.role.is_none() {
+        decision.survive("quota", note_quota(event, context));
+    }
     match &event.moment {
-        Moment::Prompt { typed, transcript } if briefs() => {
-            briefing::prompt(&inquiry, typed.as_deref(), transcript, &mut decision);
+        Moment::Prompt { typed } if briefs() => {
+            if context.is_on {
+                decision.absorb(gate::judge(event, inquiry.config(), &inquiry).0);
+            }
+            briefing::prompt(&inquiry, typed.as_deref(), &mut decision);
             tidy(&inquiry);
         }
         Moment::SessionStart { fresh } if briefs() => {
             briefing::session_start(&inquiry, *fresh, &mut decision);
         }
-        Moment::BeforeTool(_) if context.is_on => decision = before_tool(&inquiry),
-        Moment::AfterTool if context.is_on && context.keeps_records => {
+        _ if !context.is_on => {}
+        Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
+        Moment::RoundTrip(_) if event.caller.role.is_none() => {
+            decision.absorb(judge_and_commit(&inquiry));
+        }
+        Moment::AfterTool if context.keeps_records => {
             let state = context.sessions.peek(&event.session).unwrap_or_default();
             decision.survive("undo", capture::after_tool(folders, event, &state));
+        }
+        Moment::AgentStart => {
+            let delivered = handoff::deliver(&inquiry, &mut decision);
+            decision.survive("draft", delivered);
+        }
+        Moment::TurnEnd { is_scheduled } if event.caller.role.is_none() => {
+            let saved = context.sessions.open(&event.session).and_then(|mut session| {
+                session.state.is_scheduled = *is_scheduled;
+                session.save()
+            });
+            decision.survive("state", saved);
         }
         _ => {}
     }
@@ -91,17 +117,37 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
     decision
 }
 
-fn before_tool(inquiry: &Inquiry) -> Decision {
+/// Claude Code reports its quota to the status line instead.
+fn note_quota(event: &Event, context: &Context) -> anyhow::Result<()> {
+    let week = match (context.folders.host, &event.moment) {
+        (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
+            tail::codex_week(&event.transcript)
+        }
+        _ => None,
+    };
+    week.map_or(Ok(()), |(week, time)| store::quota::report(&context.folders, week, time))
+}
+
+fn judge_and_commit(inquiry: &Inquiry) -> Decision {
     let (context, event, config) = (inquiry.context, inquiry.event, inquiry.config());
     let (mut decision, turn) = gate::judge(event, config, inquiry);
-    let saves = context.keeps_records
-        && config.undo.enabled
+    let is_main = event.caller.role.is_none() && event.prompt_id.is_some();
+    let is_round_trip = matches!(event.moment, Moment::RoundTrip(_));
+    let changes = context.keeps_records
         && decision.verdict() != Verdict::Deny
         && targets::any(&decision.analysis);
-    let committed = inquiry.take_session(saves).map(|session| {
+    let saves = changes && config.undo.enabled;
+    let wanted = saves || (is_main && (changes || is_round_trip));
+    let committed = inquiry.take_session(wanted).map(|session| {
         let mut session = session?;
         if let Some(turn) = turn {
             session.state.turn = turn;
+        }
+        if is_main && context.keeps_records {
+            handoff::follow(inquiry, &mut session.state.handoff, &mut decision);
+        }
+        if is_main && (is_round_trip || config.quota.exceeded.is_some()) {
+            briefing::limits(inquiry, &mut session.state, &mut decision);
         }
         Ok((session.began_turn(), session.save()?))
     });

@@ -10,7 +10,7 @@ use super::model::{self, Tier};
 use super::writes::{self, CodeWrite};
 use crate::config::{Config, Subagents};
 use crate::roles::{DEEP_REASONER, EXECUTOR, RUNNER};
-use crate::shell::{self, Analysis, Change, Effect, Means, PathPattern};
+use crate::shell::{self, Analysis, Change, Effect, Means, PathPattern, Typed};
 use crate::sys::paths;
 use crate::ui::text;
 
@@ -35,9 +35,10 @@ impl<'a> Case<'a> {
         };
         let analysis = match action {
             Action::Shell(command) => shell::analyze(command, &event.cwd, &facts.world()),
-            Action::Edit(changes) => {
-                Analysis { effects: changes.iter().map(effect).collect(), ..Analysis::default() }
-            }
+            Action::Edit(edit) => Analysis {
+                effects: edit.changes.iter().map(effect).collect(),
+                ..Analysis::default()
+            },
             _ => Analysis::default(),
         };
         Self { event, action, config, facts, analysis, code_writes: OnceCell::new() }
@@ -45,6 +46,10 @@ impl<'a> Case<'a> {
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.analysis.effects.iter().map(|effect| &effect.change)
+    }
+
+    pub fn typed(&self) -> &[Typed] {
+        if let Action::Edit(edit) = self.action { &edit.typed } else { &self.analysis.typed }
     }
 
     /// None for a caller whom the edit rules do not apply to.
@@ -106,7 +111,7 @@ impl<'a> Case<'a> {
     pub fn how_to_delegate(&self, lead: &str) -> String {
         format!(
             "{lead}: {}, giving the goal, the files, the constraints and how to check the \
-             result.\nHard reasoning goes to {}, commands and look-ups to {}.",
+             result.\nHard reasoning goes to {}, wide searches to {}.",
             self.executor_call(),
             self.role_named(DEEP_REASONER),
             self.role_named(RUNNER),

@@ -1,7 +1,7 @@
 //! Which files are code.
 
 use super::Facts;
-use crate::config::{Config, Scratch};
+use crate::config::{Config, Treatment};
 use crate::shell::PathPattern;
 use crate::sys::paths;
 
@@ -73,14 +73,14 @@ fn by_name(path: &PathPattern, config: &Config) -> Kind {
 
 fn is_exempt(path: &str, config: &Config, facts: &dyn Facts) -> bool {
     let gate = &config.gate;
-    if gate.scratch == Scratch::Code && gate.exempt.is_empty() {
+    if gate.scratch == Treatment::Code && gate.exempt.is_empty() {
         return false;
     }
     let project = facts.project();
     let configured =
         config.project.as_ref().map(|folder| facts.real_path(&folder.to_string_lossy()));
     let is_scratch = || facts.places().is_temporary(path) && !paths::is_within(&project, path);
-    (gate.scratch == Scratch::Free && is_scratch())
+    (gate.scratch == Treatment::Free && is_scratch())
         || configured
             .iter()
             .chain([&project])

@@ -8,11 +8,15 @@ pub enum Verdict {
     /// Passes, perhaps with a line for the model.
     #[default]
     Pass,
+    /// Passes, with a line for the model that is worth a line in the log.
+    Note,
     /// Would be stopped, but `mode` is `warn`.
     Warn,
     /// Passes, rewritten.
     Reroute,
     Ask,
+    /// A prompt is not sent.
+    Hold,
     Deny,
 }
 
@@ -20,7 +24,9 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Pass => "pass",
+            Self::Note => "note",
             Self::Warn => "warn",
+            Self::Hold => "hold",
             Self::Reroute => "reroute",
             Self::Ask => "ask",
             Self::Deny => "deny",
@@ -32,6 +38,7 @@ impl Verdict {
 #[derive(Clone, Default)]
 pub struct Rewrite {
     pub model: Option<&'static str>,
+    pub effort: Option<String>,
 }
 
 /// What one rule makes of an event.
@@ -47,6 +54,8 @@ pub struct Finding {
     pub advice: String,
     pub for_user: Option<String>,
     pub rewrite: Rewrite,
+    /// Whether it refuses code that has been typed.
+    pub wastes_typing: bool,
 }
 
 impl Finding {
@@ -60,6 +69,18 @@ impl Finding {
 
     pub(super) fn reroute(reason: String, rewrite: Rewrite) -> Self {
         Self { verdict: Verdict::Reroute, rewrite, ..Self::hint(reason) }
+    }
+
+    pub(super) fn note(reason: String) -> Self {
+        Self { verdict: Verdict::Note, ..Self::hint(reason) }
+    }
+
+    pub(super) fn hold(reason: String) -> Self {
+        Self { verdict: Verdict::Hold, ..Self::hint(reason) }
+    }
+
+    pub(super) fn advising(self, advice: impl Into<String>) -> Self {
+        Self { advice: advice.into(), ..self }
     }
 
     pub(super) fn hint(reason: String) -> Self {
@@ -77,6 +98,7 @@ impl Finding {
             Verdict::Warn => {
                 format!("fable: let through in warn mode, but {reason}. Next time:\n{advice}")
             }
+            Verdict::Hold => format!("fable: {reason}.\n{advice}"),
             _ => format!("fable: {reason}."),
         }
     }
@@ -104,10 +126,13 @@ impl Decision {
         let mut decision = Self::default();
         for finding in &findings {
             decision.tell(Audience::User, finding.for_user.clone());
-            if finding.verdict < Verdict::Reroute {
+            let is_for_user_alone = finding.verdict == Verdict::Warn && finding.advice.is_empty();
+            if finding.verdict < Verdict::Reroute && !is_for_user_alone {
                 decision.tell(Audience::Model, Some(finding.message()));
             }
             decision.rewrite.model = decision.rewrite.model.or(finding.rewrite.model);
+            decision.rewrite.effort =
+                decision.rewrite.effort.or_else(|| finding.rewrite.effort.clone());
         }
         Self { findings, ..decision }
     }
@@ -116,7 +141,7 @@ impl Decision {
         self.findings.first().map_or(Verdict::Pass, |finding| finding.verdict)
     }
 
-    /// The words of a denial or a question.
+    /// The words of a denial, a hold or a question.
     pub fn reason(&self) -> Option<String> {
         self.findings.first().filter(|first| first.verdict >= Verdict::Ask).map(Finding::message)
     }
@@ -129,6 +154,14 @@ impl Decision {
     pub fn told(&self, audience: Audience) -> Option<String> {
         let notes = self.notes.iter().filter(|(whom, _)| *whom == audience);
         notes.map(|(_, text)| text.clone()).reduce(|all, next| all + "\n" + &next)
+    }
+
+    /// Adds what was decided next about the same payload.
+    pub fn absorb(&mut self, mut next: Self) {
+        next.notes.splice(..0, self.notes.drain(..));
+        next.faults.splice(..0, self.faults.drain(..));
+        next.findings.append(&mut self.findings);
+        *self = next;
     }
 
     /// Keeps a failure as a fault, and carries on.

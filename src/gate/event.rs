@@ -1,6 +1,8 @@
 //! What a client tells the hook, in terms that do not depend on the client.
 
-use crate::shell::Change;
+use crate::shell::{Change, Means, Typed};
+
+pub use crate::shell::workflow::AgentCall as Delegate;
 
 /// What the rules need to know of a client.
 pub struct Client {
@@ -21,6 +23,9 @@ pub struct Event {
     pub call_id: String,
     pub in_background: bool,
     pub cwd: String,
+    pub transcript: String,
+    /// Whether a person is there to answer.
+    pub is_attended: bool,
     pub caller: Caller,
     pub moment: Moment,
 }
@@ -35,6 +40,8 @@ impl Event {
             call_id: String::new(),
             in_background: false,
             cwd: cwd.to_owned(),
+            transcript: String::new(),
+            is_attended: true,
             caller: Caller::default(),
             moment,
         }
@@ -46,6 +53,7 @@ pub struct Caller {
     /// The subagent's role. The main agent has none.
     pub role: Option<String>,
     pub model: Option<String>,
+    pub id: Option<String>,
 }
 
 impl Caller {
@@ -59,31 +67,76 @@ pub enum Moment {
     BeforeTool(Action),
     /// A tool has finished changing files.
     AfterTool,
+    /// The calls of one reply have all been answered, and the next request is about to go out.
+    RoundTrip(Vec<Action>),
+    AgentStart,
+    TurnEnd {
+        /// Whether a timer will send the next prompt.
+        is_scheduled: bool,
+    },
     /// `typed` is the start of the user's message; a background task's notice has none.
     Prompt {
         typed: Option<String>,
-        transcript: String,
     },
     /// `fresh` means that the model's context was just built from the files on disk.
     SessionStart {
         fresh: bool,
     },
-    Other,
 }
 
 pub enum Action {
-    /// An edit tool, with paths as the payload gives them.
-    Edit(Vec<Change<String>>),
+    Edit(Edit),
     Shell(String),
-    Delegate {
-        agent_type: Option<String>,
-        model: Option<String>,
-    },
-    Workflow(String),
-    WorkflowFile(String),
+    Read(String),
+    Delegate(Delegate),
+    /// A further message to an agent that has already run.
+    FollowUp,
+    Workflow(Workflow),
     /// Codex's own way of starting an agent.
     NativeSpawn,
     /// A call to fable's MCP server.
     Launch,
     Other,
+}
+
+impl Action {
+    pub fn hands_work_over(&self) -> bool {
+        matches!(
+            self,
+            Self::Delegate(_)
+                | Self::FollowUp
+                | Self::Workflow(_)
+                | Self::NativeSpawn
+                | Self::Launch
+        )
+    }
+}
+
+/// A call of an edit tool, with paths as the payload gives them.
+pub struct Edit {
+    pub changes: Vec<Change<String>>,
+    pub typed: Vec<Typed>,
+    /// The call's text, if it is a patch.
+    pub patch: Option<String>,
+}
+
+impl Edit {
+    /// Of one file.
+    pub fn of(path: &str, parts: impl IntoIterator<Item = (Option<String>, String)>) -> Self {
+        Self {
+            changes: vec![Change::Write { path: path.to_owned(), means: Means::EditTool }],
+            typed: parts
+                .into_iter()
+                .map(|(old, new)| Typed { path: path.to_owned(), old, new })
+                .collect(),
+            patch: None,
+        }
+    }
+}
+
+pub enum Workflow {
+    Script(String),
+    File(String),
+    /// One that the client keeps.
+    Named(String),
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Turn;
+use super::event::Workflow;
 use crate::shell::World;
 use crate::sys::paths;
 
@@ -19,12 +20,33 @@ pub trait Facts {
     fn turn(&self) -> Option<Turn>;
     /// One of fable's roles, as installed or else as shipped.
     fn role(&self, name: &str) -> Role;
-    /// The model in the named agent's file: `None` without a file, `Some(None)` if it inherits.
-    #[expect(clippy::option_option)]
-    fn agent_model(&self, name: &str) -> Option<Option<String>>;
+    /// What the named agent's file says, if it has one.
+    fn agent(&self, name: &str) -> Option<Pinned>;
+    /// 1 for a subagent that the main agent started, and when unsure.
+    fn depth(&self) -> u8;
+    fn workflow(&self, workflow: &Workflow) -> Option<String>;
+    /// The id of the response whose call this is, where several events may share one.
+    fn response(&self) -> Option<String>;
+    /// Set if the prompt cache has expired, and the user has not yet heard of it.
+    fn cold_cache(&self) -> Option<ColdCache>;
     fn subagent_model(&self) -> Option<SubagentModel>;
     /// A file, named from the working folder.
     fn text_of(&self, path: &str) -> Option<String>;
+}
+
+/// `None` is inherited.
+#[derive(Clone)]
+pub struct Pinned {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+pub struct ColdCache {
+    pub model: String,
+    pub tokens: u64,
+    pub seconds_ago: u64,
+    /// To write it again and to read it warm, in dollars, if the model has a price.
+    pub costs: Option<(f64, f64)>,
 }
 
 pub struct Role {

@@ -9,6 +9,7 @@ mod code;
 mod decision;
 pub mod event;
 mod facts;
+mod limits;
 pub mod model;
 mod rules;
 mod turn;
@@ -17,11 +18,12 @@ mod writes;
 pub use class::Class;
 pub use code::is_code;
 pub use decision::{Audience, Decision, Finding, Rewrite, Verdict};
-pub use facts::{Facts, Places, Role, SubagentModel};
+pub use facts::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
+pub use limits::limits;
 pub use turn::Turn;
 
 use case::Case;
-use event::Event;
+use event::{Event, Moment};
 use rules::{Guards, RULES};
 use turn::Tab;
 
@@ -37,18 +39,26 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
     for rule in RULES {
         let Some(mut finding) = (rule.check)(&case, &mut tab) else { continue };
         finding.rule = rule.name;
-        // A project file can set warn mode, so it must not loosen more than the cost rules.
-        if finding.verdict == Verdict::Deny
-            && config.gate.mode == Mode::Warn
-            && rule.guards != Guards::User
+        if rule.guards == Guards::Spending
+            && finding.verdict > Verdict::Note
+            && spend_grant(&case, &mut tab)
         {
+            continue;
+        }
+        if config.gate.mode == Mode::Warn && rule.softens(finding.verdict) {
+            if finding.verdict == Verdict::Hold {
+                // It was meant for the user.
+                finding.advice.clear();
+            }
             finding.verdict = Verdict::Warn;
+            finding.rewrite = Rewrite::default();
             finding.for_user = Some(format!("fable (warn mode): {}.", finding.reason));
         }
         if finding.verdict == Verdict::Deny {
             // A call that is denied spends nothing.
             tab = Tab::new(facts);
             if rule.guards == Guards::Typing {
+                finding.wastes_typing = true;
                 count_denial(&case, &mut tab, &mut finding);
             }
             findings = vec![finding];
@@ -58,6 +68,13 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
     (Decision { analysis: case.analysis, ..Decision::of(findings) }, tab.changed)
+}
+
+/// One grant from `fable allow` lets one call past a limit.
+fn spend_grant(case: &Case, tab: &mut Tab) -> bool {
+    let is_call = matches!(case.event.moment, Moment::BeforeTool(_));
+    let turn = is_call.then(|| tab.turn()).flatten().filter(|turn| turn.granted > 0);
+    turn.map(|turn| turn.granted -= 1).is_some()
 }
 
 /// A model that keeps trying variants gets fewer and firmer words, and the user hears of it once.

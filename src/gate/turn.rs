@@ -7,6 +7,16 @@ use serde::{Deserialize, Serialize};
 pub struct Turn {
     /// The code files edited so far, as real paths.
     pub files: Vec<String>,
+    /// Those that `fable allow` let through, whose lines are not counted.
+    pub allowed: Vec<String>,
+    pub lines: usize,
+    /// The files and sizes of a patch just counted in the shell, which Codex will report again.
+    pub patch: Option<String>,
+    /// Round trips since the turn began or work was last handed over.
+    pub steps: usize,
+    /// The response that was last counted, for a client that reports calls and not round trips.
+    pub response: Option<String>,
+    pub delegates: usize,
     pub denials: usize,
     /// What is left from `fable allow`, which outlives a turn.
     pub granted: usize,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Case;
 use super::code::{Kind, kind};
-use crate::config::{ShellWrites, Subagents};
+use crate::config::{ShellWrites, Subagents, Treatment};
 use crate::shell::{Change, Means, PathPattern, Text};
 use crate::sys::paths;
 
@@ -39,6 +39,12 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
     match change {
         Change::Write { means: Means::Unauthored, .. }
         | Change::Copy { text: Text::Unauthored, .. } => None,
+        Change::Write { means: Means::Generated, .. }
+        | Change::Copy { text: Text::Generated, .. }
+            if case.config.gate.generated == Treatment::Free =>
+        {
+            None
+        }
         Change::Write { path, means } => match kind(path) {
             Kind::Code => Some(path),
             Kind::UnknownList
@@ -52,13 +58,14 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
             let (source, target) = (from.name().to_string(), to.name().to_string());
             let restores =
                 source.strip_prefix(&target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
+            let is_new = matches!(text, Text::New | Text::Generated);
             let brings_new_text = match kind(from) {
                 Kind::Code => false,
                 Kind::Other => {
-                    (*text == Text::New || !restores)
+                    (is_new || !restores)
                         && !from.known().is_some_and(|from| case.facts.world().is_folder(from))
                 }
-                Kind::Unknown | Kind::UnknownList => *text == Text::New,
+                Kind::Unknown | Kind::UnknownList => is_new,
             };
             brings_new_text.then_some(to)
         }

@@ -1,5 +1,6 @@
 //! The fuzzer's way in. It exists only under the `fuzz` feature, and writes no file.
 
+use crate::config::{Config, Preset};
 use crate::engine::{self, Context};
 use crate::gate::event::{Action, Event, Moment};
 use crate::host::{self, Folders, Host, Payload, reply};
@@ -20,11 +21,16 @@ pub fn exercise(bytes: &[u8]) {
                 Moment::BeforeTool(Action::Shell(text.to_string())),
             )
         };
-        let event =
-            payload.as_ref().map_or_else(|_| as_command(), |payload| host::event(host, payload));
+        let events = payload
+            .as_ref()
+            .map_or_else(|_| vec![as_command()], |payload| host::events(host, payload));
         let folders =
             Folders { host, root: "/nowhere".into(), started_in: None, plugin_root: None };
-        let decision = engine::handle(&event, &Context::imagined(folders));
-        assert!(payload.iter().all(|payload| reply::json(&decision, payload).is_ok()));
+        let mut config = Config::default();
+        config.use_preset(Preset::Saver);
+        let context = Context { config: config.into(), ..Context::imagined(folders) };
+        for decision in events.iter().map(|event| engine::handle(event, &context)) {
+            assert!(payload.iter().all(|payload| reply::json(&decision, payload).is_ok()));
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::{Result, anyhow, ensure};
 
 use crate::engine::{self, Context};
-use crate::gate::Verdict;
+use crate::gate::{Decision, Verdict};
 use crate::host::{self, Folders, Host, Payload, reply};
 use crate::store::{log, switch};
 use crate::sys::content::decode;
@@ -49,9 +49,11 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
     let text = decode(&bytes);
     let payload = Payload::parse(&text)?;
     let host = named.unwrap_or_else(|| host::sender(&payload));
-    let event = host::event(host, &payload);
-    *origin = (host, event.session.clone());
-    let decision = engine::handle(&event, &Context::live(Folders::of(host)?));
+    *origin = (host, payload.text("session_id").unwrap_or_default());
+    let (context, mut decision) = (Context::live(Folders::of(host)?), Decision::default());
+    for event in host::events(host, &payload) {
+        decision.absorb(engine::handle(&event, &context));
+    }
     // With nobody listening, the exit code alone still carries a denial.
     if let Some(json) = reply::json(&decision, &payload)? {
         _ = io::stdout().write_all((json + "\n").as_bytes());

@@ -4,6 +4,7 @@ pub mod claude;
 mod codex;
 mod folders;
 mod payload;
+pub mod quota;
 pub mod reply;
 
 pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
@@ -33,6 +34,8 @@ pub struct Traits {
     /// The main agent's instructions and the hook entries, as shipped.
     pub instructions: &'static str,
     pub hooks: &'static str,
+    /// The events and tools of the first release's entries, without which the gate does not work.
+    pub first_hooks: &'static [(&'static str, &'static str)],
     /// Whether it can load the instructions itself, through `active.md`.
     pub imports_instructions: bool,
     pub has_prices: bool,
@@ -71,50 +74,61 @@ pub fn sender(payload: &Payload) -> Host {
     if from_codex { Host::Codex } else { Host::Claude }
 }
 
-pub fn event(host: Host, payload: &Payload) -> Event {
-    let input = payload.object("tool_input");
-    let tool = payload.text("tool_name").unwrap_or_default();
-    let moment = match payload.text("hook_event_name").as_deref() {
-        None | Some("PreToolUse") => Moment::BeforeTool(match host {
-            Host::Claude => claude::action(&tool, &input),
-            Host::Codex => codex::action(&tool, &input),
-        }),
-        Some("PostToolUse" | "PostToolUseFailure") => Moment::AfterTool,
-        Some("UserPromptSubmit") => {
-            let prompt = payload.text("prompt").unwrap_or_default();
-            let first_words = prompt.split_whitespace().take(20).collect::<Vec<_>>().join(" ");
-            Moment::Prompt {
-                typed: (!first_words.starts_with("<task-notification>"))
-                    .then(|| crate::ui::text::shorten(&first_words, 60)),
-                transcript: payload.text("transcript_path").unwrap_or_default(),
-            }
-        }
-        Some("SessionStart") => Moment::SessionStart {
-            fresh: !matches!(payload.text("source").as_deref(), Some("resume" | "fork")),
+/// Usually one. Codex has no event for the end of a round trip, so each finished call stands for it.
+pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
+    let (tool, input) =
+        (payload.text("tool_name").unwrap_or_default(), payload.object("tool_input"));
+    let action = || match host {
+        Host::Claude => claude::action(&tool, &input),
+        Host::Codex => codex::action(&tool, &input),
+    };
+    let moments = match payload.text("hook_event_name").as_deref() {
+        None | Some("PreToolUse") => vec![Moment::BeforeTool(action())],
+        Some("PostToolUse" | "PostToolUseFailure") => match host {
+            Host::Claude => vec![Moment::AfterTool],
+            Host::Codex => vec![Moment::AfterTool, Moment::RoundTrip(vec![action()])],
         },
-        Some(_) => Moment::Other,
+        Some("PostToolBatch") => vec![Moment::RoundTrip(claude::batch(payload))],
+        Some("SubagentStart") => vec![Moment::AgentStart],
+        Some("UserPromptSubmit") => {
+            vec![Moment::Prompt { typed: first_words(&payload.text("prompt").unwrap_or_default()) }]
+        }
+        Some("SessionStart") => vec![Moment::SessionStart {
+            fresh: !matches!(payload.text("source").as_deref(), Some("resume" | "fork")),
+        }],
+        Some("Stop") => {
+            vec![Moment::TurnEnd { is_scheduled: !payload.list("session_crons").is_empty() }]
+        }
+        Some(_) => Vec::new(),
     };
+    let in_background = input.get("run_in_background") == Some(true) || tool == "Monitor";
+    moments
+        .into_iter()
+        .map(|moment| Event { in_background, ..event(host, payload, moment) })
+        .collect()
+}
+
+/// The start of a prompt that a person typed; `None` for a background task's notice.
+pub fn first_words(prompt: &str) -> Option<String> {
+    let words = prompt.split_whitespace().take(20).collect::<Vec<_>>().join(" ");
+    (!words.starts_with("<task-notification>")).then(|| crate::ui::text::shorten(&words, 60))
+}
+
+fn event(host: Host, payload: &Payload, moment: Moment) -> Event {
+    let id = payload.text("agent_id");
     // `agent_type` alone is the main thread under `--agent`.
-    let role = payload
-        .text("agent_id")
-        .map(|_| payload.text("agent_type").unwrap_or_else(|| "subagent".to_owned()));
+    let role =
+        id.as_ref().map(|_| payload.text("agent_type").unwrap_or_else(|| "subagent".to_owned()));
     let current_folder = || Some(env::current_folder().ok()?.to_string_lossy().into_owned());
-    let mut event = Event {
-        client: &host.traits().client,
-        session: payload.text("session_id").unwrap_or_else(|| "nosession".to_owned()),
-        prompt_id: payload.text("prompt_id"),
-        in_background: input.get("run_in_background") == Some(true) || tool == "Monitor",
-        call_id: payload.text("tool_use_id").unwrap_or_default(),
-        cwd: payload
-            .text("cwd")
-            .filter(|cwd| cwd.starts_with('/'))
-            .or_else(current_folder)
-            .unwrap_or_else(|| "/".to_owned()),
-        caller: Caller { role, model: payload.text("model") },
-        moment,
-    };
+    let cwd = payload.text("cwd").filter(|cwd| cwd.starts_with('/')).or_else(current_folder);
+    let mut event = Event::new(&host.traits().client, cwd.as_deref().unwrap_or("/"), moment);
+    event.session = payload.text("session_id").unwrap_or(event.session);
+    event.prompt_id = payload.text("prompt_id");
+    event.call_id = payload.text("tool_use_id").unwrap_or_default();
+    event.transcript = payload.text("transcript_path").unwrap_or_default();
+    event.caller = Caller { role, model: payload.text("model"), id };
     match host {
-        Host::Claude => {}
+        Host::Claude => event.is_attended = claude::is_attended(),
         Host::Codex => codex::identify(&mut event, payload),
     }
     event

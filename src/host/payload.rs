@@ -36,6 +36,17 @@ impl<'a> Payload<'a> {
         self.get(key).unwrap_or_default()
     }
 
+    /// A member that is a list of objects, or else an empty one.
+    pub fn list(&self, key: &str) -> Vec<Self> {
+        self.get(key).unwrap_or_default()
+    }
+
+    /// Whether a member is a string with this plain start, without decoding the rest.
+    pub fn starts_with(&self, key: &str, start: &str) -> bool {
+        let text = self.0.get(key).and_then(|raw| raw.get().strip_prefix('"'));
+        text.is_some_and(|text| text.starts_with(start))
+    }
+
     pub fn set(&mut self, key: &str, value: &'a RawValue) {
         self.0.insert(key.to_owned(), value);
     }

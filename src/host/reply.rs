@@ -5,11 +5,15 @@ use serde::Serialize;
 use serde_json::value::to_raw_value;
 
 use super::Payload;
-use crate::gate::{Audience, Decision, Verdict};
+use crate::gate::{Audience, Decision, Rewrite, Verdict};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Reply<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system_message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,13 +38,18 @@ struct Specific<'a> {
 pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option<String>> {
     let question = decision.reason().filter(|_| decision.verdict() == Verdict::Ask);
     let (context, system_message) = (decision.told(Audience::Model), decision.told(Audience::User));
-    let model = decision.rewrite.model.map(to_raw_value).transpose()?;
+    let Rewrite { model, effort } = &decision.rewrite;
+    let mut changes = Vec::new();
+    for (key, value) in [("model", *model), ("effort", effort.as_deref())] {
+        changes.extend(value.map(to_raw_value).transpose()?.map(|value| (key, value)));
+    }
     // The client replaces the whole input, so every other field is echoed.
-    let updated_input = model.as_ref().map(|model| {
+    let updated_input = (!changes.is_empty()).then(|| {
         let mut input = payload.object("tool_input");
-        input.set("model", model);
+        changes.iter().for_each(|(key, value)| input.set(key, value));
         input
     });
+    let reason = decision.reason().filter(|_| decision.verdict() == Verdict::Hold);
     let is_specific = question.is_some() || context.is_some() || updated_input.is_some();
     let hook_specific_output = is_specific.then(|| Specific {
         hook_event_name: payload.text("hook_event_name").unwrap_or_else(|| "PreToolUse".into()),
@@ -49,8 +58,14 @@ pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option
         additional_context: context,
         updated_input,
     });
-    if system_message.is_none() && !is_specific {
+    if system_message.is_none() && reason.is_none() && !is_specific {
         return Ok(None);
     }
-    serde_json::to_string(&Reply { system_message, hook_specific_output }).map(Some)
+    serde_json::to_string(&Reply {
+        decision: reason.is_some().then_some("block"),
+        reason,
+        system_message,
+        hook_specific_output,
+    })
+    .map(Some)
 }

@@ -4,13 +4,13 @@
 //! before anything has changed.
 
 mod codex_config;
+pub mod config;
 mod hooks;
 mod import;
 mod json;
 mod legacy;
 mod pieces;
 mod plan;
-pub mod policy;
 mod record;
 pub mod status;
 mod statusline;
@@ -25,6 +25,7 @@ pub use plan::{Node, Plan};
 use record::Record;
 
 use crate::host::{Folders, Host};
+use crate::sys::content::fingerprint;
 use crate::sys::{files, lock};
 
 /// Also true of the original Python set-up, whose switch works the same way.
@@ -52,6 +53,7 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         if stays_a_plugin {
             plan.notes.push("It stays a plugin; to change that, uninstall first".to_owned());
         }
+        plan.record.hooks = Some(fingerprint(folders.host.hooks.as_bytes()));
         if root_is_new {
             plan.record.folders.insert(String::new());
         }

@@ -7,8 +7,21 @@ use super::PathPattern;
 #[derive(Default, Debug)]
 pub struct Analysis {
     pub effects: Vec<Effect>,
+    /// The files whose text it reads, where their names are known.
+    pub reads: Vec<String>,
+    /// The text that its patches put into files.
+    pub typed: Vec<Typed>,
     /// Why part or all of the command could not be followed.
     pub incomplete: Option<&'static str>,
+}
+
+/// Text that an edit tool puts into a file.
+#[derive(Debug, Clone)]
+pub struct Typed {
+    pub path: String,
+    /// What it replaces; `None` for the whole file.
+    pub old: Option<String>,
+    pub new: String,
 }
 
 #[derive(Debug, Clone)]
@@ -70,6 +83,8 @@ pub enum Means {
     InPlace,
     /// Codex's `apply_patch`, which is that client's edit tool.
     EditTool,
+    /// What a program prints of its own accord, redirected.
+    Generated,
     /// A tool produces the content, as in a download, or it was in the file before.
     Unauthored,
 }
@@ -79,6 +94,8 @@ pub enum Means {
 pub enum Text {
     /// Text that this command put there.
     New,
+    /// What a program printed there, in this command.
+    Generated,
     Old,
     /// What the target itself held a moment ago, or a file that a tool is renaming or packing.
     Unauthored,

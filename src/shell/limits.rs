@@ -86,5 +86,5 @@ fn attempt(command: &str, folder: &str, world: &dyn World, allowance: Allowance)
 const PANICKED: &str = "the shell analysis failed on this command";
 
 fn gave_up(reason: &'static str) -> Analysis {
-    Analysis { effects: Vec::new(), incomplete: Some(reason) }
+    Analysis { incomplete: Some(reason), ..Analysis::default() }
 }

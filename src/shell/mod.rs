@@ -12,7 +12,7 @@ mod pattern;
 mod programs;
 mod script;
 
-pub use effect::{Analysis, Change, Effect, Means, Nature, Text};
+pub use effect::{Analysis, Change, Effect, Means, Nature, Text, Typed};
 pub use limits::analyze;
 pub use pattern::PathPattern;
 pub use script::workflow;

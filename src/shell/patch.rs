@@ -1,26 +1,37 @@
 //! The files that a diff or a Codex patch names. Paths are as the text gives them.
 
-use super::{Change, Means, Text};
+use super::{Change, Means, Text, Typed};
 
-/// The changes in a `*** Begin Patch` text.
-pub fn codex_changes(patch: &str) -> Vec<Change<String>> {
-    let mut changes = Vec::new();
+/// The changes in a `*** Begin Patch` text, and what it types into each file.
+pub fn codex_changes(patch: &str) -> (Vec<Change<String>>, Vec<Typed>) {
+    let (mut changes, mut typed) = (Vec::new(), Vec::<Typed>::new());
     let mut in_hunk = false;
     for line in patch.lines() {
         // Headers may be padded, but in an update a leading space marks a line of context.
         let header = if in_hunk { line.trim_end() } else { line.trim() };
         let Some((verb, path)) = header.strip_prefix("*** ").and_then(|rest| rest.split_once(": "))
         else {
+            match (typed.last_mut(), header.split_at_checked(1)) {
+                (Some(file), Some(("+", line))) => file.new.extend([line, "\n"]),
+                (Some(Typed { old: Some(old), .. }), Some(("-", line))) => old.extend([line, "\n"]),
+                _ => {}
+            }
             continue;
         };
         let path = path.trim().to_owned();
         in_hunk = matches!(verb, "Update File" | "Move to");
         match verb {
             "Add File" | "Update File" => {
+                typed.push(Typed {
+                    path: path.clone(),
+                    old: in_hunk.then(String::new),
+                    new: String::new(),
+                });
                 changes.push(Change::Write { path, means: Means::EditTool });
             }
             "Delete File" => changes.push(Change::Remove { path, recursive: false }),
             "Move to" => {
+                typed.last_mut().into_iter().for_each(|file| file.path.clone_from(&path));
                 if let Some(Change::Write { path: from, .. }) = changes.pop() {
                     changes.push(Change::Remove { path: from, recursive: false });
                 }
@@ -29,7 +40,7 @@ pub fn codex_changes(patch: &str) -> Vec<Change<String>> {
             _ => {}
         }
     }
-    changes
+    (changes, typed)
 }
 
 /// The changes in a unified or context diff, with `strip` leading folders taken off each path.

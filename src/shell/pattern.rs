@@ -25,6 +25,10 @@ impl PathPattern {
         Self { text: text.to_owned(), has_gaps: self.has_gaps && !partial::is_known(text) }
     }
 
+    pub(super) fn spelling(&self) -> &str {
+        &self.text
+    }
+
     pub fn known(&self) -> Option<&str> {
         (!self.has_gaps).then_some(&self.text)
     }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::config::{Config, Problem, Scope, Section};
+use crate::config::{Config, Preset, Problem, Scope, Section};
 use crate::host::Folders;
-use crate::sys::files;
+use crate::sys::{clock, files};
 
 /// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
-/// policies of any further up.
+/// policies of any further up. The preset fills in what they leave.
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
     apply(&mut config, &folders.own("config.toml"), Scope::User);
@@ -20,6 +20,14 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
             config.project.get_or_insert_with(|| folder.to_owned());
         }
     }
+    let is_above = |used: &f64| config.quota.strict_above.is_some_and(|above| *used > above.into());
+    let week = config.quota.strict_above.and_then(|_| super::quota::week(folders, clock::now()));
+    config.quota.exceeded = week.map(|week| week.used).filter(is_above);
+    if config.quota.exceeded.is_some() {
+        config.sources.remove("gate.preset");
+        config.gate.preset = Preset::Strict;
+    }
+    config.use_preset(config.gate.preset);
     config
 }
 

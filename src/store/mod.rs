@@ -1,7 +1,9 @@
 //! What fable keeps on disk, with the locks and atomic writes that keep it whole.
 
 pub mod config;
+pub mod drafts;
 pub mod log;
+pub mod quota;
 pub mod session;
 pub mod switch;
 

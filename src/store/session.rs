@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::safe_name;
+use super::{drafts, safe_name};
 use crate::gate::Turn;
 use crate::host::Folders;
 use crate::sys::clock::{DAY, HOUR, unique_name};
@@ -32,16 +32,50 @@ pub struct State {
     pub granted_until: u64,
     /// Whether the model was last told that fable is on.
     pub briefed: Option<bool>,
+    /// What has been said on each topic that is spoken of only when it changes.
+    pub told: BTreeMap<String, String>,
+    /// Whether the session has prompts that a timer sends.
+    pub is_scheduled: bool,
+    pub handoff: Handoff,
     /// What another version of fable keeps here.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+/// What the main agent knows this turn that an executor does not.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handoff {
+    pub read: Vec<String>,
+    pub changed: Vec<String>,
+    pub drafts: Vec<Draft>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    /// The file that the refused call would have changed.
+    pub file: String,
+    /// Such as `the whole file`.
+    pub form: String,
+    pub saved_at: PathBuf,
+}
+
 impl State {
+    /// Notes `value` as the last word on a topic, and returns whether it is new. Empty is no word.
+    pub fn is_news(&mut self, topic: &str, value: &str) -> bool {
+        let old = if value.is_empty() {
+            self.told.remove(topic)
+        } else {
+            self.told.insert(topic.to_owned(), value.to_owned())
+        };
+        old.unwrap_or_default() != value
+    }
+
     pub fn begin_turn(&mut self, prompt_id: &str, prompt: Option<String>) {
         prompt_id.clone_into(&mut self.prompt_id);
         self.previous_turn = std::mem::replace(&mut self.turn_id, unique_name());
         self.turn = self.turn.next();
+        self.handoff = Handoff::default();
         self.prompt = prompt;
     }
 
@@ -175,11 +209,13 @@ pub fn sweep_if_due(folders: &Folders, now: u64) -> bool {
     {
         return false;
     }
-    for path in files::entries(&folders.own("state")).map(|entry| entry.path()) {
-        let is_state = path.extension().is_some_and(|extension| extension == "json");
-        if is_state && files::modified(&path).is_some_and(|last| last + DAY < now) {
-            _ = fs::remove_file(path);
-        }
-    }
+    let is_idle = |path: &Path| files::modified(path).is_some_and(|last| last + DAY < now);
+    let all: Vec<PathBuf> =
+        files::entries(&folders.own("state")).map(|entry| entry.path()).collect();
+    let named = |wanted: &'static str| {
+        all.iter().filter(move |path| path.extension().is_some_and(|one| one == wanted))
+    };
+    named("json").filter(|path| is_idle(path)).for_each(|path| _ = fs::remove_file(path));
+    named(drafts::EXTENSION).for_each(|folder| drafts::sweep(folder, is_idle));
     true
 }

@@ -25,6 +25,13 @@ pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
+/// A command line, for the system's own shell.
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
 pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::ledger::{Ledger, MAIN, Message, Name, Origin, seconds};
 use super::scan::{Format, Transcript};
+use crate::config::Bill;
 use crate::sys::files;
 
 pub struct Transcripts;
@@ -161,16 +162,18 @@ impl Format for Transcripts {
             | u32::from(named_session.is_some_and(|named| named != origin.session)) << 30
             | context.age_rank;
         let message = Message {
-            tokens,
+            bill: Bill {
+                tokens,
+                searches: usage
+                    .server_tool_use
+                    .and_then(|tools| tools.web_search_requests)
+                    .unwrap_or(0),
+                fast: text(usage.speed.as_ref()) == Some("fast"),
+                us_only: text(usage.inference_geo.as_ref()) == Some("us"),
+            },
             time: seconds(text(line.timestamp.as_ref())?)?,
             origin: *name,
             rank,
-            searches: usage
-                .server_tool_use
-                .and_then(|tools| tools.web_search_requests)
-                .unwrap_or(0),
-            fast: text(usage.speed.as_ref()) == Some("fast"),
-            us_only: text(usage.inference_geo.as_ref()) == Some("us"),
         };
         ledger.add(
             text(id.as_ref()).or(text(line.request_id.as_ref())).map_or(bytes, str::as_bytes),

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::ledger::{Ledger, MAIN, Message, Origin, seconds};
 use super::scan::{Format, Transcript};
+use crate::config::Bill;
 
 pub struct Rollouts;
 
@@ -61,13 +62,10 @@ impl Format for Rollouts {
         ];
         let time = seconds(line["timestamp"].as_str()?)?;
         let message = Message {
-            tokens,
+            bill: Bill { tokens, ..Bill::default() },
             time,
             origin: ledger.name(origin),
             rank: *rank,
-            searches: 0,
-            fast: false,
-            us_only: false,
         };
         ledger.add(record["response_id"].as_str().map_or(bytes, str::as_bytes), message);
         Some(())

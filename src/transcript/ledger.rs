@@ -6,6 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::config::Bill;
+
 /// Many small tables, so that threads rarely meet and growing one does not double the memory.
 const SHARDS: usize = 64;
 
@@ -14,16 +16,12 @@ pub type Name = u32;
 
 #[derive(Clone, Copy)]
 pub struct Message {
-    /// Input, output, cache read, cache write for five minutes, and for an hour.
-    pub tokens: [u32; 5],
+    pub bill: Bill,
     /// Seconds since 1970.
     pub time: u32,
     pub origin: Name,
     /// Of two equal copies, the lower rank wins.
     pub rank: u32,
-    pub searches: u16,
-    pub fast: bool,
-    pub us_only: bool,
 }
 
 /// What messages have in common.
@@ -79,7 +77,7 @@ impl Ledger {
         let mut hasher = DefaultHasher::new();
         id.hash(&mut hasher);
         let key = hasher.finish();
-        let merit = |message: &Message| (message.tokens[1], std::cmp::Reverse(message.rank));
+        let merit = |message: &Message| (message.bill.tokens[1], std::cmp::Reverse(message.rank));
         let mut shard = locked(&self.shards[usize::from(key.to_le_bytes()[0]) % SHARDS]);
         let kept = shard.entry(key).or_insert(message);
         if merit(&message) > merit(kept) {

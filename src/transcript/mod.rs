@@ -5,3 +5,4 @@ pub mod codex;
 pub mod ledger;
 pub mod period;
 pub mod scan;
+pub mod tail;

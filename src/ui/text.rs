@@ -72,3 +72,32 @@ pub fn shown_from(folder: &str, path: &str) -> String {
     let cut = shown.ceil_char_boundary(shown.len().saturating_sub(160));
     printable(&if cut > 0 { format!("…{}", &shown[cut..]) } else { shown.to_owned() })
 }
+
+/// `512`, `52.1k`, `1.2M`.
+pub fn tokens(number: u64) -> String {
+    let number = number as f64;
+    match [(999.95e6, 1e9, 'B'), (999.95e3, 1e6, 'M'), (1e4, 1e3, 'k')]
+        .into_iter()
+        .find(|(from, ..)| number >= *from)
+    {
+        Some((_, unit, letter)) => format!("{:.1}{letter}", number / unit),
+        None => number.to_string(),
+    }
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.005 { "<$0.01".to_owned() } else { format!("${amount:.2}") }
+}
+
+/// `25m`, `3h 10m`, `2d 4h`.
+pub fn duration(seconds: f64) -> String {
+    let minutes = (seconds / 60.0).floor().max(1.0);
+    let (hours, days) = ((minutes / 60.0).floor(), (minutes / 1440.0).floor());
+    if days >= 1.0 {
+        format!("{days}d {}h", hours % 24.0)
+    } else if hours >= 1.0 {
+        format!("{hours}h {}m", minutes % 60.0)
+    } else {
+        format!("{minutes}m")
+    }
+}

@@ -1,6 +1,5 @@
 //! Where the tokens went, read offline from a client's own transcripts.
 
-mod prices;
 mod summary;
 pub mod view;
 
@@ -25,7 +24,7 @@ pub struct Query {
 pub fn report(folders: &Folders, query: &Query) -> Result<Report> {
     let config = store::config::load(folders, Path::new(""));
     let prices =
-        folders.host.has_prices.then(|| prices::Prices::load(config.prices)).transpose()?;
+        folders.host.has_prices.then(|| crate::config::Prices::load(config.prices)).transpose()?;
     let ledger = match folders.host {
         Host::Claude => {
             scan::scan(&folders.root.join("projects"), &query.period, &claude::Transcripts)

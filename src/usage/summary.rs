@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Query;
-use super::prices::Prices;
+use crate::config::Prices;
 use crate::gate::model::Tier;
 use crate::host::Folders;
 use crate::store::log;
@@ -47,7 +47,7 @@ fn rounded<S: serde::Serializer>(cost: &Option<f64>, serializer: S) -> Result<S:
 
 impl Totals {
     fn add(&mut self, message: &Message, cost: Option<f64>) {
-        let [input, output, read, write_5m, write_1h] = message.tokens.map(u64::from);
+        let [input, output, read, write_5m, write_1h] = message.bill.tokens.map(u64::from);
         self.messages += 1;
         self.input_tokens += input;
         self.output_tokens += output;
@@ -223,7 +223,7 @@ pub fn summarize(
             return;
         }
         let origin = &origins[at];
-        let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, message));
+        let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, &message.bill));
         let cost = cost_as(at);
         let date = query.period.day_of(message.time.into());
         let day = days.entry(date).or_insert_with(|| Day {

@@ -5,27 +5,12 @@ use clap::ValueEnum;
 
 use super::summary::{Day, Report, Row, Totals};
 use crate::ui::screen::{self, DIM, HEADING, fit, paint};
-use crate::ui::text::{count, printable};
+use crate::ui::text::{count, dollars, printable, tokens};
 
 /// The default view must fit one screen, however many roles and days there are.
 const MOST_ROWS: usize = 6;
 const MOST_DAYS: usize = 7;
 const BAR: usize = 20;
-
-fn tokens(number: u64) -> String {
-    let number = number as f64;
-    match [(999.95e6, 1e9, 'B'), (999.95e3, 1e6, 'M'), (1e4, 1e3, 'k')]
-        .into_iter()
-        .find(|(from, ..)| number >= *from)
-    {
-        Some((_, unit, letter)) => format!("{:.1}{letter}", number / unit),
-        None => number.to_string(),
-    }
-}
-
-fn dollars(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.005 { "<$0.01".to_owned() } else { format!("${amount:.2}") }
-}
 
 fn line(label: &str, totals: &Totals) -> String {
     let cost = match (totals.cost_usd, totals.unpriced_messages) {

@@ -1,7 +1,7 @@
 //! What the two scripted APIs share: a loopback server, and scripts named by `[[markers]]`.
 
 use std::process::Child;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,6 +11,7 @@ use crate::support::{Outcome, finish};
 
 pub struct Api {
     server: Arc<Server>,
+    headers: Arc<Mutex<Vec<Header>>>,
 }
 
 impl Api {
@@ -19,10 +20,11 @@ impl Api {
         answer: impl Fn(&str, Value) -> Result<Vec<Value>, (u16, Value)> + Send + Sync + 'static,
     ) -> Self {
         let (server, answer) = (Arc::new(Server::http("127.0.0.1:0").unwrap()), Arc::new(answer));
-        let listener = server.clone();
+        let (listener, headers) = (server.clone(), Arc::new(Mutex::new(Vec::new())));
+        let shared = Arc::clone(&headers);
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
-                let answer = answer.clone();
+                let (answer, mut headers) = (answer.clone(), shared.lock().unwrap().clone());
                 std::thread::spawn(move || {
                     let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                     let event = |event: &Value| {
@@ -35,15 +37,18 @@ impl Api {
                             }
                             Err((status, body)) => (status, "application/json", body.to_string()),
                         };
-                    _ = request.respond(
-                        Response::from_string(text)
-                            .with_status_code(status)
-                            .with_header(Header::from_bytes("content-type", kind).unwrap()),
-                    );
+                    headers.push(Header::from_bytes("content-type", kind).unwrap());
+                    let response = Response::from_string(text).with_status_code(status);
+                    _ = request.respond(headers.into_iter().fold(response, Response::with_header));
                 });
             }
         });
-        Self { server }
+        Self { server, headers }
+    }
+
+    /// Adds a header to every later response.
+    pub fn send_header(&self, name: &str, value: &impl ToString) {
+        self.headers.lock().unwrap().push(Header::from_bytes(name, value.to_string()).unwrap());
     }
 
     pub fn url(&self) -> String {

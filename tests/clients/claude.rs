@@ -14,7 +14,7 @@ fn writes(names: &str) -> Vec<Value> {
     names.split(' ').map(write).collect()
 }
 
-fn agent(script: &str, fields: &Value) -> Value {
+pub fn agent(script: &str, fields: &Value) -> Value {
     tool(
         "Agent",
         merged(
@@ -24,7 +24,7 @@ fn agent(script: &str, fields: &Value) -> Value {
     )
 }
 
-fn role(name: &str, script: &str) -> Value {
+pub fn role(name: &str, script: &str) -> Value {
     agent(script, &json!({ "subagent_type": name }))
 }
 

@@ -9,7 +9,11 @@ use std::sync::{Arc, Mutex, mpsc};
 use serde_json::{Value, json};
 
 use crate::api::{Api, client, last_marker, text_of, watchdog};
-use crate::support::Home;
+use crate::support::{Home, seconds_ago};
+use crate::terminal::Terminal;
+
+/// In a step, this stands for the file that the client last put a long output into.
+pub const SAVED_OUTPUT: &str = "SAVED_OUTPUT";
 
 #[derive(Default)]
 struct Model {
@@ -42,6 +46,11 @@ impl Model {
             .and_then(|steps| steps.get(step))
             .cloned()
             .unwrap_or(json!("done"));
+        let history = body["messages"].to_string();
+        let saved =
+            history.rsplit("Full output saved to: ").next().unwrap().split('\\').next().unwrap();
+        let step: Value =
+            serde_json::from_str(&step.to_string().replace(SAVED_OUTPUT, saved)).unwrap();
         let id = self.requests.len();
         let (block, delta, stop) = match step.as_str() {
             Some(text) => (
@@ -72,7 +81,7 @@ impl Model {
 pub struct Rig {
     pub home: Home,
     model: Arc<Mutex<Model>>,
-    _api: Api,
+    api: Api,
 }
 
 impl Rig {
@@ -92,7 +101,7 @@ impl Rig {
         home.set("ANTHROPIC_BASE_URL", api.url());
         home.set("ANTHROPIC_API_KEY", "dummy-key");
         home.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        Self { home, model, _api: api }
+        Self { home, model, api }
     }
 
     pub fn script(&self, name: &str, steps: &[Value]) {
@@ -115,6 +124,51 @@ impl Rig {
             child,
             events: Vec::new(),
         }
+    }
+
+    /// The interactive client, ready for a prompt.
+    pub fn terminal(&self, arguments: &[&str]) -> Terminal<'_> {
+        let trusted =
+            json!({ self.home.project.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
+        let settled = json!({ "hasCompletedOnboarding": true, "customApiKeyResponses": { "approved": ["dummy-key"] }, "projects": trusted });
+        self.home.put("~/.claude.json", settled.to_string());
+        let program = client("FABLE_TEST_CLAUDE");
+        let words = [
+            &program,
+            "--model",
+            "fable",
+            "--permission-mode",
+            "acceptEdits",
+            "--allowedTools",
+            "Bash",
+        ];
+        let terminal = Terminal::open(&self.home, &[&words, arguments].concat());
+        terminal.shows("accept edits on");
+        terminal
+    }
+
+    /// Logs in with a dummy subscription, whose week is this much used.
+    pub fn subscribe(&mut self, used: f64, resets_at: u64) {
+        self.home.env.remove("ANTHROPIC_API_KEY");
+        self.home.set("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token");
+        self.api.send_header("anthropic-ratelimit-unified-status", &"allowed");
+        self.api.send_header("anthropic-ratelimit-unified-7d-utilization", &used);
+        self.api.send_header("anthropic-ratelimit-unified-7d-reset", &resets_at);
+    }
+
+    /// Makes a session look two hours old.
+    pub fn age_transcript(&self, session: &str) {
+        let mut files = self.home.tree("~/.claude/projects").into_keys();
+        let name = format!(
+            "~/{}",
+            files.find(|name| name.ends_with(&format!("{session}.jsonl"))).unwrap()
+        );
+        let aged = |line: &str| {
+            let mut line: Value = serde_json::from_str(line).unwrap();
+            line.get_mut("timestamp").into_iter().for_each(|time| *time = json!(seconds_ago(7200)));
+            line.to_string() + "\n"
+        };
+        self.home.put(&name, self.home.read(&name).lines().map(aged).collect::<String>());
     }
 
     /// One prompt in a new session, to the end of any background work. Returns the client's events.

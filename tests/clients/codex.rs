@@ -6,7 +6,7 @@ use crate::support::eventually;
 const ROOT: (&str, &str, &str) = ("root", "gpt-6.3-astra", "high");
 const INSTRUCTIONS: &str = "delegate the typing";
 
-fn delegate(role: &str, script: &str) -> Value {
+pub fn delegate(role: &str, script: &str) -> Value {
     call("mcp__fable", "delegate", &json!({ "role": role, "task": format!("[[{script}]] go") }))
 }
 

@@ -97,7 +97,7 @@ impl Model {
 pub struct Rig {
     pub home: Home,
     model: Arc<Mutex<Model>>,
-    _api: Api,
+    api: Api,
 }
 
 impl Rig {
@@ -137,7 +137,7 @@ impl Rig {
                 provider("other")
             ),
         );
-        Self { home: home.install(&[&["--host", "codex"], install].concat()), model, _api: api }
+        Self { home: home.install(&[&["--host", "codex"], install].concat()), model, api }
     }
 
     /// Does what the user does in `/hooks`.
@@ -175,6 +175,12 @@ impl Rig {
         self.home
             .put("~/codex home/config.toml", self.home.read("~/codex home/config.toml") + &entries);
         self
+    }
+
+    pub fn report_week(&self, percent: u8, resets_at: u64) {
+        self.api.send_header("x-codex-secondary-used-percent", &percent);
+        self.api.send_header("x-codex-secondary-window-minutes", &10_080);
+        self.api.send_header("x-codex-secondary-reset-at", &resets_at);
     }
 
     pub fn script(&self, name: &str, steps: &[Value]) {

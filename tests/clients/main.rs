@@ -10,3 +10,5 @@ mod codex;
 mod codex_rig;
 mod git;
 mod scripts;
+mod spending;
+mod terminal;

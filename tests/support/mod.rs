@@ -73,6 +73,10 @@ impl Home {
         home
     }
 
+    pub fn with_preset(name: &str) -> Self {
+        Self::configured(&format!("[gate]\npreset = \"{name}\"\n"))
+    }
+
     pub fn installed(arguments: &[&str]) -> Self {
         Self::new().install(arguments)
     }
@@ -231,6 +235,17 @@ impl Home {
         )
     }
 
+    /// The end of a round trip that made these calls.
+    pub fn batch(&self, calls: &[Value]) -> Outcome {
+        self.hook(&json!({ "hook_event_name": "PostToolBatch", "tool_calls": calls }))
+    }
+
+    /// The event and the rule of each line of the log.
+    pub fn logged(&self) -> Vec<String> {
+        let text = |entry: &Value, key: &str| entry[key].as_str().unwrap().to_owned();
+        self.log().iter().map(|entry| text(entry, "event") + " " + &text(entry, "rule")).collect()
+    }
+
     /// Plays a tool call as the client does: the hook, the change itself, then the hook again.
     pub fn play(&self, call: &Value, change: impl FnOnce()) {
         let call = merged(json!({ "tool_use_id": format!("t{}", fastrand::u64(..)) }), call);
@@ -270,6 +285,23 @@ pub fn tool(name: &str, input: Value) -> Value {
 
 pub fn write(path: impl AsRef<Path>) -> Value {
     tool("Write", json!({ "file_path": path.as_ref(), "content": "x = 1\n" }))
+}
+
+/// Distinct lines of code.
+pub fn code(name: &str, lines: usize) -> String {
+    (0..lines).flat_map(|number| [name.to_owned(), format!("_{number} = {number}\n")]).collect()
+}
+
+pub fn write_lines(path: &str, lines: usize) -> Value {
+    tool("Write", json!({ "file_path": path, "content": code("value", lines) }))
+}
+
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs()
+}
+
+pub fn seconds_ago(seconds: u64) -> String {
+    jiff::Timestamp::from_second((now() - seconds).cast_signed()).unwrap().to_string()
 }
 
 pub fn bash(command: &str) -> Value {

@@ -43,7 +43,11 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
             Some(Finding::deny(reason, case.how_to_delegate("Delegate it")).about(first))
         }
     };
-    turn.granted = turn.granted.saturating_sub(new.len().saturating_sub(free));
+    let granted = turn.granted;
+    turn.granted = granted.saturating_sub(new.len().saturating_sub(free));
+    if turn.granted < granted {
+        turn.allowed.extend(new.iter().skip(free).cloned());
+    }
     turn.files.extend(new);
     finding
 }

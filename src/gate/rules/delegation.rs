@@ -3,13 +3,13 @@
 use super::{Case, Finding, Guards, Rule, Tab};
 use crate::config::role_key;
 use crate::gate::Rewrite;
-use crate::gate::event::Action;
+use crate::gate::event::{Action, Delegate};
 use crate::gate::model::{self, Tier};
 use crate::roles::{EXECUTOR, RUNNER};
 use crate::shell::workflow;
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "delegation", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule { name: "delegation", guards: Guards::Routing, check };
 
 fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let deny = |reason: &str, advice: String| Some(Finding::deny(reason, advice));
@@ -24,7 +24,7 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
         Action::NativeSpawn => {
             deny("a native agent would run on your own model", case.how_to_delegate("Delegate it"))
         }
-        Action::Delegate { agent_type: Some(name), .. } if role_key(name) == "fork" => {
+        Action::Delegate(Delegate { agent_type: Some(name), .. }) if role_key(name) == "fork" => {
             let advice = format!(
                 "Instead {}, and put what it needs from this conversation into the prompt.",
                 case.executor_call()
@@ -32,10 +32,10 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
             deny("a fork would run on your own model, and cannot be moved to a cheaper one", advice)
                 .filter(|_| case.caller_tier() > Some(case.executor_tier()))
         }
-        Action::Delegate { agent_type, model } => {
-            let (dear, cheap) = move_down(case, agent_type.as_deref(), model.as_deref())?;
+        Action::Delegate(call) => {
+            let (dear, cheap) = move_down(case, call)?;
             let agent = text::printable(&text::shorten(
-                agent_type.as_deref().unwrap_or("general-purpose"),
+                call.agent_type.as_deref().unwrap_or("general-purpose"),
                 60,
             ));
             let reason = format!(
@@ -43,27 +43,22 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
                 model::label(dear.alias()),
                 model::label(cheap.alias())
             );
-            Some(Finding::reroute(reason, Rewrite { model: Some(cheap.alias()) }))
+            Some(Finding::reroute(reason, Rewrite { model: Some(cheap.alias()), effort: None }))
         }
-        Action::Workflow(script) => fan_out(case, script),
-        Action::WorkflowFile(path) => fan_out(case, &case.facts.text_of(path)?),
+        Action::Workflow(source) => dear_workflow(case, &case.facts.workflow(source)?),
         _ => None,
     }
 }
 
 /// The tier that a delegate would run on and the one to move it to, if it must move.
-fn move_down(
-    case: &Case,
-    agent_type: Option<&str>,
-    requested: Option<&str>,
-) -> Option<(Tier, Tier)> {
+pub fn move_down(case: &Case, call: &Delegate) -> Option<(Tier, Tier)> {
     let default = case.facts.subagent_model();
-    if default.as_ref().is_some_and(|default| default.forced) {
+    if default.as_ref().is_some_and(|default| default.forced) || !case.config.gate.reroute {
         return None;
     }
     let default = default.map(|default| default.model).filter(|model| model != "inherit");
-    let name = agent_type.unwrap_or("general-purpose");
-    let file = case.facts.agent_model(name);
+    let name = call.agent_type.as_deref().unwrap_or("general-purpose");
+    let file = case.facts.agent(name).map(|agent| agent.model);
     let pinned = file.clone().flatten().map(|model| Tier::of(&model));
     let inherited = || default.as_deref().map_or_else(|| case.caller_tier(), Tier::of);
     let natural = match (pinned, &file, role_key(name).replace('-', "").as_str()) {
@@ -74,7 +69,7 @@ fn move_down(
         // Defined somewhere that we cannot see, so it may well be cheap already.
         _ => None,
     };
-    let requested = requested.filter(|model| *model != "inherit");
+    let requested = call.model.as_deref().filter(|model| *model != "inherit");
     let actual = requested.map_or(natural, Tier::of)?;
     let executor = case.executor_tier();
     let on_purpose = pinned.is_some_and(|pinned| pinned >= Some(actual));
@@ -82,21 +77,19 @@ fn move_down(
         .then(|| (actual, pinned.flatten().map_or(executor, |pinned| pinned.min(executor))))
 }
 
-fn fan_out(case: &Case, script: &str) -> Option<Finding> {
+fn dear_workflow(case: &Case, script: &str) -> Option<Finding> {
     let calls = workflow::agent_calls(script);
     let mut verdicts = std::collections::BTreeMap::new();
     let is_dear = |call: &&workflow::AgentCall| {
         let key = (call.agent_type.clone(), call.model.clone());
-        *verdicts.entry(key).or_insert_with(|| {
-            move_down(case, call.agent_type.as_deref(), call.model.as_deref()).is_some()
-        })
+        *verdicts.entry(key).or_insert_with(|| move_down(case, call).is_some())
     };
     let dear = calls.iter().filter(is_dear).count();
     (dear > 0).then(|| {
         let name = |role| text::printable(&case.facts.role(role).name);
         let advice = format!(
             "Send it again with an agentType on every call, and no dearer model: agent(prompt, \
-             {{agentType: '{}'}}), or '{}' for commands and look-ups.",
+             {{agentType: '{}'}}), or '{}' for look-ups.",
             name(EXECUTOR),
             name(RUNNER)
         );

@@ -1,12 +1,18 @@
 //! Every rule, a file each.
 
 mod budget;
+mod ceiling;
+mod cold_cache;
 mod delegation;
+mod fan_out;
+mod lines;
 mod policy;
 mod protection;
+mod routes;
 pub mod shell_write;
+mod steps;
 
-use super::{Case, Finding, Tab};
+use super::{Case, Finding, Tab, Verdict};
 
 pub struct Rule {
     /// As the log and `fable explain` show it.
@@ -22,10 +28,35 @@ pub enum Guards {
     User,
     /// What the main agent types. Its denials are counted.
     Typing,
-    /// Other ways to spend the quota.
+    /// That delegates are cheaper at all. Warn mode still moves them, and no grant lifts this.
+    Routing,
+    /// Other ways to spend the quota. A grant lets one call through.
     Spending,
 }
 
+impl Rule {
+    /// Whether warn mode makes a warning of this verdict. A project file can set that mode, so it
+    /// must not loosen more than the cost rules.
+    pub fn softens(&self, verdict: Verdict) -> bool {
+        match self.guards {
+            Guards::User => false,
+            Guards::Typing | Guards::Routing => verdict == Verdict::Deny,
+            Guards::Spending => verdict > Verdict::Note,
+        }
+    }
+}
+
 /// The first denial stands.
-pub const RULES: &[Rule] =
-    &[protection::RULE, policy::RULE, delegation::RULE, shell_write::RULE, budget::RULE];
+pub const RULES: &[Rule] = &[
+    protection::RULE,
+    policy::RULE,
+    delegation::RULE,
+    routes::RULE,
+    ceiling::RULE,
+    fan_out::RULE,
+    shell_write::RULE,
+    budget::RULE,
+    lines::RULE,
+    steps::RULE,
+    cold_cache::RULE,
+];

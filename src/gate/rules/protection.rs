@@ -60,6 +60,7 @@ fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Optio
         ("fable", ["uninstall", ..]) => Some("fable uninstall"),
         ("fable", ["install", ..]) => Some("fable install"),
         ("fable", ["allow", ..]) => Some("fable allow 3"),
+        ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
         // A forged prompt sent to the hook would refill the budget.
         ("fable", ["off" | "hook", ..]) => Some("fable off"),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::host::Folders;
+use crate::host::{Folders, Payload};
 use crate::sys::files;
 
 #[derive(Clone, Default)]
@@ -125,6 +125,13 @@ pub fn role(folders: &Folders, cwd: &str, name: &str) -> Agent {
         let prefix = if folders.plugin_root.is_some() { "fable:" } else { "" };
         Agent { name: format!("{prefix}{name}"), ..shipped.unwrap_or_default() }
     })
+}
+
+/// How deep a running subagent is nested, by the file that the client keeps beside its transcript.
+pub fn depth(transcript: &str, id: &str) -> Option<u8> {
+    let file =
+        Path::new(transcript).with_extension("").join(format!("subagents/agent-{id}.meta.json"));
+    Payload::parse(&files::read_text(&file).ok()??).ok()?.get("spawnDepth")
 }
 
 fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {

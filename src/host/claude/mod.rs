@@ -3,8 +3,8 @@
 pub mod agents;
 
 use super::{Payload, Traits};
-use crate::gate::event::{Action, Client};
-use crate::shell::{Change, Means};
+use crate::gate::event::{Action, Client, Delegate, Edit, Workflow};
+use crate::sys::env::variable;
 
 pub static TRAITS: Traits = Traits {
     key: "claude",
@@ -15,6 +15,13 @@ pub static TRAITS: Traits = Traits {
     session_variable: "CLAUDE_CODE_SESSION_ID",
     instructions: include_str!("../../../fable/fable.md"),
     hooks: include_str!("../../../hooks/hooks.json"),
+    first_hooks: &[
+        ("PreToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash|Agent|Workflow"),
+        ("PostToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash"),
+        ("PostToolUseFailure", "Bash"),
+        ("UserPromptSubmit", ""),
+        ("SessionStart", ""),
+    ],
     imports_instructions: true,
     has_prices: true,
     after_install: "start a new Claude Code session",
@@ -27,21 +34,55 @@ pub static TRAITS: Traits = Traits {
 };
 
 pub fn action(tool: &str, input: &Payload) -> Action {
+    let replacement = |edit: &Payload| {
+        (
+            Some(edit.text("old_string").unwrap_or_default()),
+            edit.text("new_string").unwrap_or_default(),
+        )
+    };
+    let edit = |key: &str, parts: Vec<_>| {
+        Some(Action::Edit(Edit::of(&input.text(key).or_else(|| input.text("file_path"))?, parts)))
+    };
     let action = match tool {
-        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => {
-            let path = input.text("file_path").or_else(|| input.text("notebook_path"));
-            path.map(|path| Action::Edit(vec![Change::Write { path, means: Means::EditTool }]))
-        }
+        "Write" => edit("file_path", vec![(None, input.text("content").unwrap_or_default())]),
+        "Edit" => edit("file_path", vec![replacement(input)]),
+        "MultiEdit" => edit("file_path", input.list("edits").iter().map(replacement).collect()),
+        "NotebookEdit" => edit(
+            "notebook_path",
+            vec![(Some(String::new()), input.text("new_source").unwrap_or_default())],
+        ),
+        "Read" => input.text("file_path").map(Action::Read),
         "Bash" | "Monitor" => input.text("command").map(Action::Shell),
-        "Agent" | "Task" => Some(Action::Delegate {
+        "Agent" | "Task" => Some(Action::Delegate(Delegate {
             agent_type: input.text("subagent_type"),
             model: input.text("model"),
-        }),
-        "Workflow" => input
-            .text("script")
-            .map(Action::Workflow)
-            .or_else(|| input.text("scriptPath").map(Action::WorkflowFile)),
+            effort: input.text("effort"),
+        })),
+        "SendMessage" => Some(Action::FollowUp),
+        // The client prefers them in this order.
+        "Workflow" => (input.text("scriptPath").map(Workflow::File))
+            .or_else(|| input.text("script").map(Workflow::Script))
+            .or_else(|| input.text("name").map(Workflow::Named))
+            .map(Action::Workflow),
         _ => None,
     };
     action.unwrap_or(Action::Other)
+}
+
+/// The calls of a `PostToolBatch` that no hook refused.
+pub fn batch(payload: &Payload) -> Vec<Action> {
+    let mut calls = payload.list("tool_calls");
+    calls.retain(|call| !call.starts_with("tool_response", "PreToolUse:"));
+    let action = |call: &Payload| {
+        action(&call.text("tool_name").unwrap_or_default(), &call.object("tool_input"))
+    };
+    calls.iter().map(action).collect()
+}
+
+/// False under `claude -p` and the SDKs. Older clients have only the second variable.
+pub fn is_attended() -> bool {
+    let entered_by_sdk =
+        || variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|way| way.starts_with("sdk"));
+    variable("CLAUDE_CODE_SESSION_ATTENDED")
+        .map_or_else(|| !entered_by_sdk(), |attended| attended != "0")
 }

@@ -1,7 +1,7 @@
 //! Codex's tools, and how a role that fable launched is told from a root.
 
 use super::{Payload, Traits};
-use crate::gate::event::{Action, Client, Event};
+use crate::gate::event::{Action, Client, Edit, Event, Moment};
 use crate::shell::patch;
 use crate::sys::env::variable;
 
@@ -19,6 +19,12 @@ pub static TRAITS: Traits = Traits {
     session_variable: "CODEX_THREAD_ID",
     instructions: include_str!("../../../fable/codex.md"),
     hooks: include_str!("../../../hooks/codex.json"),
+    first_hooks: &[
+        ("PreToolUse", "Bash|apply_patch|.*spawn_agent|mcp__fable__.*"),
+        ("PostToolUse", "Bash|apply_patch"),
+        ("UserPromptSubmit", ""),
+        ("SessionStart", ""),
+    ],
     imports_instructions: false,
     has_prices: false,
     after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
@@ -33,7 +39,10 @@ pub static TRAITS: Traits = Traits {
 pub fn action(tool: &str, input: &Payload) -> Action {
     match (tool, input.text("command")) {
         ("Bash", Some(command)) => Action::Shell(command),
-        ("apply_patch", Some(text)) => Action::Edit(patch::codex_changes(&text)),
+        ("apply_patch", Some(text)) => {
+            let (changes, typed) = patch::codex_changes(&text);
+            Action::Edit(Edit { changes, typed, patch: Some(text) })
+        }
         _ if tool.starts_with("mcp__fable__") => Action::Launch,
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
         _ => Action::Other,
@@ -45,6 +54,9 @@ pub fn identify(event: &mut Event, payload: &Payload) {
     // A native child has a turn id of its own, which must not restart the root's turn.
     event.prompt_id = payload.text("turn_id").filter(|_| event.caller.role.is_none());
     if let Some(role) = variable(ROLE_VARIABLE) {
+        if matches!(event.moment, Moment::SessionStart { .. }) {
+            event.moment = Moment::AgentStart;
+        }
         event.caller.role = Some(role);
         if let Some(session) = variable(ROLE_SESSION_VARIABLE) {
             event.session = session;

@@ -111,7 +111,7 @@ impl ServerHandler for Server {
         });
         let about = "Run a task on a cheaper model and wait for its report. executor: implements, \
                      fixes, tests, reviews. deep-reasoner: designs and finds root causes, \
-                     read-only. runner: commands and look-ups.";
+                     read-only. runner: wide searches and long logs.";
         Ok(ListToolsResult::with_all_items(vec![
             tool("delegate", about, &delegation, &["role", "task"]),
             tool(

@@ -142,6 +142,11 @@ impl Examiner<'_> {
                 .iter()
                 .find_map(|(settings, path)| Some((settings.pointer(pointer)?, path.display())))
         };
+        let status_line =
+            setting("/statusLine/command").and_then(|(command, _)| statusline::registered(command));
+        if self.config.quota.strict_above.is_some() && status_line.is_none() {
+            self.fail(Enforcement, "quota.strict_above is set, but Claude Code tells its quota only to the status line", "run `fable install --statusline`");
+        }
         if let Some((Value::Bool(true), file)) = setting("/disableAllHooks") {
             self.fail(Enforcement, format!("disableAllHooks is set in {file}"), "remove that key");
         }

@@ -11,6 +11,7 @@ use super::{Examiner, Layer::Enforcement};
 use crate::host::{self, Folders};
 use crate::setup::hooks::{handlers, is_ours, words};
 use crate::setup::json::{self, parent_of};
+use crate::sys::content::fingerprint;
 use crate::sys::process;
 
 impl Examiner<'_> {
@@ -38,19 +39,31 @@ impl Examiner<'_> {
                 pointer.split('/').nth(2) == Some(event) && is_ours(handler, &self.record.programs)
             })
         };
-        let is_missing = |(event, groups): &(&String, &Value)| {
-            let matcher = ours_for(event)
-                .and_then(|(pointer, _)| settings.pointer(parent_of(parent_of(pointer))))
-                .map(|group| &group["matcher"]);
-            matcher.is_none_or(|matcher| !covers(matcher, &groups[0]["matcher"]))
+        let has = |event: &str, tools: &str| {
+            let group = ours_for(event)
+                .and_then(|(pointer, _)| settings.pointer(parent_of(parent_of(pointer))));
+            group.is_some_and(|group| covers(group["matcher"].as_str().unwrap_or_default(), tools))
         };
-        let missing: Vec<&str> = registration["hooks"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(is_missing)
-            .map(|(event, _)| event.as_str())
-            .collect();
+        let wanted = registration["hooks"].as_object().into_iter().flatten();
+        let lacking = wanted.filter(|(event, groups)| {
+            !has(event, groups[0]["matcher"].as_str().unwrap_or_default())
+        });
+        // An older install still works with the entries that it has.
+        let is_current = self.record.hooks == Some(fingerprint(self.folders.host.hooks.as_bytes()));
+        let is_needed = |event: &&str| {
+            let mut first = self.folders.host.first_hooks.iter();
+            is_current || first.any(|(name, tools)| name == event && !has(name, tools))
+        };
+        let (missing, newer): (Vec<&str>, Vec<&str>) =
+            lacking.map(|(event, _)| event.as_str()).partition(is_needed);
+        if missing.is_empty() && !newer.is_empty() {
+            self.notes.push(format!(
+                "a reinstall would add or widen hook events that this version uses ({}); {}, then {}",
+                newer.join(", "),
+                self.reinstall(),
+                self.folders.host.after_install
+            ));
+        }
         let gate = ours_for("PreToolUse").map(|(_, handler)| handler.clone());
         if missing.is_empty() {
             self.pass(Enforcement, format!("{name} registers the hooks"));
@@ -119,11 +132,13 @@ fn program_of(handler: &Value) -> String {
     words(handler).into_iter().next().unwrap_or_default()
 }
 
-fn covers(matcher: &Value, wanted: &Value) -> bool {
-    let given = matcher.as_str().unwrap_or_default();
-    let mut tools = wanted.as_str().into_iter().flat_map(|tools| tools.split('|'));
-    matches!(given, "" | "*" | ".*")
-        || tools.all(|tool| given.split(['|', ',']).any(|one| one.trim() == tool))
+/// An empty matcher stands for every tool.
+fn covers(matcher: &str, wanted: &str) -> bool {
+    let tools = |matcher: &'_ str| -> BTreeSet<String> {
+        let names = matcher.trim_start_matches("^(").trim_end_matches(")$").split(['|', ',']);
+        names.map(|name| name.trim().to_owned()).collect()
+    };
+    matches!(matcher, "" | "*" | ".*") || tools(wanted).is_subset(&tools(matcher))
 }
 
 fn malformed(settings: &Value) -> Option<&String> {

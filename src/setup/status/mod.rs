@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::hooks::Program;
 use super::pieces::{self, Options, Piece};
 use super::record::Record;
-use crate::config::Config;
+use crate::config::{Config, Preset};
 use crate::host::{Folders, Host};
 use crate::store::{self, log, switch};
 use crate::sys::files;
@@ -39,6 +39,7 @@ pub struct Check {
 pub struct Status {
     pub host: &'static str,
     pub on: bool,
+    pub preset: Preset,
     pub healthy: bool,
     pub checks: Vec<Check>,
     /// Worth knowing, but not failures.
@@ -78,12 +79,14 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
         Host::Codex => examiner.codex_surroundings(),
     }
     examiner.state_folder();
+    examiner.quota();
     examiner.config_and_log();
-    let Examiner { mut checks, notes, .. } = examiner;
+    let Examiner { mut checks, notes, config, .. } = examiner;
     checks.sort_by_key(|check| check.layer);
     Ok(Status {
         host: folders.host.key,
         on: switch::is_on(folders),
+        preset: config.gate.preset,
         healthy: checks.iter().all(|check| check.ok),
         checks,
         notes,
@@ -144,6 +147,19 @@ impl Examiner<'_> {
                 format!("edits cannot be counted: {} is not a writable folder", nearest.display()),
                 "make it one",
             );
+        }
+    }
+
+    fn quota(&mut self) {
+        let now = crate::sys::clock::now();
+        let week = store::quota::week(self.folders, now);
+        let strict =
+            if self.config.quota.exceeded.is_some() { "; strict applies meanwhile" } else { "" };
+        self.notes.extend(
+            week.map(|week| format!("the client last reported: {}{strict}", week.as_week(now))),
+        );
+        if week.is_none() && self.config.quota.strict_above.is_some() {
+            self.notes.push("quota.strict_above waits for the client to report weekly use, which it does only on a subscription".to_owned());
         }
     }
 

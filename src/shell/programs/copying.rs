@@ -6,8 +6,11 @@ use crate::shell::partial::{self, DOWNLOAD};
 
 pub fn tee(machine: &mut Machine, call: &Call) -> String {
     for path in &call.operands {
-        let before = if call.has("a append") { machine.read(path) } else { String::new() };
-        machine.write(path, Means::Direct);
+        let before = if call.has("a append") { machine.peek(path) } else { String::new() };
+        if let Some(position) = machine.open_for_output(path).filter(|_| machine.is_fed_generated())
+        {
+            machine.mark_generated(position);
+        }
         machine.fill(path, before + call.input);
     }
     call.input.to_owned()

@@ -37,6 +37,9 @@ fn follow(
         Some(source) => (source, call.operands_from(0), call.input),
         None => (piped_source(machine, call).unwrap_or_default(), call.operands_from(skipped), ""),
     };
+    if !source.is_empty() {
+        machine.retypes();
+    }
     if source.starts_with(DOWNLOAD) {
         machine.runs_download();
     }

@@ -71,6 +71,9 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
         }
         _ => machine.starts(name, arguments, Nature::Other),
     }
+    if table::retypes(name) {
+        machine.retypes();
+    }
     (row.follow)(machine, &call)
 }
 

@@ -133,6 +133,14 @@ pub fn tidied_list(call: &Call, script: &str) -> String {
     }
 }
 
+/// With `-n` it prints nothing but what its arguments say.
+pub fn jq(machine: &mut Machine, call: &Call) -> String {
+    if call.has("n null-input") {
+        machine.retypes();
+    }
+    call.unknown_output()
+}
+
 pub fn which(_: &mut Machine, call: &Call) -> String {
     format!("/usr/bin/{}\n", partial::file_name(call.operand(0)))
 }

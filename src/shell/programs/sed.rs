@@ -34,6 +34,8 @@ pub fn follow(machine: &mut Machine, call: &Call) -> String {
     let (scripts, files) = split(call);
     if call.has("i I in-place") {
         files.iter().for_each(|path| machine.write(path, Means::InPlace));
+    } else {
+        files.iter().for_each(|path| machine.note_read(path));
     }
     for script in &scripts {
         examine(script).written.iter().for_each(|path| machine.write(path, Means::Direct));

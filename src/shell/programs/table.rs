@@ -22,6 +22,14 @@ pub fn find(name: &str) -> &'static Program {
     PROGRAMS.iter().find(named).unwrap_or(&UNKNOWN)
 }
 
+/// Whether a program prints its arguments, or other text as they direct. Its output is typed, not
+/// generated. Programs that only select lines are not here: they count through the files they read.
+pub fn retypes(name: &str) -> bool {
+    const NAMES: &str = "echo print printf yes sed gsed awk gawk mawk nawk sd tr ed red ex vi vim nvim patch gpatch \
+        ast-grep sg envsubst m4 base64 base32 xxd iconv dd gdd rev paste join fold fmt expand unexpand nl more less bat cut diff";
+    NAMES.contains(name) && NAMES.split(' ').any(|one| one == name)
+}
+
 /// Prints something unknown, and names no file that we can see it change.
 fn opaque(_: &mut Machine, call: &Call) -> String {
     call.unknown_output()
@@ -84,10 +92,11 @@ static PROGRAMS: &[Program] = &[
     row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs let getopts clear", "", Reads, silent),
     row("jobs hash", "", ReadsIf(without_operands), silent),
     row("wc stat du df diff cmp comm join paste nl rev fold fmt column expand unexpand od hexdump strings \
-         md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum jq ps pgrep pidof pstree top lsof free uptime \
+         md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum ps pgrep pidof pstree top lsof free uptime \
          printenv groups who w last locale cal bc lscpu lsblk lsusb lspci lsmod findmnt vmstat iostat netstat getent \
          dig nslookup host ping zcat bzcat xzcat readelf objdump nm size envsubst numfmt yes eza exa \
          apropos whatis sw_vers lsb_release tokei more ldd", "", Reads, opaque),
+    row("jq", "", Reads, printing::jq),
     row("less bat", "", ReadsIf(|call| !call.has("o O log-file LOG-FILE pager") && !call.operands.iter().any(|one| one.starts_with('+') && one.contains(['!', '|']))), opaque),
     row("man", "", ReadsUnless("P pager H html"), opaque),
     row("file", "", ReadsUnless("C compile"), opaque),

@@ -7,6 +7,7 @@
 pub mod awk;
 mod calls;
 mod expression;
+mod fan_out;
 mod files;
 mod interpreter;
 mod lexer;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Language;
+pub use super::fan_out::agents_started;
 use super::lexer::{Bracket, Piece, Token, tokenize};
 use super::statement::is_break;
 
@@ -12,6 +13,7 @@ use super::statement::is_break;
 pub struct AgentCall {
     pub agent_type: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 pub fn agent_calls(script: &str) -> Vec<AgentCall> {
@@ -106,9 +108,12 @@ impl<'t> Finder<'t> {
                 call = AgentCall {
                     agent_type: more.agent_type.or(call.agent_type),
                     model: more.model.or(call.model),
+                    effort: more.effort.or(call.effort),
                 };
             } else if named("model") {
                 call.model = Some(literal()?);
+            } else if named("effort") {
+                call.effort = literal();
             } else if named("agentType") {
                 call.agent_type = Some(literal()?);
             }

@@ -75,6 +75,23 @@ impl Machine<'_> {
 
     /// What a file holds, as far as this command shows it.
     pub fn read(&mut self, path: &str) -> String {
+        let absolute = self.absolute(path);
+        if !self.generated.contains(&absolute) && !is_stream(&absolute) {
+            self.retypes();
+            self.note_read(path);
+        }
+        self.peek(path)
+    }
+
+    pub fn note_read(&mut self, path: &str) {
+        let absolute = self.absolute(path);
+        if partial::is_known(&absolute) && self.spend(absolute.len()) {
+            self.analysis.reads.push(absolute);
+        }
+    }
+
+    /// Like [`Self::read`], where the text is not printed.
+    pub fn peek(&mut self, path: &str) -> String {
         let text = match self.files.get(&self.absolute(path)) {
             Some(Content::Text(text)) => text.clone(),
             _ if path == "/dev/null" => String::new(),
@@ -99,6 +116,7 @@ impl Machine<'_> {
             _ => Content::Text(OUTPUT.to_string()),
         };
         self.files.insert(absolute.clone(), content);
+        self.generated.remove(&absolute);
         self.record(Change::Write { path: absolute, means });
     }
 
@@ -108,6 +126,22 @@ impl Machine<'_> {
         if self.spend(text.len()) && !is_stream(&absolute) {
             self.files.insert(absolute, Content::Text(text));
         }
+    }
+
+    /// Says that the write recorded at `position` turned out to be a program's own output.
+    pub fn mark_generated(&mut self, position: usize) {
+        let change = self.analysis.effects.get_mut(position).map(|effect| &mut effect.change);
+        if let Some(Change::Write { path, means: means @ Means::Direct }) = change {
+            *means = Means::Generated;
+            self.generated.insert(path.spelling().to_owned());
+        }
+    }
+
+    /// Records a write, and returns its position among the effects if it is one to a file.
+    pub fn open_for_output(&mut self, path: &str) -> Option<usize> {
+        let position = self.analysis.effects.len();
+        self.write(path, Means::Direct);
+        (self.analysis.effects.len() > position).then_some(position)
     }
 
     /// `target` may be the folder to copy into.
@@ -140,11 +174,15 @@ impl Machine<'_> {
                 content => content.unwrap_or_else(|| Content::CopyOf(from.clone())),
             };
         let text = match &content {
+            Content::Text(_) if self.generated.contains(&from) => Text::Generated,
             Content::Text(_) => Text::New,
             Content::CopyOf(original) if *original == to => Text::Unauthored,
             _ => Text::Old,
         };
-        if text == Text::New && self.listed.contains(target) && target.ends_with(MEMBER) {
+        if matches!(text, Text::New | Text::Generated)
+            && self.listed.contains(target)
+            && target.ends_with(MEMBER)
+        {
             self.record(Change::Write { path: to.clone(), means: Means::InPlace });
         } else if !is_stream(&to) {
             self.record(Change::Copy { from, to: to.clone(), moved, text });
@@ -152,6 +190,7 @@ impl Machine<'_> {
         if let Content::Text(text) = &content {
             self.spend(text.len());
         }
+        self.generated.remove(&to);
         self.files.insert(to, content);
     }
 

@@ -35,11 +35,15 @@ impl Machine<'_> {
             }
             Command::Simple(simple) => self.simple(simple),
             Command::Pipeline(stages) => {
+                let retypings = self.retypings;
                 let mut piped = self.subshell(|this| {
                     stages.first().map(|first| this.run(first)).unwrap_or_default()
                 });
                 for stage in stages.iter().skip(1) {
-                    piped = self.with_input(&piped, |this| this.subshell(|this| this.run(stage)));
+                    piped = self.with_input(&piped, |this| {
+                        this.input.is_generated = this.retypings == retypings;
+                        this.subshell(|this| this.run(stage))
+                    });
                 }
                 piped
             }

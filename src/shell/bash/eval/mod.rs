@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use super::parse::{self, Command};
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
-use crate::shell::{Analysis, Change, Effect, Nature, PathPattern, World, partial};
+use crate::shell::{Analysis, Change, Effect, Nature, PathPattern, Typed, World, partial};
 use files::Content;
 use flow::Reach;
 use variables::Variables;
@@ -54,6 +54,10 @@ pub struct Machine<'w> {
     answer: Option<bool>,
     depth: usize,
     temporary_names: usize,
+    /// How often text that somebody wrote has been printed, as opposed to a program's own output.
+    retypings: usize,
+    /// The files that hold nothing but a program's own output.
+    generated: BTreeSet<String>,
 }
 
 /// Standard input, and how much of it `read` has consumed.
@@ -61,11 +65,12 @@ pub struct Machine<'w> {
 struct Input {
     text: Rc<str>,
     consumed: usize,
+    is_generated: bool,
 }
 
 impl Input {
     fn new(text: &str) -> Self {
-        Self { text: text.into(), consumed: 0 }
+        Self { text: text.into(), consumed: 0, is_generated: false }
     }
 
     fn rest(&self) -> &str {
@@ -94,6 +99,8 @@ impl<'w> Machine<'w> {
             answer: None,
             depth: 0,
             temporary_names: 0,
+            retypings: 0,
+            generated: BTreeSet::new(),
         }
     }
 
@@ -172,6 +179,24 @@ impl<'w> Machine<'w> {
         }
         let change = change.map(PathPattern::with_gaps);
         self.analysis.effects.push(Effect { change, part: self.part.clone(), reached });
+    }
+
+    /// Notes that what is being printed comes from the command's own text, or from a file's.
+    pub fn retypes(&mut self) {
+        self.retypings += 1;
+    }
+
+    /// Whether standard input is a program's own output, piped in.
+    pub fn is_fed_generated(&self) -> bool {
+        self.input.is_generated
+    }
+
+    pub fn note_typed(&mut self, typed: Typed) {
+        let path = self.absolute(&typed.path);
+        if partial::is_known(&path) && self.reach != Reach::Never {
+            let old = typed.old.as_deref().map(partial::display);
+            self.analysis.typed.push(Typed { path, old, new: partial::display(&typed.new) });
+        }
     }
 
     /// Notes that a program starts which is not known to be read-only.

@@ -4,7 +4,7 @@ use super::Machine;
 use super::flow::Reach;
 use crate::shell::bash::parse::{Assigned, Assignment, Redirect, Simple};
 use crate::shell::partial::{DOWNLOAD, OUTPUT};
-use crate::shell::{Means, Nature, programs};
+use crate::shell::{Nature, programs};
 
 impl Machine<'_> {
     pub(super) fn simple(&mut self, simple: &Simple) -> String {
@@ -119,7 +119,8 @@ impl Machine<'_> {
         let part = self.part.clone();
         let mut input = None;
         let mut captures = Vec::new();
-        let mut diverted = false;
+        let (mut diverted, retypings) = (false, self.retypings);
+        let is_fed_text = !self.input.is_generated && !self.input.rest().is_empty();
         for redirect in redirects {
             let (target, append, of_stdout) = match redirect {
                 Redirect::Read(word) => {
@@ -129,6 +130,7 @@ impl Machine<'_> {
                 }
                 Redirect::Text(word) => {
                     input = Some(self.text(word));
+                    self.retypes();
                     continue;
                 }
                 Redirect::Write { target, append, of_stdout } => (target, *append, *of_stdout),
@@ -139,9 +141,9 @@ impl Machine<'_> {
                 let is_descriptor = path.chars().all(|c| c.is_ascii_digit());
                 if !(is_descriptor && matches!(redirect, Redirect::Duplicate { .. })) {
                     self.part = part.clone();
-                    let before = if append { self.read(&path) } else { String::new() };
-                    self.write(&path, Means::Direct);
-                    captures.extend(of_stdout.then(|| (self.absolute(&path), before)));
+                    let before = if append { self.peek(&path) } else { String::new() };
+                    let position = self.open_for_output(&path);
+                    captures.extend(of_stdout.then(|| (self.absolute(&path), before, position)));
                 }
             }
         }
@@ -149,8 +151,10 @@ impl Machine<'_> {
             Some(input) => self.with_input(&input, body),
             None => body(self),
         };
-        for (path, before) in captures {
+        let is_generated = self.retypings == retypings && !is_fed_text && !output.is_empty();
+        for (path, before, position) in captures {
             self.fill(&path, before + &output);
+            position.filter(|_| is_generated).into_iter().for_each(|at| self.mark_generated(at));
         }
         if diverted { String::new() } else { output }
     }

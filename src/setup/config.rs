@@ -1,29 +1,29 @@
-//! Stores a policy in the user's config file.
+//! Stores one setting in the user's config file.
 
 use anyhow::{Context, Result};
 
 use super::{plan, toml_text};
-use crate::config::{Policy, role_key};
+use crate::config::role_key;
 use crate::host::Folders;
 use crate::sys::{files, lock};
 
-pub fn store(folders: &Folders, role: &str, policy: Policy) -> Result<()> {
+pub fn store(folders: &Folders, section: &str, name: &str, value: &str) -> Result<()> {
     std::fs::create_dir_all(&folders.root)?;
     let _lock = lock::folder(&folders.root)?;
     let path = folders.own("config.toml");
     let text = plan::exact_text(&path, files::read(&path)?.unwrap_or_default())?;
     let edited = toml_text::edit(&text, |document| {
         // Comments at the end of the file stay above a new table, where the user left them.
-        let comments = if document.contains_key("policy") {
+        let comments = if document.contains_key(section) {
             String::new()
         } else {
             document.trailing().as_str().unwrap_or_default().to_owned()
         };
-        let table = toml_text::table(document.as_table_mut(), "policy")?;
+        let table = toml_text::table(document.as_table_mut(), section)?;
         let key =
-            table.iter().map(|(key, _)| key.to_owned()).find(|key| role_key(key) == role_key(role));
-        toml_text::set(table, &key.unwrap_or_else(|| role_key(role)), policy.name());
-        if let Some(table) = document["policy"].as_table_mut().filter(|_| !comments.is_empty()) {
+            table.iter().map(|(key, _)| key.to_owned()).find(|key| role_key(key) == role_key(name));
+        toml_text::set(table, &key.unwrap_or_else(|| name.to_owned()), value);
+        if let Some(table) = document[section].as_table_mut().filter(|_| !comments.is_empty()) {
             table.decor_mut().set_prefix(comments.trim_end().to_owned() + "\n\n");
             document.set_trailing("");
         }

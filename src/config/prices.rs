@@ -3,10 +3,36 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::config::Price;
-use crate::transcript::ledger::Message;
+/// US dollars for a million tokens.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write_5m: f64,
+    pub cache_write_1h: f64,
+    /// The factor for fast mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fast: Option<f64>,
+    /// A prompt of more tokens than this costs `long_prompt_factor` times as much.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_prompt_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_prompt_factor: Option<f64>,
+}
+
+/// What one request is billed for.
+#[derive(Clone, Copy, Default)]
+pub struct Bill {
+    /// Input, output, cache read, cache write for five minutes, and for an hour.
+    pub tokens: [u32; 5],
+    pub searches: u16,
+    pub fast: bool,
+    pub us_only: bool,
+}
 
 #[derive(Deserialize)]
 pub struct Prices {
@@ -30,8 +56,8 @@ impl Prices {
         self.models.get(&model).or_else(|| self.models.get(plain_id(&model)))
     }
 
-    pub fn cost(&self, price: &Price, message: &Message) -> f64 {
-        let [input, output, read, write_5m, write_1h] = message.tokens.map(f64::from);
+    pub fn cost(&self, price: &Price, bill: &Bill) -> f64 {
+        let [input, output, read, write_5m, write_1h] = bill.tokens.map(f64::from);
         let tokens = input * price.input
             + output * price.output
             + read * price.cache_read
@@ -42,11 +68,11 @@ impl Prices {
             .is_some_and(|limit| input + read + write_5m + write_1h > limit as f64);
         let factors = [
             price.long_prompt_factor.filter(|_| is_long),
-            price.fast.filter(|_| message.fast),
-            message.us_only.then_some(self.us_only_factor),
+            price.fast.filter(|_| bill.fast),
+            bill.us_only.then_some(self.us_only_factor),
         ];
         tokens / 1e6 * factors.into_iter().flatten().product::<f64>()
-            + f64::from(message.searches) * self.web_search
+            + f64::from(bill.searches) * self.web_search
     }
 }
 

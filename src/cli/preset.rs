@@ -1,0 +1,81 @@
+use anyhow::Result;
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{HostChoice, load_config, print, say, tidy};
+use crate::config::{Config, Preset};
+use crate::ui::screen;
+
+const KEYS: [(&str, &str); 9] = [
+    ("limit", "code files a turn"),
+    ("lines", "new lines of code a turn"),
+    ("steps", "round trips to a note"),
+    ("scratch", "temp files"),
+    ("generated", "a program's output"),
+    ("delegates", "agents before you are asked"),
+    ("cold_tokens", "a cold prompt is held above"),
+    ("ceiling", "roles keep model and effort"),
+    ("routes", "roles nest by fixed routes"),
+];
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  fable preset\n  fable preset saver")]
+pub struct Arguments {
+    /// The preset to use; without it, show them all
+    #[arg(ignore_case = true)]
+    name: Option<Preset>,
+    #[command(flatten)]
+    host: HostChoice,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let Some(preset) = arguments.name else {
+        let config = load_config(&arguments.host.folders()?)?;
+        print(&(table() + "\n"))?;
+        say(&format!("In force: {}. `fable preset NAME` chooses one.", config.gate.preset.name()))?;
+        return overrides(&config, config.gate.preset);
+    };
+    for folders in arguments.host.store("gate", "preset", preset.name())? {
+        say(&format!("The preset is {} for {}.", preset.name(), folders.host.title))?;
+        overrides(&load_config(&folders)?, preset)?;
+    }
+    Ok(())
+}
+
+fn shown(value: &Value) -> String {
+    if value.is_null() { "off".to_owned() } else { value.to_string().replace('"', "") }
+}
+
+fn table() -> String {
+    let gates = Preset::NAMES.map(|(_, preset)| json!(preset.gate()));
+    let heading = ["", ""].into_iter().chain(Preset::NAMES.map(|(name, _)| name));
+    let mut rows = vec![heading.map(String::from).collect::<Vec<_>>()];
+    for (key, meaning) in KEYS {
+        let values = gates.iter().map(|gate| shown(&gate[key]));
+        rows.push([format!("gate.{key}"), meaning.to_owned()].into_iter().chain(values).collect());
+    }
+    screen::table(&rows)
+}
+
+/// Says what keeps the preset from applying as it stands.
+fn overrides(config: &Config, preset: Preset) -> Result<()> {
+    if let Some(used) = config.quota.exceeded {
+        say(&format!(
+            "strict applies for now, since {used:.0}% of the week is used (quota.strict_above)."
+        ))?;
+    }
+    let (actual, pure) = (json!(config.gate), json!(preset.gate()));
+    let chosen = config.quota.exceeded.is_none().then_some("preset");
+    for key in
+        KEYS.map(|(key, _)| key).into_iter().chain(chosen).filter(|key| actual[key] != pure[key])
+    {
+        if let Some(file) = config.sources.get(&format!("gate.{key}")) {
+            say(&format!(
+                "{} overrides it with gate.{key} = {}.",
+                tidy(file),
+                shown(&actual[key])
+            ))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! Each round trip of the main agent rereads its whole context, so a long run of them gets a note.
+
+use super::{Case, Finding, Guards, Rule, Tab};
+use crate::gate::event::{Action, Moment};
+use crate::ui::text::count;
+
+pub const RULE: Rule = Rule { name: "steps", guards: Guards::Spending, check };
+
+fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
+    let every = case.config.gate.steps.filter(|_| case.event.caller.role.is_none())?;
+    let Moment::RoundTrip(calls) = &case.event.moment else {
+        if case.action.hands_work_over() {
+            tab.turn()?.steps = 0;
+        }
+        return None;
+    };
+    let (turn, response) = (tab.turn()?, case.facts.response());
+    let is_counted = response.is_some() && turn.response == response;
+    turn.response = response;
+    if calls.iter().any(Action::hands_work_over) {
+        turn.steps = 0;
+        return None;
+    } else if is_counted {
+        return None;
+    }
+    turn.steps = turn.steps.saturating_add(1);
+    // With a grant, the user has said that the main agent is to carry on itself.
+    let is_allowed = turn.granted > 0 || !turn.allowed.is_empty();
+    (turn.steps.is_multiple_of(every) && !is_allowed && case.is_gated()).then(|| {
+        Finding::note(format!(
+            "{} {}, each rereading your whole context. If about ten or more remain, hand the rest over: {}",
+            count(turn.steps, "round trip"),
+            if turn.delegates == 0 { "this turn" } else { "since you last delegated" },
+            case.executor_call()
+        ))
+    })
+}
