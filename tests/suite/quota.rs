@@ -34,7 +34,7 @@ fn a_cold_prompt_is_held_once_with_its_price() {
         .json();
     assert_eq!((&held["decision"], &held["hookSpecificOutput"]), (&json!("block"), &Value::Null));
     assert_eq!(home.json("~/.claude/fable/state/s1.json")["files"].as_array().unwrap().len(), 1);
-    prompt(&home, "go on").passes();
+    prompt(&home, "go on").omits("block");
     assert_eq!(home.logged(), ["hold cold-cache"]);
     assert!(is_held(&home, &reply(3700, 200_000, "1h")));
 }

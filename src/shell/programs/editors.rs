@@ -148,6 +148,6 @@ pub fn codex_patch(machine: &mut Machine, call: &Call) -> String {
     let text = call.arguments.first().map_or(call.input, String::as_str);
     let (changes, typed) = patch::codex_changes(text);
     changes.iter().for_each(|change| machine.apply(change));
-    typed.into_iter().for_each(|typed| machine.note_typed(typed));
+    typed.iter().for_each(|typed| machine.note_typed(typed));
     call.unknown_output()
 }

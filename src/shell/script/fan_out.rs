@@ -81,7 +81,9 @@ impl<'t> Counter<'t> {
     /// Reads a construct that repeats or defers what it holds, if `tokens` start with one.
     fn step(&mut self, receiver: Tokens<'t>, tokens: Tokens<'t>) -> Option<(Count, Tokens<'t>)> {
         Some(match tokens {
-            [Keyword("function"), Name(_), _, _, rest @ ..] => (Some(0), rest),
+            // Declared already, and the key of an object.
+            [Keyword("function"), Name(_), _, _, rest @ ..]
+            | [Name(_), Operator(":"), rest @ ..] => (Some(0), rest),
             [Keyword("for"), Keyword("await"), Group(Round, head), rest @ ..]
             | [Keyword("for" | "while"), Group(Round, head), rest @ ..] => {
                 let (body, rest) = first_statement(rest);
@@ -107,10 +109,8 @@ impl<'t> Counter<'t> {
                 }
                 (if is_function { Some(0) } else { each }, rest)
             }
-            [Name("pipeline"), Group(Round, arguments), rest @ ..] => {
-                (self.over_first(arguments), rest)
-            }
-            [Operator("."), Name("from"), Group(Round, arguments), rest @ ..] => {
+            [Name("pipeline"), Group(Round, arguments), rest @ ..]
+            | [Operator("."), Name("from"), Group(Round, arguments), rest @ ..] => {
                 (self.over_first(arguments), rest)
             }
             [Operator("." | "?."), Name(method), Group(Round, arguments), rest @ ..]
@@ -124,8 +124,6 @@ impl<'t> Counter<'t> {
                 }
                 (Some(0), rest)
             }
-            // The key of an object.
-            [Name(_), Operator(":"), rest @ ..] => (Some(0), rest),
             _ => return None,
         })
     }

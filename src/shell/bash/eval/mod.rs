@@ -191,7 +191,7 @@ impl<'w> Machine<'w> {
         self.input.is_generated
     }
 
-    pub fn note_typed(&mut self, typed: Typed) {
+    pub fn note_typed(&mut self, typed: &Typed) {
         let path = self.absolute(&typed.path);
         if partial::is_known(&path) && self.reach != Reach::Never {
             let old = typed.old.as_deref().map(partial::display);
