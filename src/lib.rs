@@ -9,6 +9,7 @@ mod engine;
 mod gate;
 mod hook;
 mod host;
+mod replay;
 mod roles;
 mod setup;
 mod shell;

@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Listing, current_folder, local_time, print, print_json, say};
+use super::{Listing, current_folder, print, print_json, say};
 use crate::ui::screen::{DIM, HEADING, paint};
-use crate::ui::text::{printable, shown_from};
+use crate::ui::text::{local_time, printable, shown_from};
 use crate::undo::History;
 use crate::undo::journal::Checkpoint;
 

@@ -1,10 +1,11 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{Listing, current_folder, local_time, print, say};
+use super::{Listing, current_folder, print, say};
 use crate::host::Folders;
 use crate::store::log::{self, Entry};
-use crate::ui::{screen, text};
+use crate::ui::screen;
+use crate::ui::text::{self, local_time};
 
 #[derive(Args)]
 pub struct Arguments {

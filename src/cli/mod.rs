@@ -5,11 +5,13 @@ mod checkpoints;
 mod config;
 mod diff;
 mod explain;
+mod filters;
 mod install;
 mod log;
 mod man;
 mod policy;
 mod preset;
+mod replay;
 mod report;
 mod role;
 mod roles;
@@ -34,6 +36,7 @@ use crate::ui::text;
 
 const EXAMPLES: &str = "\
 Examples:
+  fable replay                        see what it would have saved you
   fable install --on                  set it up and switch it on
   fable status                        check that every piece works
   fable explain 'sed -i s/a/b/ x.py'  ask the gate about a command
@@ -77,6 +80,8 @@ enum Command {
     Log(log::Arguments),
     /// Show where the tokens went, by role and model
     Report(report::Arguments),
+    /// Play your own history through each preset, and see what it would have saved
+    Replay(replay::Arguments),
     /// List this project's recent turns and the files that they changed
     Checkpoints(Listing),
     /// Show what has changed since before a turn
@@ -178,7 +183,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Policy(arguments) => policy::run(&arguments),
         Command::Roles(arguments) => roles::run(&arguments),
         Command::Log(arguments) => log::run(&arguments),
-        Command::Report(arguments) => report::run(arguments),
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
         Command::Checkpoints(arguments) => checkpoints::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Role(arguments) => role::run(&arguments),
@@ -248,8 +254,4 @@ fn current_folder() -> Result<PathBuf> {
 fn tidy(path: &Path) -> String {
     let below_home = env::home().and_then(|home| path.strip_prefix(home).ok());
     below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
-}
-
-fn local_time(time: jiff::Timestamp) -> String {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

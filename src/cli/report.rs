@@ -1,32 +1,19 @@
-use std::path::Path;
-
 use anyhow::Result;
 use clap::Args;
 
-use super::{HostChoice, current_folder, print, print_json, say, tidy};
-use crate::sys::files;
-use crate::transcript::period::Period;
-use crate::usage::{self, Grouping, Query, view};
+use super::filters::Filters;
+use super::{HostChoice, print, print_json, say, tidy};
+use crate::host::Folders;
+use crate::ui::screen::{HEADING, paint};
+use crate::ui::text::printable;
+use crate::usage::{self, Grouping, Query, Report, csv, view};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable report\n  fable report --since 2026-12-01 --by day\n  \
                         fable report --all --project . --csv")]
 pub struct Arguments {
-    /// From this day, such as 2026-12-01, yesterday or 30d [default: 7d]
-    #[arg(long, value_name = "DATE")]
-    since: Option<String>,
-    /// Up to and including this day
-    #[arg(long, value_name = "DATE")]
-    until: Option<String>,
-    /// Every transcript, however old
-    #[arg(long, conflicts_with_all = ["since", "until"])]
-    all: bool,
-    /// One project: its folder, or part of its name [default: this folder]
-    #[arg(long, num_args = 0..=1, default_missing_value = ".")]
-    project: Option<String>,
-    /// One session, whole: its id, or the start of it
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// List every row of this grouping, in place of the overview
     #[arg(long, ignore_case = true)]
     by: Option<Grouping>,
@@ -40,46 +27,65 @@ pub struct Arguments {
     host: HostChoice,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = arguments.host.folders()?;
-    let is_open_ended = arguments.all || arguments.until.is_some() || arguments.session.is_some();
-    let period = Period::new(
-        arguments.since.as_deref().or((!is_open_ended).then_some("7d")),
-        arguments.until.as_deref(),
-    )?;
-    let cwd = current_folder()?;
-    let is_path = |project: &str| {
-        project.starts_with(['.', '/']) || (project.contains('/') && Path::new(project).is_dir())
+    let query = Query {
+        selection: arguments.filters.selection(Some("7d"))?,
+        as_main: arguments.filters.as_main.clone(),
+        by: arguments.by,
     };
-    let project = arguments.project.map(|project| {
-        if is_path(&project) {
-            crate::host::project_of(&files::real_path(&cwd.join(project)).to_string_lossy())
-        } else {
-            project
+    let mut report = usage::report(&folders, &query)?;
+    let others =
+        Folders::all(arguments.host.host)?.into_iter().filter(|other| other.root != folders.root);
+    let mut titles = vec![folders.host.title];
+    for other in others {
+        let more = usage::report(&other, &query)?;
+        if more.files > 0 {
+            titles.push(other.host.title);
+            report.other_hosts.push(more);
         }
-    });
-    let report = usage::report(
-        &folders,
-        &Query { period, project, session: arguments.session, by: arguments.by },
-    )?;
+    }
     if arguments.json {
-        print_json(&report)
+        return print_json(&report);
     } else if arguments.csv {
+        let others = report.other_hosts.iter().map(|other| {
+            format!(
+                "These rows are {}'s; --host {} gives the other client's.",
+                folders.host.title, other.host
+            )
+        });
         report
             .notes
             .iter()
-            .for_each(|note| anstream::eprintln!("{}", crate::ui::text::printable(note)));
-        print(&view::csv(&report)?)
-    } else if report.files == 0 {
-        say(&format!(
-            "No transcripts under {} yet. Use {} for a while, then run this again.",
-            tidy(&folders.root),
-            folders.host.title
-        ))
-    } else if report.total.messages == 0 {
-        say("No usage matches. `fable report --all` covers every transcript.")?;
-        report.notes.iter().try_for_each(|note| say(note))
-    } else {
-        print(&view::text(&report, arguments.by.is_none()))
+            .cloned()
+            .chain(others)
+            .for_each(|note| anstream::eprintln!("{}", printable(&note)));
+        return print(&csv::text(&report)?);
     }
+    let all: Vec<(&str, &Report)> =
+        titles.into_iter().zip([&report].into_iter().chain(&report.other_hosts)).collect();
+    let used: Vec<_> = all.iter().filter(|(_, report)| report.total.messages > 0).collect();
+    if all.iter().all(|(_, report)| report.files == 0) {
+        return say(&no_transcripts(&folders));
+    } else if used.is_empty() {
+        say("No usage matches. `fable report --all` covers every transcript.")?;
+        return all.iter().flat_map(|(_, report)| &report.notes).try_for_each(|note| say(note));
+    }
+    let section = |(title, report): &&(&str, &Report)| {
+        let heading = if all.len() > 1 {
+            paint(HEADING, &format!("== {title} ==")) + "\n"
+        } else {
+            String::new()
+        };
+        heading + &view::text(report, arguments.by.is_none())
+    };
+    print(&used.iter().map(section).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn no_transcripts(folders: &Folders) -> String {
+    format!(
+        "No transcripts under {} yet. Use {} for a while, then run this again.",
+        tidy(&folders.root),
+        folders.host.title
+    )
 }

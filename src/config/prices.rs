@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 /// US dollars for a million tokens.
@@ -34,12 +34,21 @@ pub struct Bill {
     pub us_only: bool,
 }
 
+impl Bill {
+    /// All that the request sent.
+    pub fn context(&self) -> u32 {
+        let [input, _, read, write_5m, write_1h] = self.tokens;
+        [read, write_5m, write_1h].into_iter().fold(input, u32::saturating_add)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Prices {
     pub date: String,
     us_only_factor: f64,
     /// For one search.
     web_search: f64,
+    aliases: BTreeMap<String, String>,
     #[serde(rename = "prices")]
     models: BTreeMap<String, Price>,
 }
@@ -51,9 +60,25 @@ impl Prices {
         Ok(prices)
     }
 
-    pub fn of(&self, model: &str) -> Option<&Price> {
+    /// The model that an alias such as `opus` stands for, or else the name as it is.
+    pub fn resolve(&self, model: &str) -> String {
         let model = model.to_lowercase();
+        self.aliases.get(model.trim_end_matches("[1m]")).cloned().unwrap_or(model)
+    }
+
+    pub fn of(&self, model: &str) -> Option<&Price> {
+        let model = self.resolve(model);
         self.models.get(&model).or_else(|| self.models.get(plain_id(&model)))
+    }
+
+    /// The model that `--as-main` names, if it is given.
+    pub fn priced(&self, model: Option<&str>) -> Result<Option<String>> {
+        let Some(model) = model else { return Ok(None) };
+        ensure!(
+            self.of(model).is_some(),
+            "`{model}` has no known price; name a model such as fable or claude-opus-5-6, or price it under [prices] in fable's config.toml"
+        );
+        Ok(Some(self.resolve(model)))
     }
 
     pub fn cost(&self, price: &Price, bill: &Bill) -> f64 {
@@ -63,9 +88,8 @@ impl Prices {
             + read * price.cache_read
             + write_5m * price.cache_write_5m
             + write_1h * price.cache_write_1h;
-        let is_long = price
-            .long_prompt_tokens
-            .is_some_and(|limit| input + read + write_5m + write_1h > limit as f64);
+        let is_long =
+            price.long_prompt_tokens.is_some_and(|limit| u64::from(bill.context()) > limit);
         let factors = [
             price.long_prompt_factor.filter(|_| is_long),
             price.fast.filter(|_| bill.fast),

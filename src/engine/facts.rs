@@ -26,7 +26,6 @@ pub struct Inquiry<'a> {
     /// Locked from the first question about the turn until it is taken back out.
     session: RefCell<Option<Result<Session<'a>>>>,
     real_paths: RefCell<BTreeMap<String, String>>,
-    places: OnceCell<Places>,
     project: OnceCell<String>,
     latest_request: OnceCell<Option<tail::Request>>,
 }
@@ -38,7 +37,7 @@ impl<'a> Inquiry<'a> {
             event,
             session: RefCell::default(),
             real_paths: RefCell::default(),
-            places: OnceCell::new(),
+
             project: OnceCell::new(),
             latest_request: OnceCell::new(),
         }
@@ -130,7 +129,7 @@ impl Facts for Inquiry<'_> {
     fn places(&self) -> &Places {
         let machine = &self.context.machine;
         let both_ways = |folder: String| [machine.real_path(&folder), paths::normalize(&folder)];
-        self.places.get_or_init(|| {
+        self.context.places.get_or_init(|| {
             let clients = Folders::all(None).into_iter().flatten();
             let chosen = ["TMPDIR", "CLAUDE_CODE_TMPDIR"]
                 .into_iter()
@@ -171,7 +170,7 @@ impl Facts for Inquiry<'_> {
     }
 
     fn role(&self, name: &str) -> Role {
-        match self.context.folders.host {
+        let look_up = || match self.context.folders.host {
             Host::Claude => {
                 let agent = agents::role(&self.context.folders, &self.event.cwd, name);
                 Role {
@@ -183,7 +182,8 @@ impl Facts for Inquiry<'_> {
                 name: name.to_owned(),
                 model: self.config().codex_role(name).unwrap_or_default().model,
             },
-        }
+        };
+        self.context.roles.borrow_mut().entry(name.to_owned()).or_insert_with(look_up).clone()
     }
 
     fn agent(&self, name: &str) -> Option<Pinned> {
@@ -193,7 +193,7 @@ impl Facts for Inquiry<'_> {
 
     fn depth(&self) -> u8 {
         let id = self.event.caller.id.as_deref();
-        id.and_then(|id| agents::depth(&self.event.transcript, id)).unwrap_or(1)
+        id.and_then(|id| agents::meta_in(&self.event.transcript, id).depth).unwrap_or(1).max(1)
     }
 
     fn workflow(&self, workflow: &Workflow) -> Option<String> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::host;
 use crate::shell::World;
-use crate::sys::{env, files};
+use crate::sys::{env, files, paths};
 
 pub trait Machine: World {
     /// A variable in the client's environment.
@@ -59,5 +59,44 @@ impl Machine for ThisMachine {
 
     fn project_of(&self, folder: &str) -> String {
         host::project_of(folder)
+    }
+}
+
+/// For a past session, whose files are no longer as they were: nothing is there, and nothing is a link.
+pub struct BlankMachine;
+
+impl World for BlankMachine {
+    fn variable(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn is_folder(&self, _: &str) -> bool {
+        false
+    }
+
+    fn is_link(&self, _: &str) -> bool {
+        false
+    }
+
+    fn names_in(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+impl Machine for BlankMachine {
+    fn setting(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn real_path(&self, path: &str) -> String {
+        paths::normalize(path)
+    }
+
+    fn read_text(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn project_of(&self, folder: &str) -> String {
+        folder.to_owned()
     }
 }

@@ -5,16 +5,17 @@ mod facts;
 mod handoff;
 mod machine;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use facts::Inquiry;
-pub use machine::{Machine, ThisMachine};
+pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{self, Decision, Verdict};
+use crate::gate::{self, Decision, Places, Role, Verdict};
 use crate::host::{Folders, Host};
 use crate::store::log::{self, Entry};
 use crate::store::session::{self, Sessions};
@@ -29,6 +30,9 @@ pub struct Context {
     pub sessions: Sessions,
     /// Unless it is given, it is read when first needed: with the switch off, it never is.
     pub config: OnceCell<Config>,
+    /// These are looked up once.
+    pub roles: RefCell<BTreeMap<String, Role>>,
+    pub places: OnceCell<Places>,
     pub now: u64,
     /// Stands in for what the transcript would say.
     pub latest_request: Option<tail::Request>,
@@ -55,6 +59,8 @@ impl Context {
             machine: Arc::new(ThisMachine),
             sessions: Sessions::in_memory(),
             config: OnceCell::new(),
+            roles: RefCell::default(),
+            places: OnceCell::new(),
             now: clock::now(),
             latest_request: None,
             is_on: true,

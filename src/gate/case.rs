@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::fmt::Display;
+use std::rc::Rc;
 
 use super::Facts;
 use super::event::{Action, Event, Moment};
@@ -20,7 +21,7 @@ pub struct Case<'a> {
     pub action: &'a Action,
     pub config: &'a Config,
     pub facts: &'a dyn Facts,
-    pub analysis: Analysis,
+    pub analysis: Rc<Analysis>,
     code_writes: OnceCell<Vec<CodeWrite>>,
 }
 
@@ -33,7 +34,7 @@ impl<'a> Case<'a> {
             part: "".into(),
             reached: true,
         };
-        let analysis = match action {
+        let analyze = || match action {
             Action::Shell(command) => shell::analyze(command, &event.cwd, &facts.world()),
             Action::Edit(edit) => Analysis {
                 effects: edit.changes.iter().map(effect).collect(),
@@ -41,6 +42,7 @@ impl<'a> Case<'a> {
             },
             _ => Analysis::default(),
         };
+        let analysis = event.analysis.get_or_init(|| analyze().into()).clone();
         Self { event, action, config, facts, analysis, code_writes: OnceCell::new() }
     }
 

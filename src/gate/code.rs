@@ -33,6 +33,11 @@ pub fn is_code(path: &PathPattern, config: &Config, facts: &dyn Facts) -> bool {
     kind(path, config, facts) == Kind::Code
 }
 
+/// By its name alone.
+pub fn is_named_like_code(path: &PathPattern, config: &Config) -> bool {
+    by_name(path, config) == Kind::Code
+}
+
 pub fn kind(path: &PathPattern, config: &Config, facts: &dyn Facts) -> Kind {
     let by_name = by_name(path, config);
     // `notes.txt` may be a symlink to `app.py`.

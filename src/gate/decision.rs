@@ -1,5 +1,7 @@
 //! What the gate answers.
 
+use std::rc::Rc;
+
 use crate::shell::Analysis;
 
 /// From mildest to strictest.
@@ -116,7 +118,7 @@ pub struct Decision {
     pub findings: Vec<Finding>,
     pub notes: Vec<(Audience, String)>,
     pub rewrite: Rewrite,
-    pub analysis: Analysis,
+    pub analysis: Rc<Analysis>,
     /// What could not be done, so that the call passed unchecked or unsaved: the part, and why.
     pub faults: Vec<(&'static str, String)>,
 }

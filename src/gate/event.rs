@@ -1,6 +1,9 @@
 //! What a client tells the hook, in terms that do not depend on the client.
 
-use crate::shell::{Change, Means, Typed};
+use crate::shell::{Analysis, Change, Means, Typed};
+
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 pub use crate::shell::workflow::AgentCall as Delegate;
 
@@ -28,6 +31,8 @@ pub struct Event {
     pub is_attended: bool,
     pub caller: Caller,
     pub moment: Moment,
+    /// Kept by the gate, so that an event that is judged under several configurations is read once.
+    pub(super) analysis: OnceCell<Rc<Analysis>>,
 }
 
 impl Event {
@@ -44,6 +49,7 @@ impl Event {
             is_attended: true,
             caller: Caller::default(),
             moment,
+            analysis: OnceCell::new(),
         }
     }
 }

@@ -49,6 +49,7 @@ pub struct ColdCache {
     pub costs: Option<(f64, f64)>,
 }
 
+#[derive(Clone)]
 pub struct Role {
     /// As the model must spell it.
     pub name: String,

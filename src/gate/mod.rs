@@ -16,7 +16,7 @@ mod turn;
 mod writes;
 
 pub use class::Class;
-pub use code::is_code;
+pub use code::{is_code, is_named_like_code};
 pub use decision::{Audience, Decision, Finding, Rewrite, Verdict};
 pub use facts::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
 pub use limits::limits;

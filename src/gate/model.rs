@@ -16,7 +16,7 @@ impl Tier {
                 "haiku" | "luna" => Some(Self::Small),
                 "sonnet" | "terra" => Some(Self::Medium),
                 "opus" | "sol" => Some(Self::Large),
-                "fable" | "astra" => Some(Self::Top),
+                "fable" | "mythos" | "astra" => Some(Self::Top),
                 _ => None,
             }
         })

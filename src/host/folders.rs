@@ -81,6 +81,14 @@ impl Folders {
         !entries.contains("\"PreToolUse\"") || entries.contains("\"SubagentStart\"")
     }
 
+    pub fn transcripts(&self) -> Vec<PathBuf> {
+        let names: &[&str] = match self.host {
+            Host::Claude => &["projects"],
+            Host::Codex => &["sessions", "archived_sessions"],
+        };
+        names.iter().map(|name| self.root.join(name)).collect()
+    }
+
     pub fn plugin(&self) -> PathBuf {
         self.root.join("skills/fable")
     }

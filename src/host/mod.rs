@@ -38,7 +38,6 @@ pub struct Traits {
     pub first_hooks: &'static [(&'static str, &'static str)],
     /// Whether it can load the instructions itself, through `active.md`.
     pub imports_instructions: bool,
-    pub has_prices: bool,
     /// What the user must do before an install takes effect.
     pub after_install: &'static str,
     pub client: Client,
@@ -102,10 +101,9 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
         Some(_) => Vec::new(),
     };
     let in_background = input.get("run_in_background") == Some(true) || tool == "Monitor";
-    moments
-        .into_iter()
-        .map(|moment| Event { in_background, ..event(host, payload, moment) })
-        .collect()
+    let mut events: Vec<Event> = moments.into_iter().map(|one| event(host, payload, one)).collect();
+    events.iter_mut().for_each(|event| event.in_background = in_background);
+    events
 }
 
 /// The start of a prompt that a person typed; `None` for a background task's notice.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::host::Folders;
-use crate::sys::{files, lock};
+use crate::sys::{clock, files, lock};
 
 /// Missing or unreadable means off.
 pub fn is_on(folders: &Folders) -> bool {
@@ -63,4 +63,29 @@ pub fn set(folders: &Folders, on: bool) -> Result<()> {
 /// Whether the gate holds for a session that has this process's environment.
 pub fn is_active(folders: &Folders) -> bool {
     is_on(folders) && !is_off_for_session()
+}
+
+/// What the switch's own dates say of earlier times.
+pub struct Past {
+    first_installed: Option<u64>,
+    last_moved: Option<u64>,
+    is_on: bool,
+}
+
+impl Past {
+    pub fn of(folders: &Folders) -> Self {
+        let last_moved = files::modified(&folders.switch());
+        let created = fs::metadata(folders.own("")).and_then(|folder| folder.created()).ok();
+        let first_installed = created.map(clock::seconds).into_iter().chain(last_moved).min();
+        Self { first_installed, last_moved, is_on: is_on(folders) }
+    }
+
+    /// `None` between the first install and the switch's last move.
+    pub fn was_on(&self, time: u64) -> Option<bool> {
+        if self.last_moved.is_some_and(|moved| time >= moved) {
+            Some(self.is_on)
+        } else {
+            self.first_installed.is_none_or(|first| time < first).then_some(false)
+        }
+    }
 }

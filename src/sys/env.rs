@@ -22,4 +22,5 @@ pub fn arguments() -> impl Iterator<Item = String> {
     std::env::args_os().map(|word| word.to_string_lossy().into_owned())
 }
 
-pub const TEMPORARY_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/var/folders", "/dev/shm"];
+pub const TEMPORARY_FOLDERS: [&str; 6] =
+    ["/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/dev/shm"];

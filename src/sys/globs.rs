@@ -1,7 +1,7 @@
 //! Lists of globs, read as `.gitignore` reads its lines, with `{a,b}` as well.
 
-use std::cell::OnceCell;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -11,7 +11,7 @@ pub struct Globs {
     lines: Vec<String>,
     /// Compiling costs more than a whole call, so it waits for the first path.
     #[serde(skip)]
-    compiled: OnceCell<Gitignore>,
+    compiled: OnceLock<Gitignore>,
 }
 
 fn builder(lines: &[String]) -> Result<GitignoreBuilder, ignore::Error> {
@@ -26,7 +26,7 @@ fn builder(lines: &[String]) -> Result<GitignoreBuilder, ignore::Error> {
 impl Globs {
     pub fn new(lines: Vec<String>) -> Result<Self, ignore::Error> {
         builder(&lines)?;
-        Ok(Self { lines, compiled: OnceCell::new() })
+        Ok(Self { lines, compiled: OnceLock::new() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -38,7 +38,7 @@ impl Globs {
     pub fn cover(&self, relative: &str, absolute: &str) -> bool {
         let anchored = || {
             let lines = self.lines.iter().filter(|line| line.starts_with(['/', '!']));
-            Self { lines: lines.cloned().collect(), compiled: OnceCell::new() }
+            Self { lines: lines.cloned().collect(), compiled: OnceLock::new() }
         };
         self.matches(relative)
             || (self.lines.iter().any(|line| line.starts_with('/')) && anchored().matches(absolute))

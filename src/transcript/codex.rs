@@ -1,73 +1,81 @@
 //! Codex's rollout files.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::ledger::{Ledger, MAIN, Message, Origin, seconds};
-use super::scan::{Format, Transcript};
+use super::scan::Transcript;
 use crate::config::Bill;
 
-pub struct Rollouts;
+const MARKS: [&str; 4] =
+    ["\"token_usage_record\"", "\"token_count\"", "\"turn_context\"", "\"session_meta\""];
 
-impl Format for Rollouts {
-    const MARK: &'static str = "\"token_usage_record\"";
-    type Context = (Origin, u32);
-
-    fn open(&self, transcript: &Transcript) -> Self::Context {
-        let first_line = File::open(&transcript.path)
-            .ok()
-            .and_then(|file| BufReader::new(file).lines().next()?.ok());
-        let first: Value = first_line
-            .and_then(|line| {
-                serde_json::from_str(line.trim_start_matches(crate::sys::content::BOM)).ok()
-            })
-            .unwrap_or_default();
-        let text = |key: &str| first["payload"][key].as_str().unwrap_or_default().to_owned();
-        let role = match text("thread_source").as_str() {
-            "" | "user" if first["payload"]["source"].get("subagent").is_none() => MAIN.to_owned(),
-            "" | "user" => "subagent".to_owned(),
-            source => source.trim_start_matches("fable-").to_owned(),
-        };
-        (
-            Origin { model: String::new(), role, session: text("id"), project: text("cwd") },
-            transcript.age_rank,
-        )
-    }
-
-    fn read(
-        &self,
-        (origin, rank): &mut Self::Context,
-        bytes: &[u8],
-        ledger: &Ledger,
-    ) -> Option<()> {
-        let line: Value = serde_json::from_slice(bytes).ok()?;
-        if line["type"] != "token_usage_record" {
+pub fn read(transcript: &Transcript, ledger: &Ledger) -> io::Result<()> {
+    let marks = MARKS.map(Finder::new);
+    let mut origin =
+        Origin { model: "unknown".to_owned(), role: MAIN.to_owned(), ..Origin::default() };
+    let mut has_records = false;
+    transcript.lines(ledger, |bytes, offset| {
+        if marks.iter().all(|mark| mark.find(bytes).is_none()) {
             return Some(());
         }
-        let record = &line["payload"];
-        let count = |key: &str| {
-            record["usage"][key].as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0)
+        let line: Value = serde_json::from_slice(bytes).ok()?;
+        let payload = &line["payload"];
+        let (usage, id) = match line["type"].as_str() {
+            Some("session_meta") if offset == 0 => {
+                origin = origin_of(payload);
+                return Some(());
+            }
+            Some("token_usage_record") => {
+                has_records = true;
+                (
+                    &payload["usage"],
+                    payload["response_id"].as_str().map_or_else(|| line.to_string(), str::to_owned),
+                )
+            }
+            // Before 0.153 these are all there is. One may be repeated, with the same running total.
+            Some("event_msg") if !has_records => (
+                &payload["info"]["last_token_usage"],
+                format!("{}{}", origin.session, payload["info"]["total_token_usage"]),
+            ),
+            _ => (&Value::Null, String::new()),
         };
-        record["model"].as_str().unwrap_or("unknown").clone_into(&mut origin.model);
-        // Codex counts cached input as input; here the two are apart, as they are for Claude Code.
-        let cached = count("cached_input_tokens");
-        let tokens = [
-            count("input_tokens").saturating_sub(cached),
-            count("output_tokens"),
-            cached,
-            count("cache_write_input_tokens"),
-            0,
-        ];
-        let time = seconds(line["timestamp"].as_str()?)?;
-        let message = Message {
-            bill: Bill { tokens, ..Bill::default() },
-            time,
-            origin: ledger.name(origin),
-            rank: *rank,
-        };
-        ledger.add(record["response_id"].as_str().map_or(bytes, str::as_bytes), message);
+        if let Some(model) = payload["model"].as_str() {
+            model.clone_into(&mut origin.model);
+        }
+        if usage.is_object() {
+            let time = seconds(line["timestamp"].as_str()?)?;
+            ledger.add(
+                id,
+                Message {
+                    bill: bill(usage),
+                    time,
+                    origin: ledger.name(&origin),
+                    rank: transcript.age_rank,
+                },
+            );
+        }
         Some(())
-    }
+    })
+}
+
+fn origin_of(meta: &Value) -> Origin {
+    let text = |key: &str| meta[key].as_str().unwrap_or_default().to_owned();
+    let role = match text("thread_source").as_str() {
+        "" | "user" if meta["source"].get("subagent").is_none() => MAIN.to_owned(),
+        "" | "user" => "subagent".to_owned(),
+        source => source.trim_start_matches("fable-").to_owned(),
+    };
+    Origin { model: "unknown".to_owned(), role, session: text("id"), project: text("cwd") }
+}
+
+/// Codex counts what is read from the cache or written to it as input; here the three are apart.
+fn bill(usage: &Value) -> Bill {
+    let count =
+        |key: &str| usage[key].as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0);
+    let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    let input = count("input_tokens").saturating_sub(read).saturating_sub(written);
+    Bill { tokens: [input, count("output_tokens"), read, written, 0], ..Bill::default() }
 }

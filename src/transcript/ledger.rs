@@ -3,16 +3,19 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::config::Bill;
+use crate::ui::text::count;
 
 /// Many small tables, so that threads rarely meet and growing one does not double the memory.
 const SHARDS: usize = 64;
 
-/// An index into [`Ledger::names`]. Messages are many, so each must stay small.
+/// An index into [`Ledger::origins`]. Messages are many, so each must stay small.
 pub type Name = u32;
+/// The hash of a message's id.
+pub type Key = u64;
 
 #[derive(Clone, Copy)]
 pub struct Message {
@@ -36,8 +39,9 @@ pub struct Origin {
 pub const MAIN: &str = "main";
 
 pub struct Ledger {
-    shards: Vec<Mutex<HashMap<u64, Message>>>,
+    shards: Vec<Mutex<HashMap<Key, Message>>>,
     names: Mutex<HashMap<Origin, Name>>,
+    origins: Mutex<Vec<Origin>>,
     pub files: usize,
     pub skipped_lines: AtomicUsize,
     pub unreadable_files: AtomicUsize,
@@ -53,6 +57,7 @@ impl Ledger {
         Self {
             shards,
             names: Mutex::default(),
+            origins: Mutex::default(),
             files,
             skipped_lines: AtomicUsize::new(0),
             unreadable_files: AtomicUsize::new(0),
@@ -62,27 +67,55 @@ impl Ledger {
     pub fn name(&self, origin: &Origin) -> Name {
         let mut names = locked(&self.names);
         let next = Name::try_from(names.len()).unwrap_or(Name::MAX);
-        names.get(origin).copied().unwrap_or_else(|| *names.entry(origin.clone()).or_insert(next))
+        if let Some(name) = names.get(origin) {
+            return *name;
+        }
+        locked(&self.origins).push(origin.clone());
+        *names.entry(origin.clone()).or_insert(next)
+    }
+
+    pub fn model_of(&self, name: Name) -> String {
+        locked(&self.origins)[name as usize].model.clone()
     }
 
     /// Indexed by [`Name`].
     pub fn origins(&self) -> Vec<Origin> {
-        let mut origins: Vec<(Name, Origin)> =
-            locked(&self.names).iter().map(|(origin, name)| (*name, origin.clone())).collect();
-        origins.sort_by_key(|(name, _)| *name);
-        origins.into_iter().map(|(_, origin)| origin).collect()
+        locked(&self.origins).clone()
     }
 
-    pub fn add(&self, id: &[u8], message: Message) {
+    fn shard(&self, key: Key) -> MutexGuard<'_, HashMap<Key, Message>> {
+        locked(&self.shards[usize::from(key.to_le_bytes()[0]) % SHARDS])
+    }
+
+    /// The final copy of a message so far.
+    pub fn get(&self, key: Key) -> Option<Message> {
+        self.shard(key).get(&key).copied()
+    }
+
+    pub fn add(&self, id: impl Hash, message: Message) -> Key {
         let mut hasher = DefaultHasher::new();
         id.hash(&mut hasher);
         let key = hasher.finish();
         let merit = |message: &Message| (message.bill.tokens[1], std::cmp::Reverse(message.rank));
-        let mut shard = locked(&self.shards[usize::from(key.to_le_bytes()[0]) % SHARDS]);
+        let mut shard = self.shard(key);
         let kept = shard.entry(key).or_insert(message);
         if merit(&message) > merit(kept) {
             *kept = message;
         }
+        key
+    }
+
+    /// A sentence for each kind of damage that was passed over.
+    pub fn skipped(&self) -> Vec<String> {
+        let kinds = [
+            (&self.skipped_lines, "corrupt or half-written line"),
+            (&self.unreadable_files, "unreadable file"),
+        ];
+        let counts = kinds.into_iter().map(|(number, what)| (number.load(Relaxed), what));
+        counts
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, what)| format!("Skipped {}.", count(number, what)))
+            .collect()
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Message)) {

@@ -2,21 +2,15 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use memchr::memmem::Finder;
 use walkdir::WalkDir;
 
 use super::ledger::Ledger;
 use super::period::Period;
-
-/// A large file is shared out in pieces of this size.
-const PIECE: u64 = 8 << 20;
-const PROGRESS_AFTER: Duration = Duration::from_millis(500);
+use crate::ui::progress::Progress;
 
 pub struct Transcript {
     pub path: PathBuf,
@@ -27,59 +21,54 @@ pub struct Transcript {
     size: u64,
 }
 
-/// A client's way of recording usage.
-pub trait Format: Sync {
-    /// Text that every line with usage holds. Other lines are not parsed.
-    const MARK: &'static str;
-    /// What a file's lines have in common.
-    type Context;
-    fn open(&self, transcript: &Transcript) -> Self::Context;
-    /// Adds the line's message, if it has one. `None` means that the line is corrupt.
-    fn read(&self, context: &mut Self::Context, line: &[u8], ledger: &Ledger) -> Option<()>;
-}
-
-pub fn scan<F: Format>(root: &Path, period: &Period, format: &F) -> Ledger {
-    let (transcripts, files, unreadable) = find(root, period);
+/// Has `read` put each file's messages into the ledger, and collects whatever else it makes of them.
+pub fn scan<T: Send>(
+    roots: &[PathBuf],
+    period: &Period,
+    read: impl Fn(&Transcript, &Ledger) -> io::Result<T> + Sync,
+) -> (Ledger, Vec<T>) {
+    let (mut transcripts, files, unreadable) = find(roots, period);
+    // So that no core is left with a large one at the end.
+    transcripts.sort_by_key(|one| std::cmp::Reverse(one.size));
     let ledger = Ledger::new(files);
     ledger.unreadable_files.store(unreadable, Relaxed);
-    let pieces: Vec<(&Transcript, u64)> = transcripts
-        .iter()
-        .flat_map(|one| (0..one.size.div_ceil(PIECE)).map(move |piece| (one, piece * PIECE)))
-        .collect();
-    let progress = ProgressBar::with_draw_target(
-        Some(transcripts.iter().map(|one| one.size).sum()),
-        ProgressDrawTarget::hidden(),
-    );
-    progress.set_style(
-        ProgressStyle::with_template("reading transcripts {wide_bar} {bytes}/{total_bytes}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar()),
-    );
-    let (next, started) = (AtomicUsize::new(0), Instant::now());
+    let progress =
+        Progress::new("reading transcripts", transcripts.iter().map(|one| one.size).sum());
+    let next = AtomicUsize::new(0);
     let work = || {
-        while let Some((transcript, start)) = pieces.get(next.fetch_add(1, Relaxed)) {
-            if read_piece(transcript, *start, format, &ledger).is_err() && *start == 0 {
-                ledger.unreadable_files.fetch_add(1, Relaxed);
+        let mut results = Vec::new();
+        while let Some(transcript) = transcripts.get(next.fetch_add(1, Relaxed)) {
+            match read(transcript, &ledger) {
+                Ok(result) => results.push((transcript.age_rank, result)),
+                Err(_) => _ = ledger.unreadable_files.fetch_add(1, Relaxed),
             }
-            if started.elapsed() > PROGRESS_AFTER && progress.is_hidden() {
-                progress.set_draw_target(ProgressDrawTarget::stderr());
-            }
-            progress.inc(PIECE.min(transcript.size - start));
+            progress.advance(transcript.size);
         }
+        results
     };
-    std::thread::scope(|scope| {
-        for _ in 1..std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)) {
-            scope.spawn(work);
-        }
-        work();
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+        // The shell reader counts on a main thread's stack.
+        let spawn =
+            |_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).ok();
+        let helpers: Vec<_> = (1..cores).filter_map(spawn).collect();
+        let join = |helper: std::thread::ScopedJoinHandle<_>| {
+            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        work().into_iter().chain(helpers.into_iter().flat_map(join)).collect()
     });
-    progress.finish_and_clear();
-    ledger
+    results.sort_by_key(|(rank, _)| *rank);
+    (ledger, results.into_iter().map(|(_, result)| result).collect())
 }
 
 /// The files that may fall in the period, how many there are in all, and how many are unreadable.
-fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
+fn find(roots: &[PathBuf], period: &Period) -> (Vec<Transcript>, usize, usize) {
     let (mut found, mut files, mut unreadable) = (Vec::new(), 0, 0);
-    for entry in WalkDir::new(root).follow_links(true).into_iter().filter(|_| root.exists()) {
+    for entry in roots
+        .iter()
+        .filter(|root| root.exists())
+        .flat_map(|root| WalkDir::new(root).follow_links(true))
+    {
         let Ok((metadata, path)) =
             entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())))
         else {
@@ -116,8 +105,9 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
     });
     found.sort();
     let transcript = |((_, _, path, size), age_rank): ((_, _, PathBuf, u64), u32)| {
-        let parts = path
-            .strip_prefix(root)
+        let parts = roots
+            .iter()
+            .find_map(|root| path.strip_prefix(root).ok())
             .into_iter()
             .flatten()
             .map(|part| part.to_string_lossy().into_owned())
@@ -127,47 +117,36 @@ fn find(root: &Path, period: &Period) -> (Vec<Transcript>, usize, usize) {
     (found.into_iter().zip(0..).map(transcript).collect(), files, unreadable)
 }
 
-/// Reads the lines that start within the piece.
-fn read_piece<F: Format>(
-    transcript: &Transcript,
-    start: u64,
-    format: &F,
-    ledger: &Ledger,
-) -> io::Result<()> {
-    let mut reader = BufReader::with_capacity(128 << 10, File::open(&transcript.path)?);
-    let mut position = start;
-    if start > 0 {
-        reader.seek(SeekFrom::Start(start - 1))?;
-        position += (reader.skip_until(b'\n')? as u64).saturating_sub(1);
-    }
-    let (mark, mut context) = (Finder::new(F::MARK), format.open(transcript));
-    let mut read = |line: &[u8]| {
-        let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii();
-        let is_whole = line
-            .strip_prefix(b"{")
-            .is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'"' | b'}', ..]))
-            && line.ends_with(b"}");
-        if !line.is_empty()
-            && (!is_whole
-                || (mark.find(line).is_some() && format.read(&mut context, line, ledger).is_none()))
-        {
-            ledger.skipped_lines.fetch_add(1, Relaxed);
-        }
-    };
-    let mut long_line = Vec::new();
-    while position < start + PIECE && !reader.fill_buf()?.is_empty() {
-        // Most lines lie whole in the buffer, and need no copying.
-        let length = if let Some(end) = memchr::memchr(b'\n', reader.buffer()) {
-            read(&reader.buffer()[..end]);
-            reader.consume(end + 1);
-            end + 1
-        } else {
-            long_line.clear();
-            reader.read_until(b'\n', &mut long_line)?;
-            read(&long_line);
-            long_line.len()
+impl Transcript {
+    /// Gives `read` each line and its offset. It answers `None` if the line is corrupt.
+    pub fn lines(
+        &self,
+        ledger: &Ledger,
+        mut read: impl FnMut(&[u8], u64) -> Option<()>,
+    ) -> io::Result<()> {
+        let mut reader = BufReader::with_capacity(128 << 10, File::open(&self.path)?);
+        let (mut offset, mut long_line) = (0, Vec::new());
+        let mut read = |bytes: &[u8]| {
+            let line = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii();
+            let inside = line.strip_prefix(b"{").filter(|_| line.ends_with(b"}"));
+            let is_whole =
+                inside.is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'"' | b'}', ..]));
+            if !line.is_empty() && (!is_whole || read(line, offset).is_none()) {
+                ledger.skipped_lines.fetch_add(1, Relaxed);
+            }
+            offset += bytes.len() as u64;
         };
-        position += length as u64;
+        while !reader.fill_buf()?.is_empty() {
+            // Most lines lie whole in the buffer, and need no copying.
+            if let Some(end) = memchr::memchr(b'\n', reader.buffer()) {
+                read(&reader.buffer()[..=end]);
+                reader.consume(end + 1);
+            } else {
+                long_line.clear();
+                reader.read_until(b'\n', &mut long_line)?;
+                read(&long_line);
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }

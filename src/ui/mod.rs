@@ -1,4 +1,5 @@
 //! Text, tables and colour for people.
 
+pub mod progress;
 pub mod screen;
 pub mod text;

@@ -101,3 +101,12 @@ pub fn duration(seconds: f64) -> String {
         format!("{minutes}m")
     }
 }
+
+/// A fraction as `42%`, and never as `-0%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 100.0).round() + 0.0)
+}
+
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}

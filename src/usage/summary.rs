@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Query;
+use super::advice::Advice;
+use super::main_agent::MainAgent;
 use crate::config::Prices;
 use crate::gate::model::Tier;
 use crate::host::Folders;
 use crate::store::log;
-use crate::transcript::claude::slug;
 use crate::transcript::ledger::{Ledger, MAIN, Message, Name, Origin};
-use crate::ui::text::count;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +61,9 @@ impl Totals {
 #[derive(Serialize)]
 pub struct Row {
     pub key: String,
+    /// A session's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub models: BTreeSet<String>,
     #[serde(flatten)]
     pub totals: Totals,
@@ -89,6 +92,9 @@ pub struct Day {
 #[derive(Serialize)]
 pub struct Report {
     pub host: &'static str,
+    pub verdict: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_main: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
     pub by: Grouping,
@@ -100,12 +106,18 @@ pub struct Report {
     /// Delegated work that ran on its session's main model, or a dearer one, by role.
     pub on_main_model: Vec<Row>,
     pub days: Vec<Day>,
+    #[serde(flatten)]
+    pub main_agent: Option<MainAgent>,
+    pub advice: Vec<Advice>,
     pub denials: usize,
     pub reroutes: usize,
     pub unpriced_models: BTreeSet<String>,
     pub skipped_lines: usize,
     pub unreadable_files: usize,
     pub notes: Vec<String>,
+    /// The same for each other client that has a history.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_hosts: Vec<Self>,
     #[serde(skip)]
     pub by_role_and_model: Vec<Row>,
     #[serde(skip)]
@@ -126,8 +138,12 @@ impl Table {
         message: &Message,
         cost: Option<f64>,
     ) {
-        let new =
-            || Row { key: key.to_owned(), models: BTreeSet::new(), totals: self.empty.clone() };
+        let new = || Row {
+            key: key.to_owned(),
+            title: None,
+            models: BTreeSet::new(),
+            totals: self.empty.clone(),
+        };
         let row = self
             .rows
             .entry((key.to_owned(), per_model.then(|| origin.model.clone())))
@@ -176,20 +192,6 @@ impl<'o> MainModels<'o> {
     }
 }
 
-fn is_selected(origin: &Origin, query: &Query) -> bool {
-    let in_project = |wanted: &String| match wanted.strip_prefix('/') {
-        Some(_) => {
-            crate::sys::paths::is_within(wanted, &origin.project) || slug(wanted) == origin.project
-        }
-        None => {
-            slug(&origin.project).to_lowercase().contains(&slug(wanted).to_lowercase())
-                && (wanted.is_ascii() || origin.project.contains(wanted))
-        }
-    };
-    query.project.as_ref().is_none_or(in_project)
-        && query.session.as_ref().is_none_or(|start| origin.session.starts_with(start))
-}
-
 pub fn summarize(
     folders: &Folders,
     ledger: &Ledger,
@@ -199,7 +201,8 @@ pub fn summarize(
     let origins = ledger.origins();
     let main_models = MainModels::new(ledger, &origins);
     let price_of: Vec<_> = origins.iter().map(|origin| prices?.of(&origin.model)).collect();
-    let selected: Vec<bool> = origins.iter().map(|origin| is_selected(origin, query)).collect();
+    let selected: Vec<bool> =
+        origins.iter().map(|origin| query.selection.includes(origin)).collect();
     let empty = Totals {
         cost_usd: prices.map(|_| 0.0),
         unpriced_messages: prices.map(|_| 0),
@@ -219,13 +222,13 @@ pub fn summarize(
     let by = query.by.unwrap_or(Grouping::Role);
     ledger.for_each(|message| {
         let at = message.origin as usize;
-        if !selected[at] || !query.period.contains(message.time.into()) {
+        if !selected[at] || !query.selection.period.contains(message.time.into()) {
             return;
         }
         let origin = &origins[at];
         let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, &message.bill));
         let cost = cost_as(at);
-        let date = query.period.day_of(message.time.into());
+        let date = query.selection.period.day_of(message.time.into());
         let day = days.entry(date).or_insert_with(|| Day {
             date: date.to_string(),
             total: empty.clone(),
@@ -268,8 +271,21 @@ pub fn summarize(
         (ledger.skipped_lines.load(Relaxed), ledger.unreadable_files.load(Relaxed));
     Ok(Report {
         host: folders.host.key,
-        since: query.period.start.map(|start| query.period.day_of(start).to_string()),
-        until: query.period.end.map(|end| query.period.day_of(end - 1).to_string()),
+        verdict: String::new(),
+        as_main: None,
+        main_agent: None,
+        advice: Vec::new(),
+        other_hosts: Vec::new(),
+        since: query
+            .selection
+            .period
+            .start
+            .map(|start| query.selection.period.day_of(start).to_string()),
+        until: query
+            .selection
+            .period
+            .end
+            .map(|end| query.selection.period.day_of(end - 1).to_string()),
         by,
         prices_as_of: prices.map(|prices| prices.date.clone()),
         total,
@@ -283,7 +299,7 @@ pub fn summarize(
         days: days.into_values().collect(),
         denials: events.iter().filter(|entry| entry.event == "deny").count(),
         reroutes: events.iter().filter(|entry| entry.event == "reroute").count(),
-        notes: notes(&unpriced_models, skipped_lines, unreadable_files),
+        notes: unpriced_note(&unpriced_models).into_iter().chain(ledger.skipped()).collect(),
         unpriced_models,
         skipped_lines,
         unreadable_files,
@@ -293,28 +309,20 @@ pub fn summarize(
 }
 
 fn gate_events(folders: &Folders, origins: &[Origin], query: &Query) -> Result<Vec<log::Entry>> {
-    let selected = origins.iter().filter(|origin| is_selected(origin, query));
+    let selected = origins.iter().filter(|origin| query.selection.includes(origin));
     let sessions: BTreeSet<&str> = selected.map(|origin| origin.session.as_str()).collect();
     let mut events = log::read(folders)?;
     events.retain(|entry| {
-        query.period.contains(entry.time.as_second())
-            && ((query.project.is_none() && query.session.is_none())
+        query.selection.period.contains(entry.time.as_second())
+            && ((query.selection.project.is_none() && query.selection.session.is_none())
                 || sessions.contains(entry.session.as_str()))
     });
     Ok(events)
 }
 
-fn notes(unpriced: &BTreeSet<String>, lines: usize, files: usize) -> Vec<String> {
-    let names = unpriced.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-    let notes = [
-        (!unpriced.is_empty()).then(|| {
-            format!(
-                "Unpriced, so counted in tokens only: {names}. Add a price under [prices] in \
-                 fable's config.toml."
-            )
-        }),
-        (lines > 0).then(|| format!("Skipped {}.", count(lines, "corrupt or half-written line"))),
-        (files > 0).then(|| format!("Skipped {}.", count(files, "unreadable file"))),
-    ];
-    notes.into_iter().flatten().collect()
+fn unpriced_note(models: &BTreeSet<String>) -> Option<String> {
+    let names = models.iter().cloned().reduce(|all, next| all + ", " + &next)?;
+    Some(format!(
+        "Unpriced, so counted in tokens only: {names}. Add a price under [prices] in fable's config.toml."
+    ))
 }

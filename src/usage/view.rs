@@ -1,16 +1,17 @@
-//! A report as text for an 80-column screen, or as CSV.
+//! A report as text for an 80-column screen.
 
-use anyhow::Result;
 use clap::ValueEnum;
 
+use super::main_agent::{BeforeAndAfter, ENOUGH_TURNS, MainAgent, Obedience};
+use super::sources;
 use super::summary::{Day, Report, Row, Totals};
 use crate::ui::screen::{self, DIM, HEADING, fit, paint};
-use crate::ui::text::{count, dollars, printable, tokens};
+use crate::ui::text::{count, dollars, percent, tokens};
 
-/// The default view must fit one screen, however many roles and days there are.
+/// The overview stays short, however many roles and days there are.
 const MOST_ROWS: usize = 6;
 const MOST_DAYS: usize = 7;
-const BAR: usize = 20;
+const MOST_TURNS: usize = 3;
 
 fn line(label: &str, totals: &Totals) -> String {
     let cost = match (totals.cost_usd, totals.unpriced_messages) {
@@ -38,12 +39,11 @@ fn role_and_model(role: &str, model: &str) -> String {
     format!("{} {}", fit(role, 21), model.trim_start_matches("claude-"))
 }
 
-fn share(part: f64, whole: f64) -> String {
+fn share(part: f64, whole: f64, cells: u8) -> String {
     let share = if whole > 0.0 { part / whole } else { 0.0 };
-    let bar: String = (0..BAR)
-        .map(|cell| if (cell as f64 + 0.5) / BAR as f64 <= share { '█' } else { '░' })
-        .collect();
-    format!("{bar} {:>3.0}%", share * 100.0)
+    let cell =
+        |at: u8| if (f64::from(at) + 0.5) / f64::from(cells) <= share { '█' } else { '░' };
+    format!("{} {:>4}", (0..cells).map(cell).collect::<String>(), percent(share))
 }
 
 fn day_line(Day { date, total, main }: &Day) -> String {
@@ -52,28 +52,48 @@ fn day_line(Day { date, total, main }: &Day) -> String {
         .zip(total.cost_usd)
         .map(|(part, whole)| match main.unpriced_messages {
             Some(1..) => "   unpriced".to_owned(),
-            _ => format!("   {}", share(part, whole)),
+            _ => format!("   {}", share(part, whole, 20)),
         })
         .unwrap_or_default();
-    format!("{date:<21} {}{cost}", share(main.output_tokens as f64, total.output_tokens as f64))
+    format!("{date:<21} {}{cost}", share(main.output_tokens as f64, total.output_tokens as f64, 20))
 }
 
 fn grouping(report: &Report) -> String {
     report.by.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
-/// With `overview`, the default screen; otherwise every row of the chosen grouping.
+/// With `overview`, the default view; otherwise every row of the chosen grouping.
 pub fn text(report: &Report, overview: bool) -> String {
-    let is_priced = report.prices_as_of.is_some();
+    let mut sections = vec![table(report, overview)];
+    if overview {
+        sections[0].insert(0, paint(HEADING, &screen::wrap(&report.verdict)));
+        if let Some(main) = report.main_agent.as_ref().filter(|main| main.cost() > 0.0) {
+            sections.extend([causes(main), costliest(main)]);
+        }
+        sections
+            .extend([days(report), findings(report).iter().map(|one| screen::wrap(one)).collect()]);
+    }
+    sections.retain(|lines| !lines.is_empty());
+    let as_main =
+        report.as_main.as_ref().map(|model| format!("The main agent is priced as {model}."));
+    let caveat =
+        report.prices_as_of.as_ref().filter(|_| overview).map(|date| {
+            format!("List prices ({date}): not money saved, and not how a quota counts.")
+        });
+    let notes = as_main
+        .iter()
+        .chain(&caveat)
+        .chain(&report.notes)
+        .map(|note| paint(DIM, &screen::wrap(note)) + "\n");
+    sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+        + &notes.collect::<String>()
+}
+
+fn table(report: &Report, overview: bool) -> Vec<String> {
     let label = if overview { role_and_model("role", "model") } else { grouping(report) };
-    let mut lines = vec![paint(
-        HEADING,
-        &columns(
-            &label,
-            &["input", "output", "cache rd", "cache wr"],
-            if is_priced { "cost" } else { "" },
-        ),
-    )];
+    let cost = if report.prices_as_of.is_some() { "cost" } else { "" };
+    let mut lines =
+        vec![paint(DIM, &columns(&label, &["input", "output", "cache rd", "cache wr"], cost))];
     if overview {
         let rows = &report.by_role_and_model;
         let shown = if rows.len() > MOST_ROWS { MOST_ROWS - 1 } else { MOST_ROWS };
@@ -84,16 +104,18 @@ pub fn text(report: &Report, overview: bool) -> String {
             )
         };
         lines.extend(rows.iter().take(shown).map(row));
-        lines.extend((rows.len() > shown).then(|| {
-            paint(
+        if rows.len() > shown {
+            lines.push(paint(
                 DIM,
                 &format!("and {} more; --by role or --by model lists all", rows.len() - shown),
-            )
-        }));
+            ));
+        }
     } else {
-        lines.extend(
-            report.rows.iter().map(|row| line(&screen::keep_end(&row.key, 36), &row.totals)),
-        );
+        let label = |row: &Row| match &row.title {
+            Some(title) => format!("{:.8} {title}", row.key),
+            None => screen::keep_end(&row.key, 36),
+        };
+        lines.extend(report.rows.iter().map(|row| line(&label(row), &row.totals)));
     }
     let period = match (&report.since, &report.until) {
         (Some(since), Some(until)) => format!("{since} to {until}"),
@@ -102,131 +124,118 @@ pub fn text(report: &Report, overview: bool) -> String {
         (None, None) => "all time".to_owned(),
     };
     lines.push(paint(HEADING, &line(&format!("total, {period}"), &report.total)));
-    if overview {
-        lines.extend([
-            String::new(),
-            paint(
-                HEADING,
-                &format!(
-                    "{:<21} {:<27} {}",
-                    "main agent's share",
-                    "of output tokens",
-                    if is_priced { "of cost" } else { "" }
-                ),
-            ),
-        ]);
-        lines.extend(
-            report.days[report.days.len().saturating_sub(MOST_DAYS)..].iter().map(day_line),
-        );
-        lines.push(String::new());
-        lines.extend(verdict(report).iter().map(|sentence| screen::wrap(sentence)));
-    }
-    lines.extend(report.notes.iter().map(|note| paint(DIM, &screen::wrap(note))));
-    lines.join("\n") + "\n"
+    lines
 }
 
-fn verdict(report: &Report) -> Vec<String> {
-    let amount = |totals: &Totals| {
-        totals
-            .cost_usd
-            .map_or_else(|| format!("{} output tokens", tokens(totals.output_tokens)), dollars)
+fn causes(main: &MainAgent) -> Vec<String> {
+    let mut causes: Vec<(&str, f64)> =
+        sources::NAMES.into_iter().zip(main.main_cost_by_source).collect();
+    causes.retain(|(_, cost)| *cost >= 0.005 * main.cost());
+    causes.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    let cell = |(name, cost): &(&str, f64)| {
+        format!("{:<17}{}", name.replace('_', " "), share(*cost, main.cost(), 15))
     };
-    let delegated = &report.delegated;
-    let uncompared = delegated.uncompared_usd.unwrap_or_default();
-    let mut sentences = vec![match delegated.cost_at_main_usd {
-        _ if delegated.totals.messages == 0 => "Nothing was delegated.".to_owned(),
-        Some(at_main) if at_main <= 0.0 => format!(
-            "Delegated work: {}; without both models' prices there is no comparison.",
-            amount(&delegated.totals)
+    let mut lines = vec![paint(
+        HEADING,
+        &format!(
+            "What caused the main agent's {}, typed or read and then carried",
+            dollars(main.cost())
         ),
-        Some(at_main) if uncompared > 0.0 => format!(
-            "Delegated work: {}, plus {} whose main model has no known price; the first on the main model: {}.",
-            dollars(delegated.totals.cost_usd.unwrap_or_default() - uncompared),
-            dollars(uncompared),
-            dollars(at_main)
-        ),
-        Some(at_main) => format!(
-            "Delegated work: {}; the same tokens on the main model: {}.",
-            amount(&delegated.totals),
-            dollars(at_main)
-        ),
-        None => format!("Delegated work: {}.", amount(&delegated.totals)),
-    }];
-    if let Some(dearest) = report.on_main_model.first() {
-        let sum = |of: fn(&Totals) -> f64| {
-            report.on_main_model.iter().map(|row| of(&row.totals)).sum::<f64>()
-        };
-        let all = Totals {
-            cost_usd: dearest
-                .totals
-                .cost_usd
-                .map(|_| sum(|totals| totals.cost_usd.unwrap_or_default())),
-            output_tokens: report.on_main_model.iter().map(|row| row.totals.output_tokens).sum(),
-            ..Totals::default()
-        };
-        sentences.push(format!(
-            "Of that, {} ran on the main model anyway, most in {}.",
-            amount(&all),
-            dearest.key
-        ));
+    )];
+    lines.extend(
+        causes.chunks(2).map(|pair| pair.iter().map(cell).collect::<Vec<_>>().join("    ")),
+    );
+    let (size, misses) = (&main.context_tokens, &main.cache_misses);
+    let misses = if misses.requests == 0 {
+        "none".to_owned()
+    } else {
+        format!("{}, for {}", misses.requests, dollars(misses.cost_usd))
+    };
+    lines.push(screen::wrap(&format!(
+        "Context: {} at the median, {} at most. Cache misses: {misses}.",
+        tokens(size.median.into()),
+        tokens(size.largest.into())
+    )));
+    lines
+}
+
+fn costliest(main: &MainAgent) -> Vec<String> {
+    if main.turns < 2 {
+        return Vec::new();
     }
-    sentences.push(format!(
+    let heading = format!(
+        "{:<41} {:<22} {:>5} {:>9}",
+        format!("costliest of {}", count(main.turns, "turn")),
+        "session",
+        "trips",
+        "cost"
+    );
+    let rows = main.costliest_turns.iter().take(MOST_TURNS).map(|turn| {
+        format!(
+            "{} {} {:>5} {:>9}",
+            fit(&turn.prompt, 41),
+            fit(&turn.title, 22),
+            turn.requests,
+            dollars(turn.cost_usd)
+        )
+    });
+    [paint(HEADING, &heading)].into_iter().chain(rows).collect()
+}
+
+fn days(report: &Report) -> Vec<String> {
+    if report.days.len() < 2 {
+        return Vec::new();
+    }
+    let of_cost = if report.prices_as_of.is_some() { "of cost" } else { "" };
+    let heading = format!("{:<21} {:<27} {of_cost}", "main agent's share", "of output tokens");
+    let latest = &report.days[report.days.len().saturating_sub(MOST_DAYS)..];
+    [paint(HEADING, heading.trim_end())].into_iter().chain(latest.iter().map(day_line)).collect()
+}
+
+fn findings(report: &Report) -> Vec<String> {
+    let mut sentences = vec![format!(
         "The gate made {} and {}.",
         count(report.denials, "denial"),
         count(report.reroutes, "reroute")
-    ));
-    let caveat = |date| {
-        format!(
-            "These are list prices ({date}), so the difference is not money saved, and \
-             subscriptions are not billed by the token."
-        )
-    };
-    sentences.extend(report.prices_as_of.as_ref().map(caveat));
+    )];
+    if let Some(main) = &report.main_agent {
+        sentences.extend(obedience(&main.obedience));
+        sentences.extend((main.turns > 0).then(|| before_and_after(&main.before_and_after)));
+    }
+    if let Some(amount) = report.delegated.uncompared_usd.filter(|amount| *amount > 0.0) {
+        sentences.push(format!("For {} of delegated work the main model or its price is unknown, so there is no comparison.", dollars(amount)));
+    }
+    sentences.extend(report.advice.iter().map(|one| format!("* {} {}", one.evidence, one.advice)));
     sentences
 }
 
-pub fn csv(report: &Report) -> Result<String> {
-    // A spreadsheet would run a cell that starts like a formula.
-    let cell = |text: &str| {
-        format!(
-            "{}{}",
-            if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" },
-            printable(text)
-        )
-    };
-    let width = if report.prices_as_of.is_some() { 9 } else { 7 };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = [
-        "key",
-        "models",
-        "messages",
-        "input_tokens",
-        "output_tokens",
-        "cache_read_tokens",
-        "cache_write_tokens",
-        "cost_usd",
-        "unpriced_messages",
+fn obedience(Obedience { denials, notes }: &Obedience) -> Vec<String> {
+    let tallies = [
+        (denials, "denial", "tried another route", "stopped"),
+        (notes, "note", "carried on", "soon finished"),
     ];
-    writer.write_record(&header[..width])?;
-    for Row { key, models, totals } in &report.rows {
-        let counts = [
-            totals.messages,
-            totals.input_tokens,
-            totals.output_tokens,
-            totals.cache_read_tokens,
-            totals.cache_write_tokens,
-        ];
-        let mut record =
-            vec![cell(key), cell(&models.iter().map(String::as_str).collect::<Vec<_>>().join(" "))];
-        record.extend(counts.map(|count| count.to_string()));
-        record.extend(
-            totals
-                .cost_usd
-                .map(|cost| format!("{cost:.7}"))
-                .into_iter()
-                .chain(totals.unpriced_messages.map(|count| count.to_string())),
-        );
-        writer.write_record(record)?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
+    let told = tallies.into_iter().filter(|(tally, ..)| tally.total() > 0);
+    told.map(|(tally, what, disobeyed, stopped)| {
+        format!(
+            "After {}, the model delegated {}, {disobeyed} {}, {stopped} {}.",
+            count(tally.total(), what),
+            tally.delegated,
+            tally.other_route,
+            tally.stopped
+        )
+    })
+    .collect()
+}
+
+fn before_and_after(BeforeAndAfter { on, off, conclusion }: &BeforeAndAfter) -> String {
+    let sides = [(on, "on"), (off, "off")].map(|(side, name)| match side.turns {
+        0 => format!("none {name}"),
+        turns => format!("{} {name} ({})", dollars(side.mean()), count(turns, "turn")),
+    });
+    let conclusion = if on.turns.min(off.turns) < ENOUGH_TURNS {
+        "too few to compare".to_owned()
+    } else {
+        format!("{conclusion}, though the work differed too")
+    };
+    format!("Main cost a turn with fable: {}; {conclusion}.", sides.join(", "))
 }

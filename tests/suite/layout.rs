@@ -16,12 +16,13 @@ const IMPORTS: &[(&str, &str)] = &[
     ("transcript", "sys ui config gate host"),
     ("engine", "sys ui shell roles config gate host store undo transcript"),
     ("hook", "sys ui config gate host store engine"),
-    ("usage", "sys ui config gate host store transcript"),
+    ("usage", "sys ui shell config gate host store transcript engine"),
+    ("replay", "sys ui roles config gate host store transcript engine"),
     ("roles::codex", "sys ui roles config host store"),
     ("setup", "sys ui roles config gate host store"),
     (
         "cli",
-        "sys ui shell roles roles::codex config gate host store undo transcript engine hook usage setup",
+        "sys ui shell roles roles::codex config gate host store undo transcript engine hook usage replay setup",
     ),
 ];
 

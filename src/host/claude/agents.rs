@@ -127,11 +127,31 @@ pub fn role(folders: &Folders, cwd: &str, name: &str) -> Agent {
     })
 }
 
-/// How deep a running subagent is nested, by the file that the client keeps beside its transcript.
-pub fn depth(transcript: &str, id: &str) -> Option<u8> {
-    let file =
-        Path::new(transcript).with_extension("").join(format!("subagents/agent-{id}.meta.json"));
-    Payload::parse(&files::read_text(&file).ok()??).ok()?.get("spawnDepth")
+/// What the client keeps beside a subagent's transcript.
+#[derive(Default)]
+pub struct Meta {
+    pub role: Option<String>,
+    pub depth: Option<u8>,
+}
+
+pub fn meta(transcript: &Path) -> Meta {
+    let text = files::read_text(&transcript.with_extension("meta.json"))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let meta = Payload::parse(&text).unwrap_or_default();
+    // A teammate has its name for a type.
+    let role = if meta.text("teamName").is_some() || meta.text("customAgentType").is_some() {
+        meta.text("customAgentType").or_else(|| Some("teammate".to_owned()))
+    } else {
+        meta.text("agentType")
+    };
+    Meta { role, depth: meta.get("spawnDepth") }
+}
+
+/// Of a subagent in the session that has this transcript.
+pub fn meta_in(session: &str, id: &str) -> Meta {
+    meta(&Path::new(session).with_extension("").join(format!("subagents/agent-{id}.jsonl")))
 }
 
 fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {

@@ -23,7 +23,6 @@ pub static TRAITS: Traits = Traits {
         ("SessionStart", ""),
     ],
     imports_instructions: true,
-    has_prices: true,
     after_install: "start a new Claude Code session",
     client: Client {
         can_ask: true,

@@ -26,7 +26,6 @@ pub static TRAITS: Traits = Traits {
         ("SessionStart", ""),
     ],
     imports_instructions: false,
-    has_prices: false,
     after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
     client: Client {
         can_ask: false,

@@ -1,0 +1,56 @@
+//! The part of the history that `report` and `replay` cover.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::current_folder;
+use crate::host;
+use crate::sys::files;
+use crate::transcript::Selection;
+use crate::transcript::period::Period;
+
+#[derive(Args)]
+pub struct Filters {
+    /// From this day, such as 2026-12-01, yesterday or 30d [default for report: 7d]
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// Up to and including this day
+    #[arg(long, value_name = "DATE")]
+    until: Option<String>,
+    /// Every transcript, however old
+    #[arg(long, conflicts_with_all = ["since", "until"])]
+    all: bool,
+    /// One project: its folder, or part of its name [default: this folder]
+    #[arg(long, num_args = 0..=1, default_missing_value = ".")]
+    project: Option<String>,
+    /// One session, whole: its id, or the start of it
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Treat and price the main agent as this model, such as fable
+    #[arg(long, value_name = "MODEL")]
+    pub as_main: Option<String>,
+}
+
+impl Filters {
+    pub fn selection(&self, by_default_since: Option<&str>) -> Result<Selection> {
+        let is_open_ended = self.all || self.until.is_some() || self.session.is_some();
+        let since = self.since.as_deref().or(by_default_since.filter(|_| !is_open_ended));
+        let cwd = current_folder()?;
+        let project = self.project.clone().map(|project| {
+            let is_path = project.starts_with(['.', '/'])
+                || (project.contains('/') && Path::new(&project).is_dir());
+            if is_path {
+                host::project_of(&files::real_path(&cwd.join(project)).to_string_lossy())
+            } else {
+                project
+            }
+        });
+        Ok(Selection {
+            period: Period::new(since, self.until.as_deref())?,
+            project,
+            session: self.session.clone(),
+        })
+    }
+}
