@@ -6,10 +6,11 @@ use super::{HostChoice, load_config, print, say, tidy};
 use crate::config::{Config, Preset};
 use crate::ui::screen;
 
-const KEYS: [(&str, &str); 9] = [
+const KEYS: [(&str, &str); 10] = [
     ("limit", "code files a turn"),
     ("lines", "new lines of code a turn"),
     ("steps", "round trips to a note"),
+    ("plans", "a note on a to-do list too"),
     ("scratch", "temp files"),
     ("generated", "a program's output"),
     ("delegates", "agents before you are asked"),

@@ -25,7 +25,7 @@ pub enum Scope {
 
 #[rustfmt::skip]
 const SECTIONS: &[(&str, Section, &[&str])] = &[
-    ("gate", Section::Gate, &["preset", "mode", "limit", "lines", "steps", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
+    ("gate", Section::Gate, &["preset", "mode", "limit", "lines", "steps", "plans", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
         "extensions", "exempt", "reroute", "ceiling", "routes", "subagents"]),
     ("quota", Section::Quota, &["strict_above"]),
     ("policy", Section::Policy, &[]),
@@ -150,6 +150,7 @@ impl Layer<'_> {
                 gate.cold_tokens = number_or_off(value)?.filter(|tokens| *tokens > 0);
             }
             (Section::Gate, "generated") => gate.generated = choice(value, &TREATMENTS)?,
+            (Section::Gate, "plans") => gate.plans = flag(value)?,
             (Section::Gate, "ceiling") => gate.ceiling = flag(value)?,
             (Section::Gate, "routes") => gate.routes = flag(value)?,
             (Section::Quota, "strict_above") => match number_or_off(value)? {

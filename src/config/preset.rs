@@ -32,6 +32,7 @@ impl Preset {
             generated: Treatment::Free,
             delegates: Some(8),
             cold_tokens: Some(100_000),
+            plans: true,
             ceiling: true,
             routes: true,
             ..Gate::default()
@@ -56,6 +57,6 @@ impl Config {
                 }
             )*};
         }
-        fill!(limit lines steps scratch generated delegates cold_tokens ceiling routes);
+        fill!(limit lines steps plans scratch generated delegates cold_tokens ceiling routes);
     }
 }

@@ -94,6 +94,8 @@ pub enum Action {
     Edit(Edit),
     Shell(String),
     Read(String),
+    /// The model writes a to-do list, or has its plan approved.
+    Plan,
     Delegate(Delegate),
     /// A further message to an agent that has already run.
     FollowUp,

@@ -16,6 +16,8 @@ pub struct Turn {
     pub steps: usize,
     /// The response that was last counted, for a client that reports calls and not round trips.
     pub response: Option<String>,
+    /// Whether a plan has had its note.
+    pub planned: bool,
     pub delegates: usize,
     pub denials: usize,
     /// What is left from `fable allow`, which outlives a turn.

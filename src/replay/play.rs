@@ -101,7 +101,7 @@ pub fn play(
             if previous.is_none_or(|previous| previous.origin != message.origin) {
                 model = ledger.model_of(message.origin);
             }
-            let mut moments = Vec::new();
+            let (mut moments, mut batch) = (Vec::new(), Vec::new());
             if request == span.start {
                 for Player { context, .. } in &mut players {
                     context.now = message.time.into();
@@ -111,8 +111,12 @@ pub fn play(
             }
             while let Some(call) = calls.next_if(|call| call.request <= request) {
                 cwd = call.cwd;
-                if !call.is_void && !matches!(call.action, Action::Other) {
-                    moments.push((cwd.clone(), Moment::BeforeTool(call.action)));
+                match call.action {
+                    Action::Plan => batch.push(Action::Plan),
+                    action if !call.is_void && !matches!(action, Action::Other) => {
+                        moments.push((cwd.clone(), Moment::BeforeTool(action)))
+                    }
+                    _ => {}
                 }
             }
             match conversation.requests[request].reply {
@@ -120,9 +124,7 @@ pub fn play(
                 Reply::Delegates => {
                     moments.push((cwd.clone(), Moment::RoundTrip(vec![Action::FollowUp])))
                 }
-                Reply::Works | Reply::Asks => {
-                    moments.push((cwd.clone(), Moment::RoundTrip(Vec::new())))
-                }
+                Reply::Works | Reply::Asks => moments.push((cwd.clone(), Moment::RoundTrip(batch))),
             }
             for (cwd, moment) in moments {
                 let mut event = Event::new(client, &cwd, moment);

@@ -44,7 +44,8 @@ pub struct Request {
     pub follows_compaction: bool,
     pub reply: Reply,
     /// What fable really said to the reply.
-    pub heard: Option<Heard>,
+    pub was_refused: bool,
+    pub was_noted: bool,
 }
 
 /// From least to most telling, for a reply with several calls.
@@ -57,7 +58,7 @@ pub enum Reply {
     Delegates,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Heard {
     Note,
     Denial,

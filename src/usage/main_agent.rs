@@ -21,7 +21,7 @@ pub const ENOUGH_TURNS: usize = 30;
 /// A turn with this many round trips of its own is well past the break-even of a hand-over.
 pub const LONG_TURN: usize = 15;
 
-pub type Studied = (Box<Conversation>, Vec<(usize, Reaction)>);
+pub type Studied = (Box<Conversation>, Vec<(usize, Heard, Reaction)>);
 
 #[derive(Default, Serialize)]
 pub struct MainAgent {
@@ -150,20 +150,21 @@ pub fn study(
     let (mut study, mut sizes) = (MainAgent::default(), Vec::new());
     let mut costliest: Vec<(f64, usize, u64, &Conversation, &Turn)> = Vec::new();
     for (conversation, reactions) in conversations {
-        let (mut makeup, mut reactions) = (Makeup::default(), reactions.iter().peekable());
+        let mut makeup = Makeup::default();
         for (turn, span) in conversation.spans() {
             let (mut cost, mut requests, mut began, mut delegates) = (0.0, 0, None, false);
             for (at, request) in span.clone().zip(&conversation.requests[span]) {
-                let reaction = reactions.next_if(|(heard_at, _)| *heard_at == at);
                 let Some((message, is_own)) = conversation.usage(request, ledger) else { continue };
                 let (split, origin) =
                     (makeup.follow(request, &message.bill), message.origin as usize);
                 if !is_own || !selected[origin] || !selection.period.contains(message.time.into()) {
                     continue;
                 }
-                let Obedience { denials, notes } = &mut study.obedience;
-                let tally = if request.heard == Some(Heard::Denial) { denials } else { notes };
-                reaction.into_iter().for_each(|(_, reaction)| tally.count(*reaction));
+                let from = reactions.partition_point(|(heard_at, ..)| *heard_at < at);
+                for (_, heard, reaction) in reactions[from..].iter().take_while(|one| one.0 == at) {
+                    let Obedience { denials, notes } = &mut study.obedience;
+                    if *heard == Heard::Denial { denials } else { notes }.count(*reaction);
+                }
                 sizes.push(message.bill.context());
                 let Some(price) = price_of[origin] else { continue };
                 let (shares, for_miss) = split.priced(prices, price, &message.bill);

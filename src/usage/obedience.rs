@@ -44,7 +44,7 @@ impl Tally {
 }
 
 /// For each request that fable spoke to, its position and what came of it.
-pub fn reactions(conversation: &Conversation, config: &Config) -> Vec<(usize, Reaction)> {
+pub fn reactions(conversation: &Conversation, config: &Config) -> Vec<(usize, Heard, Reaction)> {
     let requests = &conversation.requests;
     let typing: Vec<usize> = conversation
         .calls
@@ -54,19 +54,25 @@ pub fn reactions(conversation: &Conversation, config: &Config) -> Vec<(usize, Re
         .collect();
     let mut reactions = Vec::new();
     for (_, turn) in conversation.spans() {
-        for (at, heard) in turn.clone().filter_map(|at| Some((at, requests[at].heard?))) {
+        let heard = |at: usize| {
+            [
+                requests[at].was_refused.then_some((at, Heard::Denial)),
+                requests[at].was_noted.then_some((at, Heard::Note)),
+            ]
+        };
+        for (at, heard) in turn.clone().flat_map(heard).flatten() {
             let reaction =
                 (at + 1..turn.end).find_map(|later| match (heard, requests[later].reply) {
-                    (_, Reply::Delegates) if requests[later].heard != Some(Heard::Denial) => {
+                    (_, Reply::Delegates) if !requests[later].was_refused => {
                         Some(Reaction::Delegated)
                     }
                     (_, Reply::Answers | Reply::Asks) => Some(Reaction::Stopped),
                     (Heard::Note, _) => (later - at >= LONG_REST).then_some(Reaction::OtherRoute),
-                    (Heard::Denial, _) => (requests[later].heard == Some(heard)
+                    (Heard::Denial, _) => (requests[later].was_refused
                         || typing.binary_search(&later).is_ok())
                     .then_some(Reaction::OtherRoute),
                 });
-            reactions.push((at, reaction.unwrap_or(Reaction::Stopped)));
+            reactions.push((at, heard, reaction.unwrap_or(Reaction::Stopped)));
         }
     }
     reactions

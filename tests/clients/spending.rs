@@ -51,6 +51,12 @@ fn claude_knows_the_limits_and_a_refused_rewrite_reaches_the_executor() {
     }
     assert!(brief.contains("value_99 = 99"));
     assert_eq!(rig.home.logged(), ["deny lines", "note steps"]);
+    let report = rig.home.run(&["report", "--json"]).succeeds().json();
+    let obeyed = json!({ "delegated": 1, "other_route": 0, "stopped": 0 });
+    assert_eq!(
+        (&report["obedience"]["denials"], &report["obedience"]["notes"]),
+        (&obeyed, &obeyed)
+    );
 }
 
 #[test]
@@ -193,4 +199,16 @@ fn codexs_weekly_figure_tightens_the_gate() {
             && first_with(&rig.requests("later"), "edit no code files") == Some(0)
     );
     rig.home.run(&["status"]).succeeds().says("week 91%").says("strict applies");
+}
+
+#[test]
+fn claudes_transcripts_show_whether_fable_was_on() {
+    let rig = claude("");
+    rig.script("main", &[]);
+    for switch in ["on", "on", "off"] {
+        rig.home.run(&[switch]).succeeds();
+        rig.run("[[main]] go");
+    }
+    let compared = &rig.home.run(&["report", "--json"]).succeeds().json()["before_and_after"];
+    assert_eq!([&compared["on"]["turns"], &compared["off"]["turns"]], [2, 1]);
 }

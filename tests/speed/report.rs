@@ -19,7 +19,7 @@ fn generate(home: &Home, megabytes: usize) -> [u64; 4] {
             ("/subagents/agent-2.jsonl", HAIKU, Some("runner")),
         ] {
             let mut text = String::new();
-            for _ in 0..random.usize(20..200) {
+            for step in 0..random.usize(20..200) {
                 messages += 1;
                 let tokens = [
                     random.u64(1..500),
@@ -29,10 +29,30 @@ fn generate(home: &Home, megabytes: usize) -> [u64; 4] {
                 ];
                 totals.iter_mut().zip(tokens).for_each(|(total, count)| *total += count);
                 let common = json!({ "sessionId": format!("s{session}"), "cwd": "/home/user/app", "version": "2.1.358", "isSidechain": role.is_some(), "timestamp": format!("2026-11-{:02}T12:00:00.000Z", 1 + session % 28) });
+                let call = match step % 3 {
+                    0 => {
+                        json!({ "name": "Bash", "input": { "command": format!("cd src && grep -rn 'name{messages}' . | head -20; git status --short") } })
+                    }
+                    1 => {
+                        json!({ "name": "Edit", "input": { "file_path": format!("/home/user/app/f{}.py", random.usize(..4)), "old_string": "a = 1\n".repeat(9), "new_string": "b = 2\n".repeat(9) } })
+                    }
+                    _ => json!({ "name": "Read", "input": { "file_path": "/home/user/app/a.py" } }),
+                };
+                let id = format!("toolu_{messages}");
+                let blocks = [
+                    json!({ "type": "text", "text": "some \"words\"\n".repeat(random.usize(..60)) }),
+                    crate::support::merged(call, &json!({ "type": "tool_use", "id": id })),
+                ];
+                let output = "a line of output\n".repeat(random.usize(..300));
+                let next = if step % 12 == 11 {
+                    json!(output)
+                } else {
+                    json!([{ "type": "tool_result", "tool_use_id": id, "content": output }])
+                };
                 // One line for each content block, the first before the output is final.
-                for output in [1, tokens[1]] {
+                for (output, block) in [1, tokens[1]].into_iter().zip(blocks) {
                     let usage = json!({ "input_tokens": tokens[0], "output_tokens": output, "cache_read_input_tokens": tokens[2], "cache_creation_input_tokens": tokens[3] });
-                    let message = json!({ "id": format!("msg_{messages}"), "role": "assistant", "model": model, "content": [{ "type": "text", "text": "some \"words\"\n".repeat(random.usize(..60)) }], "usage": usage });
+                    let message = json!({ "id": format!("msg_{messages}"), "role": "assistant", "model": model, "content": [block], "usage": usage });
                     text += &format!(
                         "{}\n",
                         crate::support::merged(
@@ -44,7 +64,7 @@ fn generate(home: &Home, megabytes: usize) -> [u64; 4] {
                 text += &format!(
                     "{}\n",
                     crate::support::merged(
-                        json!({ "type": "user", "message": { "role": "user", "content": "a line of output\n".repeat(random.usize(..300)) } }),
+                        json!({ "type": "user", "message": { "role": "user", "content": next } }),
                         &common
                     )
                 );
@@ -94,6 +114,16 @@ pub fn run(meter: &Path) {
                 "{name}"
             );
         }
+        let replay = |_| {
+            let started = Instant::now();
+            finish(start(home.command(&fable).args(["replay", "--json"]), "")).succeeds();
+            started.elapsed().as_secs_f64()
+        };
+        let peak = peak_mb(home.command(meter).arg(&fable).arg("replay"), "");
+        println!(
+            "{megabytes:>5} MB  replay  {:>7.2} s{peak:>8.1} MB",
+            median((0..5).map(replay).collect())
+        );
         for ((name, program, arguments, ..), samples) in programs.iter().zip(samples) {
             println!(
                 "{megabytes:>5} MB  {name:<8}{:>7.2} s{:>8.1} MB",

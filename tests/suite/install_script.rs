@@ -60,3 +60,12 @@ fn a_missing_toolchain_is_explained() {
     home.put_program("~/tools/cargo", "#!/bin/sh\nexit 127");
     install(&home, &[]).fails().says("rustup.rs");
 }
+
+#[test]
+fn a_first_install_ends_with_a_replay_if_there_is_history() {
+    install(&with_cargo(), &[]).succeeds().omits("transcripts").omits("Replayed");
+    let home = with_cargo();
+    crate::support::history::History::new("s").prompt("go").work(3).answer().save(&home);
+    install(&home, &[]).succeeds().says("Replayed 1 turn");
+    install(&home, &[]).succeeds().omits("Replayed");
+}

@@ -204,7 +204,7 @@ fn damage_is_skipped_and_counted() {
 }
 
 #[test]
-fn a_file_read_in_pieces_loses_no_line() {
+fn a_file_longer_than_the_buffer_loses_no_line() {
     let home = Home::new();
     let lines: String = (0..9000)
         .map(|number| {
@@ -266,4 +266,87 @@ fn delegated_work_is_compared_only_with_a_main_model_whose_price_is_known() {
         ["cost_usd", "uncompared_usd", "cost_at_main_usd"].map(|key| delegated[key].clone()),
         [40.0, 20.0, 40.0]
     );
+}
+
+#[test]
+fn every_model_that_the_client_prices_has_its_price() {
+    let models = [
+        ("claude-sonnet-4-20250514", 15.0),
+        ("claude-sonnet-4-5-20250929", 15.0),
+        ("claude-opus-4-1-20250805", 75.0),
+        ("claude-opus-4-20250514", 75.0),
+        ("claude-3-7-sonnet-20250219", 15.0),
+        ("claude-3-5-haiku-20241022", 4.0),
+        ("claude-mythos-5", 50.0),
+        ("claude-mythos-5-2", 40.0),
+    ];
+    for (model, cost) in models {
+        let home = Home::new();
+        home.put("~/.claude/projects/p/s.jsonl", output("m", model, NOON));
+        assert_eq!(report(&home, &["--all"])["total"]["cost_usd"], cost, "{model}");
+    }
+    let call = json!({ "model": "claude-mythos-5-2", "tool_name": "Agent", "tool_input": {} });
+    Home::on().hook(&call).says(r#""model":"opus""#);
+}
+
+#[test]
+fn advisors_progress_lines_and_teammates_count_under_their_roles() {
+    let home = Home::new();
+    let parsed = |id: &str| serde_json::from_str::<Value>(&output(id, OPUS, NOON)).unwrap();
+    let advice = json!({ "type": "advisor_message", "model": FABLE, "input_tokens": 100_000, "output_tokens": 2000 });
+    let advised = line(
+        "m",
+        OPUS,
+        NOON,
+        &json!({ "output_tokens": 1000, "iterations": [{ "type": "message", "output_tokens": 1000 }, advice] }),
+    );
+    let call = json!({ "type": "tool_use", "id": "t1", "name": "Task", "input": { "subagent_type": "Explore" } });
+    let advised = advised.replace("\"usage\"", &format!("\"content\":[{call}],\"usage\""));
+    let progress = |id: &str| json!({ "type": "progress", "timestamp": NOON, "parentToolUseID": "t1", "data": { "type": "agent_progress", "message": parsed(id) } });
+    home.put(
+        "~/.claude/projects/p/s.jsonl",
+        format!("{advised}{advised}{}\n{}\n", progress("only here"), progress("own file")),
+    );
+    home.put(
+        "~/.claude/projects/p/s/subagents/agent-1.jsonl",
+        merged(parsed("own file"), &json!({ "attributionAgent": "bob" })).to_string(),
+    );
+    home.put(
+        "~/.claude/projects/p/s/subagents/agent-1.meta.json",
+        r#"{"agentType":"bob","teamName":"t","customAgentType":"debugger"}"#,
+    );
+    let in_pane = |id: &str| merged(parsed(id), &json!({ "teamName": "t", "agentName": "eve" }));
+    home.put(
+        "~/.claude/projects/p/pane.jsonl",
+        format!(
+            "{}\n{}",
+            json!({ "type": "agent-setting", "agentSetting": "executor" }),
+            in_pane("a")
+        ),
+    );
+    home.put("~/.claude/projects/p/plain-pane.jsonl", in_pane("b").to_string());
+    assert_eq!(
+        costs(&report(&home, &["--all"])),
+        json!({ "main": 0.02, "advisor": 0.88, "Explore": 20.0, "debugger": 20.0, "executor": 20.0, "teammate": 20.0 })
+    );
+}
+
+#[test]
+fn archived_and_older_codex_threads_show_beside_claude_code() {
+    let home = Home::new();
+    let usage = |times: u64| json!({ "input_tokens": 1000 * times, "cached_input_tokens": 400 * times, "cache_write_input_tokens": 100 * times, "output_tokens": 50 * times });
+    let count = |total| json!({ "timestamp": NOON, "type": "event_msg", "payload": { "type": "token_count", "info": { "last_token_usage": usage(1), "total_token_usage": usage(total) } } });
+    let record = json!({ "timestamp": NOON, "type": "token_usage_record", "payload": { "response_id": "r", "model": "gpt-5.5", "usage": usage(1) } });
+    let context = json!({ "type": "turn_context", "payload": { "model": "gpt-5.5" } });
+    home.put("~/.codex/archived_sessions/rollout-1.jsonl", format!("{record}\n{}\n", count(7)));
+    home.put(
+        "~/.codex/sessions/2026/rollout-2.jsonl",
+        format!("{context}\n{0}\n{0}\n{1}\n", count(1), count(2)),
+    );
+    let row = json!({ "key": "main", "models": ["gpt-5.5"], "messages": 3, "input_tokens": 1500, "output_tokens": 150, "cache_read_tokens": 1200, "cache_write_tokens": 300 });
+    let both = report(&home, &["--all"]);
+    assert_eq!((&both["host"], &both["other_hosts"][0]["rows"]), (&json!("claude"), &json!([row])));
+    home.run(&["report", "--all"]).succeeds().says("== Codex").omits("No transcripts");
+    home.put("~/.claude/projects/p/s.jsonl", output("m", OPUS, NOON));
+    home.run(&["report", "--all"]).succeeds().says("== Claude Code").says("gpt-5.5");
 }

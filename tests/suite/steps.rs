@@ -57,3 +57,12 @@ fn subagents_cheap_models_and_a_granted_turn_get_no_note() {
     home.hook(&batch()).passes();
     assert_eq!(home.logged(), ["fail-open state"]);
 }
+
+#[test]
+fn a_to_do_list_gets_the_note_at_once_under_saver() {
+    let (home, plan) = (Home::with_preset("saver"), [tool("TaskCreate", json!({}))]);
+    home.batch(&plan).says("you have a plan").says("hand the rest over");
+    home.batch(&plan).passes();
+    assert_eq!(noted(&home, &batch(), 13), [13]);
+    Home::on().batch(&plan).passes();
+}

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
+pub mod history;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;

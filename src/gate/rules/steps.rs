@@ -20,17 +20,23 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
     if calls.iter().any(Action::hands_work_over) {
         turn.steps = 0;
         return None;
-    } else if is_counted {
-        return None;
     }
-    turn.steps = turn.steps.saturating_add(1);
+    turn.steps = turn.steps.saturating_add((!is_counted).into());
+    // A job that gets a to-do list tends to be long, and the earlier it moves, the more is saved.
+    let plans = case.config.gate.plans && calls.iter().any(|call| matches!(call, Action::Plan));
+    let situation = if plans && !std::mem::replace(&mut turn.planned, true) {
+        "you have a plan, and each round trip of it will reread your whole context".to_owned()
+    } else if !is_counted && turn.steps.is_multiple_of(every) {
+        let since = if turn.delegates == 0 { "this turn" } else { "since you last delegated" };
+        format!("{} {since}, each rereading your whole context", count(turn.steps, "round trip"))
+    } else {
+        return None;
+    };
     // With a grant, the user has said that the main agent is to carry on itself.
     let is_allowed = turn.granted > 0 || !turn.allowed.is_empty();
-    (turn.steps.is_multiple_of(every) && !is_allowed && case.is_gated()).then(|| {
+    (!is_allowed && case.is_gated()).then(|| {
         Finding::note(format!(
-            "{} {}, each rereading your whole context. If about ten or more remain, hand the rest over: {}",
-            count(turn.steps, "round trip"),
-            if turn.delegates == 0 { "this turn" } else { "since you last delegated" },
+            "{situation}. If about ten or more remain, hand the rest over: {}",
             case.executor_call()
         ))
     })

@@ -57,6 +57,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             model: input.text("model"),
             effort: input.text("effort"),
         })),
+        "TodoWrite" | "TaskCreate" | "ExitPlanMode" => Some(Action::Plan),
         "SendMessage" => Some(Action::FollowUp),
         // The client prefers them in this order.
         "Workflow" => (input.text("scriptPath").map(Workflow::File))

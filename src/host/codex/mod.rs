@@ -42,6 +42,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             let (changes, typed) = patch::codex_changes(&text);
             Action::Edit(Edit { changes, typed, patch: Some(text) })
         }
+        ("update_plan", _) => Action::Plan,
         _ if tool.starts_with("mcp__fable__") => Action::Launch,
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
         _ => Action::Other,

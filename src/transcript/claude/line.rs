@@ -1,11 +1,15 @@
 //! One line of a transcript, as far as it is read.
 
 use std::borrow::Cow;
+use std::fmt;
 
-use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::config::Bill;
+use crate::sys::content::decode;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,21 +53,57 @@ pub struct Body<'a> {
     pub id: Option<Text<'a>>,
     pub model: Option<Text<'a>>,
     pub usage: Option<Usage<'a>>,
-    pub content: Option<&'a RawValue>,
+    pub content: Option<Content<'a>>,
 }
 
-impl<'a> Body<'a> {
-    pub fn blocks(&self) -> Vec<Block<'a>> {
-        self.content.map(blocks).unwrap_or_default()
+impl<'a> Line<'a> {
+    pub fn blocks(&self) -> &[Block<'a>] {
+        match self.message.as_ref().and_then(|body| body.content.as_ref()) {
+            Some(Content::Blocks(blocks)) => blocks,
+            _ => &[],
+        }
     }
 }
 
-/// A plain string counts as one block of text.
-pub fn blocks(content: &RawValue) -> Vec<Block<'_>> {
-    if content.get().starts_with('"') {
-        vec![Block { text: Some(content), ..Block::default() }]
-    } else {
-        serde_json::from_str(content.get()).unwrap_or_default()
+pub enum Content<'a> {
+    Blocks(Vec<Block<'a>>),
+    Plain(String),
+}
+
+/// An untagged enum would first copy everything that it may skip.
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(Either)
+    }
+}
+
+struct Either;
+
+impl<'de> Visitor<'de> for Either {
+    type Value = Content<'de>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a string or a list of blocks")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        Ok(Content::Plain(decode(bytes).into_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(blocks)).map(Content::Blocks)
+    }
+}
+
+impl Content<'_> {
+    /// Of a user's message. Any blocks before the last are the client's own.
+    pub fn words(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Plain(text) => Some(text.into()),
+            Self::Blocks(blocks) => {
+                serde_json::from_str(blocks.iter().rev().find_map(|block| block.text)?.get()).ok()
+            }
+        }
     }
 }
 

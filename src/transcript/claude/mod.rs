@@ -70,14 +70,20 @@ pub fn read(transcript: &Transcript, ledger: &Ledger, options: &Options) -> io::
         first_requests: Vec::new(),
         story,
     };
-    let mark = Finder::new("\"assistant\"");
+    let [mark, echo] = ["\"assistant\"", ",\"toolUseResult\":"].map(Finder::new);
     transcript.lines(ledger, |bytes, offset| {
-        let may_have_usage = || mark.find(bytes).is_some();
-        if reader.role.is_some() && !may_have_usage() {
-            return Some(());
+        let may_have_usage = mark.find(bytes).is_some();
+        if may_have_usage {
+            return reader.line(&decode(bytes), offset);
+        } else if reader.role.is_none() {
+            // A result's line has all of it a second time, and nothing that we need comes after that.
+            let start = echo.find(bytes).map(|end| [&bytes[..end], b"}"].concat());
+            let is_enough = start.is_some_and(|start| reader.result_line(&decode(&start), offset));
+            if !is_enough {
+                reader.line(&decode(bytes), offset);
+            }
         }
-        let read = reader.line(&decode(bytes), offset);
-        read.or_else(|| (!may_have_usage()).then_some(()))
+        Some(())
     })?;
     let sizes = reader.first_requests.iter().map(|(_, size)| *size).collect();
     Ok(match reader.role {
@@ -87,6 +93,15 @@ pub fn read(transcript: &Transcript, ledger: &Ledger, options: &Options) -> io::
 }
 
 impl Reader<'_> {
+    /// Returns whether this start of a line was enough to read it.
+    fn result_line(&mut self, json: &str, offset: u64) -> bool {
+        let line = serde_json::from_str::<Line>(json).ok();
+        let line = line.filter(|line| {
+            line.kind.is_some() && line.message.is_some() && line.is_sidechain == Some(false)
+        });
+        line.map(|line| self.story.other(&line, offset)).is_some()
+    }
+
     fn line(&mut self, json: &str, offset: u64) -> Option<()> {
         let line: Line = serde_json::from_str(json).ok()?;
         let teammate = text(line.team_name.as_ref()).and(text(line.agent_name.as_ref()));

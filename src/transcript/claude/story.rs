@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::value::RawValue;
 
-use super::line::{self, Block, Line, text};
+use super::line::{Block, Content, Line, text};
 use crate::gate::event::Action;
 use crate::host::{self, Payload};
 use crate::sys::content::decode;
@@ -95,11 +95,11 @@ impl Story {
             requests.push(Request { key, ..std::mem::take(&mut self.next) });
         }
         let at = requests.len() - 1 - at.unwrap_or(0);
-        for block in line.message.iter().flat_map(line::Body::blocks) {
+        for block in line.blocks() {
             let request = &mut self.conversation.requests[at];
             match text(block.kind.as_ref()) {
                 Some("thinking" | "redacted_thinking") => request.thinks = true,
-                Some("tool_use") => self.call(at, &block, text(line.cwd.as_ref()).unwrap_or("/")),
+                Some("tool_use") => self.call(at, block, text(line.cwd.as_ref()).unwrap_or("/")),
                 _ => grow(&mut request.prose, size(block.text)),
             }
         }
@@ -143,22 +143,25 @@ impl Story {
         if let Some(attachment) = line.attachment {
             self.attachment(attachment.get(), offset);
         }
-        let blocks: Vec<Block> = line.message.iter().flat_map(line::Body::blocks).collect();
+        if text(line.kind.as_ref()) != Some("user") {
+            return;
+        }
+        let blocks = line.blocks();
         let is_result = |block: &&Block| text(block.kind.as_ref()) == Some("tool_result");
         blocks.iter().filter(is_result).for_each(|block| self.result(block));
         let is_said = line.is_meta != Some(true) && line.is_compact_summary != Some(true);
         if is_said && !blocks.iter().any(|block| is_result(&block)) {
-            self.message(blocks.iter().rev().find_map(|block| block.text), offset);
+            self.message(line.message.as_ref().and_then(|body| body.content.as_ref()), offset);
         }
     }
 
-    fn message(&mut self, words: Option<&RawValue>, offset: u64) {
-        let start = start(words);
-        if start.starts_with(NOTICE) {
-            grow(&mut self.next.delegate_reports, size(words));
-            let has_report = words.is_some_and(|words| words.get().contains("<result>"));
-            self.conversation.reports.extend(has_report.then(|| size(words)));
-        } else if !start.is_empty() && !NOT_TYPED.iter().any(|mark| start.starts_with(mark)) {
+    fn message(&mut self, content: Option<&Content>, offset: u64) {
+        let words = content.and_then(Content::words).unwrap_or_default();
+        if words.starts_with(NOTICE) {
+            let bytes = words.len().try_into().unwrap_or(u32::MAX);
+            grow(&mut self.next.delegate_reports, bytes);
+            self.conversation.reports.extend(words.contains("<result>").then_some(bytes));
+        } else if !words.is_empty() && !NOT_TYPED.iter().any(|mark| words.starts_with(mark)) {
             self.begin_turn(offset);
         }
     }
@@ -177,7 +180,7 @@ impl Story {
         let kind = &json[..json.floor_char_boundary(60)];
         if kind.contains("queued_command") || json.ends_with("\"queued_command\"}") {
             self.message(
-                Payload::parse(json).ok().and_then(|command| command.get("prompt")),
+                Payload::parse(json).ok().and_then(|command| command.get("prompt")).as_ref(),
                 offset,
             );
         } else if !has("fable") || kind.contains("edited_text_file") || kind.contains("\"file\"") {
@@ -197,15 +200,15 @@ impl Story {
     }
 
     fn hear(&mut self, heard: Heard) {
+        let is_denial = heard == Heard::Denial;
         if self.is_on.is_none() {
             self.conversation.turns.iter_mut().for_each(|turn| turn.is_on = Some(true));
         }
         self.switch(true);
-        self.was_refused_this_turn |= heard == Heard::Denial;
-        if let Some(request) =
-            self.conversation.requests.last_mut().filter(|last| last.heard < Some(heard))
-        {
-            request.heard = Some(heard);
+        self.was_refused_this_turn |= is_denial;
+        if let Some(request) = self.conversation.requests.last_mut() {
+            request.was_refused |= is_denial;
+            request.was_noted |= !is_denial;
         }
     }
 
@@ -246,16 +249,13 @@ pub fn words_at(file: &Path, offset: u64) -> Option<String> {
     reader.read_until(b'\n', &mut bytes).ok()?;
     let json = decode(&bytes);
     let line = Payload::parse(&json).ok()?;
-    let content = line
+    let content: Content = line
         .object("message")
         .get("content")
         .or_else(|| line.object("attachment").get("prompt"))?;
-    let words: String = serde_json::from_str(
-        line::blocks(content).iter().rev().find_map(|block| block.text)?.get(),
-    )
-    .ok()?;
+    let words = content.words()?;
     let tagged = |tag: &str| words.split_once(&format!("<{tag}>"))?.1.split('<').next();
     let command = tagged("command-name")
         .map(|name| format!("{name} {}", tagged("command-args").unwrap_or_default()));
-    host::first_words(&command.unwrap_or(words.clone()))
+    host::first_words(command.as_deref().unwrap_or(&words))
 }

@@ -1,0 +1,143 @@
+use serde_json::{Value, json};
+
+use crate::support::history::History;
+use crate::support::{Home, OPUS, bash, tool, write, write_lines};
+
+fn replay(home: &Home, arguments: &[&str]) -> Value {
+    home.run(&[&["replay", "--json"], arguments].concat()).succeeds().json()
+}
+
+fn column(replay: &Value, key: &str) -> Value {
+    replay["presets"].as_array().unwrap().iter().map(|preset| preset[key].clone()).collect()
+}
+
+fn long_jobs(model: &'static str) -> History {
+    let mut history = History::new("long");
+    history.model = model;
+    for _ in 0..2 {
+        history
+            .prompt("rewrite the parser")
+            .call(&write_lines("a.py", 100), "ok")
+            .work(40)
+            .answer();
+    }
+    history
+}
+
+#[test]
+fn each_preset_steps_in_where_the_hook_would_and_nothing_changes() {
+    let home = Home::new();
+    let mut history = History::new("s");
+    history.prompt("three files").call(&write("a.py"), "ok").call(&write("b.py"), "ok");
+    history.answer().prompt("<task-notification>").call(&write("c.py"), "ok").work(2).answer();
+    history.prompt("scratch").call(&bash("touch ran; echo 1 > /tmp/t.py"), "").answer();
+    history.prompt("many steps").work(16).answer().save(&home);
+    home.put("~/.claude/fable/config.toml", "gate.limit = 5");
+    let before = home.tree("~/");
+    let played = replay(&home, &["--turns"]);
+    assert_eq!(column(&played, "name"), json!(["classic", "saver", "strict", "yours"]));
+    assert_eq!(column(&played, "denials"), json!([2, 1, 2, 1]));
+    assert_eq!(column(&played, "notes"), json!([1, 1, 1, 1]));
+    assert_eq!(column(&played, "turns_interrupted"), json!([3, 2, 2, 2]));
+    let mut listed = played["interventions"].as_array().unwrap().iter();
+    let third = listed.find(|one| one["preset"] == "saver").unwrap();
+    assert_eq!(
+        json!([third["prompt"], third["round_trip"], third["rule"], third["round_trips_moved"]]),
+        json!(["three files", 4, "budget", 3])
+    );
+    home.run(&["replay", "--turns"]).succeeds().says("many steps").says("note steps");
+    assert_eq!(home.tree("~/"), before);
+}
+
+/// Worked by hand from docs/replay.md, in dollars for a million tokens.
+#[test]
+fn one_hand_over_costs_what_the_model_says() {
+    let home = Home::new();
+    History::new("s").prompt("go").call(&bash("echo 1 > a.py"), "").work(1).answer().save(&home);
+    let unchanged = 16.0 * 22_200.0 + 0.2 * 40_100.0 + 40.0 * 300.0;
+    // The refused request, the brief, the check and the answer.
+    let main = 16.0 * (20_000.0 + 250.0 + 2500.0 + 2520.0)
+        + 0.2 * (20_000.0 + 20_250.0 + 22_750.0)
+        + 40.0 * (100.0 + 900.0 + 300.0 + 100.0);
+    // Four requests to start, with nothing to read again, then the two moved and the report.
+    let executor = 5.0 * (24_900.0 + 100.0 + 100.0)
+        + 0.2 * (5.0 * 24_900.0 + 25_000.0)
+        + 20.0 * (1200.0 + 200.0 + 1600.0);
+    let played = replay(&home, &[]);
+    let classic = &played["presets"][0];
+    for (figure, expected) in [
+        (&played["main_cost_usd"], unchanged / 1e6),
+        (&classic["main_saved"], 1.0 - main / unchanged),
+        (&classic["total_saved"], 1.0 - (main + executor) / unchanged),
+    ] {
+        assert!((figure.as_f64().unwrap() - expected).abs() < 1e-5, "{figure} against {expected}");
+    }
+    home.run(&["replay"])
+        .succeeds()
+        .says("-26%")
+        .says("negative saving is a loss")
+        .says("Leave fable off")
+        .says("only 1 turn");
+}
+
+#[test]
+fn long_jobs_get_a_preset_and_its_command_but_not_on_a_cheap_main_model() {
+    let home = Home::new();
+    long_jobs(OPUS).save(&home);
+    assert_eq!(replay(&home, &[])["recommendation"]["choice"], "off");
+    let played = replay(&home, &["--as-main", "fable"]);
+    assert_eq!(played["recommendation"]["command"], "fable install --on && fable preset saver");
+    let [saver, on_sonnet] = [&played["presets"][1], &played["alternatives"][0]];
+    let falling = [
+        &saver["main_saved"],
+        &on_sonnet["total_saved"],
+        &saver["total_saved"],
+        &saver["pessimistic"]["total_saved"],
+    ];
+    assert!(falling.is_sorted_by(|one, next| one.as_f64() > next.as_f64()), "{falling:?}");
+    let shown = home
+        .install(&[])
+        .run(&["replay", "--as-main", "fable"])
+        .succeeds()
+        .says("all on Opus")
+        .stdout;
+    assert!(
+        shown.ends_with("  fable preset saver\n")
+            && shown.lines().all(|line| line.chars().count() <= 80),
+        "{shown}"
+    );
+}
+
+#[test]
+fn filters_copies_and_bad_input() {
+    let home = Home::new();
+    home.run(&["replay"]).succeeds().says("No transcripts");
+    let history = long_jobs("claude-new-9");
+    history.save(&home);
+    home.run(&["replay"]).succeeds().says("claude-new-9 has no price");
+    let once = replay(&home, &["--as-main", "fable"]);
+    history.save_as(&home, "forked");
+    assert_eq!(replay(&home, &["--as-main", "fable"])["presets"], once["presets"]);
+    for filter in [["--project", "other"], ["--session", "x"], ["--since", "today"]] {
+        assert_eq!(replay(&home, &[&filter[..], &["--as-main", "fable"]].concat())["requests"], 0);
+    }
+    home.run(&["replay", "--as-main", "gpt"]).fails().says("`gpt` has no known price");
+    home.run(&["replay", "--host", "codex"]).fails().says("prices");
+}
+
+#[test]
+fn the_users_own_hand_over_sizes_count_once_there_are_ten() {
+    let (home, mut history) = (Home::new(), History::new("s"));
+    for round in 1..=10 {
+        history
+            .prompt("go")
+            .call(&tool("Agent", json!({ "prompt": "x".repeat(5987) })), &"y".repeat(298))
+            .answer()
+            .save(&home);
+        let sizes = &replay(&home, &[])["handoff_tokens"];
+        assert_eq!(
+            json!([sizes["brief"], sizes["report"]]),
+            if round < 10 { json!([900.0, 1600.0]) } else { json!([1980.0, 99.0]) }
+        );
+    }
+}
