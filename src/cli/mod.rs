@@ -1,6 +1,7 @@
 //! The commands that people type: arguments and printing, one file each.
 
 mod allow;
+mod changes;
 mod checkpoints;
 mod config;
 mod diff;

@@ -1,87 +1,148 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{current_folder, exit_code, print, say};
-use crate::ui::screen::{DIM, WARY, paint};
+use super::changes::{self, Changes};
+use super::{exit_code, print, say};
+use crate::ui::screen::{self, DIM, WARY, paint};
 use crate::ui::text::{count, printable, shown_from};
-use crate::undo::blobs::Snapshot;
-use crate::undo::{self, History, Step};
+use crate::undo::{self, Needs, Snapshot, Step};
 
 #[derive(Args)]
-#[group(skip)]
-#[command(after_help = "Examples:\n  fable undo        take back the latest turn; run it again \
-                        to take that back\n  fable undo 4 -y   go back to before turn 4")]
+#[command(after_help = "Examples:
+  fable undo                    take back the latest turn; run it again to take that back
+  fable undo 4 -y               go back to before turn 4
+  fable undo 4 --only           take back turn 4, and keep the later ones
+  fable undo src/a.py           one file of the latest turn
+  fable undo --agent 'parser'   what the agent with that task changed")]
 pub struct Arguments {
     #[command(flatten)]
-    from: super::diff::Arguments,
-    /// Do not ask first
+    changes: Changes,
+    /// Restore the files that calls named without asking, and no others
     #[arg(short, long)]
     yes: bool,
-    /// Also restore files that you or another session changed since
+    /// Also restore files that something unknown, you or another session changed
     #[arg(long)]
     force: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let history = History::find(arguments.from.host.host, &current_folder()?)?;
-    let turns = history.since(arguments.from.turn)?;
-    let (first, steps) = (&turns[0].header, history.steps(turns));
-    let is_due =
-        |step: &&Step| step.obstacle.is_none() && (arguments.force || step.conflict.is_none());
-    let due: Vec<&Step> = steps.iter().filter(is_due).collect();
+    let (history, request) = arguments.changes.find()?;
+    let scope = history.scope(&request)?;
+    changes::check_agent(&scope)?;
+    let (first, steps) = (&scope.first().header, scope.steps());
     let folders_only = steps.iter().all(Step::is_only_a_folder);
-    let is_listed = |step: &Step| folders_only || !step.is_only_a_folder();
-    let restored = due.iter().filter(|step| is_listed(step)).count();
-    let amount = count(restored, if folders_only { "folder" } else { "file" });
-    let mut preview =
-        format!("Back to before turn {}: {}\n", first.number, printable(&first.prompt));
-    for step in steps.iter().filter(|step| is_listed(step)) {
-        let name = shown_from(&history.project, &step.path);
-        preview += &match (&step.obstacle, step.conflict) {
-            (Some(why), _) => paint(WARY, &format!("  skip     {name}: not covered ({why})")),
-            (_, Some(why)) if !arguments.force => paint(WARY, &format!("  skip     {name}: {why}")),
-            _ if step.target == Snapshot::Absent
-                || (!folders_only && matches!(step.target, Snapshot::Folder { .. })) =>
-            {
-                format!("  delete   {name}")
-            }
-            _ => format!("  restore  {name}"),
-        };
-        preview.push('\n');
+    let listed: Vec<&Step> =
+        steps.iter().filter(|step| folders_only || !step.is_only_a_folder()).collect();
+    let needing = |needs: Needs| listed.iter().filter(|step| step.needs == needs).count();
+    let amount = |number| count(number, if folders_only { "folder" } else { "file" });
+    let lead = if request.only || request.agent.is_some() {
+        "Taking back part of the history, from turn"
+    } else {
+        "Back to before turn"
+    };
+    say(&format!("{lead} {}: {}", first.number, first.prompt))?;
+    print(&preview(&listed, &history.top, arguments.force, folders_only))?;
+    for caveat in changes::caveats(&scope) {
+        print(&(paint(DIM, &screen::wrap(&caveat)) + "\n"))?;
     }
-    if !arguments.force
-        && steps.iter().any(|step| step.obstacle.is_none() && step.conflict.is_some())
-    {
-        preview +=
-            &format!("`fable undo {} --force` restores the changed files too.\n", first.number);
-    }
-    print(&format!(
-        "{preview}{}\n",
-        paint(DIM, "Files written by scripts, formatters and other tools are not covered.")
-    ))?;
-    if restored == 0 {
-        say(
-            "Nothing to restore. `fable checkpoints` lists the turns, and `fable undo N` goes further back.",
-        )?;
-        return Ok(0);
-    }
-    if !arguments.yes && !confirmed(&amount)? {
+    let (sure, unknown) = match (needing(Needs::Yes), needing(Needs::SecondYes)) {
+        (named, unknown) if arguments.force => (named + unknown + needing(Needs::Force), 0),
+        counts => counts,
+    };
+    let mut given = if arguments.force { Needs::Force } else { Needs::Yes };
+    if sure > 0 && !arguments.yes && !confirmed(&format!("Restore {}?", amount(sure)), true)? {
         say("Nothing was changed.")?;
         return Ok(exit_code(false));
     }
-    let saved_as = undo::apply(&history, turns, &due)?;
+    let also = if sure > 0 { "Also restore" } else { "Restore" };
+    if unknown > 0
+        && !arguments.yes
+        && confirmed(
+            &format!("{also} the {} that you may have changed yourself?", amount(unknown)),
+            sure == 0,
+        )?
+    {
+        given = Needs::SecondYes;
+    }
+    let due = listed.iter().filter(|step| step.needs <= given).count();
+    let left =
+        listed.iter().filter(|step| step.needs > given && step.needs < Needs::Impossible).count();
+    let rest = (left > 0).then(|| {
+        format!(
+            "Left {} alone; `{} --force` restores them too.",
+            amount(left),
+            arguments.changes.command(&scope)
+        )
+    });
+    if due == 0 {
+        say("Nothing to restore.")?;
+        say(&rest.unwrap_or_else(|| {
+            "`fable checkpoints` lists the turns, and `fable undo N` goes further back.".to_owned()
+        }))?;
+        return Ok(0);
+    }
+    let restored = undo::apply(&scope, steps, given)?;
+    for (path, why) in &restored.failures {
+        say(&format!("  failed   {}: {why}", shown_from(&history.top, path)))?;
+    }
+    let done = amount(due.saturating_sub(restored.failures.len()));
     say(&format!(
-        "Restored {amount}. What was there is saved as turn {saved_as}; `fable undo` brings it back."
+        "Restored {done}. What was there is saved as turn {}; `fable undo` brings it back.",
+        restored.saved_as
     ))?;
+    rest.iter().try_for_each(|rest| say(rest))?;
+    ensure!(
+        restored.failures.is_empty(),
+        "{} could not be restored; once that is mended, `{}` finishes",
+        amount(restored.failures.len()),
+        arguments.changes.command(&scope)
+    );
     Ok(0)
 }
 
-fn confirmed(amount: &str) -> Result<bool> {
-    print(&format!("Restore {amount}? [y/N] "))?;
+fn preview(steps: &[&Step], root: &str, force: bool, folders_only: bool) -> String {
+    let line = |step: &&Step| {
+        let name = shown_from(root, &step.path);
+        let deletes = step.target == Snapshot::Absent
+            || (!folders_only
+                && step.present != Snapshot::Absent
+                && matches!(step.target, Snapshot::Folder { .. }));
+        let verb = if deletes {
+            "delete"
+        } else if step.merged.is_some() {
+            "merge"
+        } else {
+            "restore"
+        };
+        let why = printable(&step.why);
+        match step.needs {
+            Needs::Impossible => {
+                paint(WARY, &format!("  skip     {name}: not covered ({why})")) + "\n"
+            }
+            Needs::Force if force => format!("  {verb:<9}{name} ({why})\n"),
+            Needs::Force => paint(WARY, &format!("  skip     {name}: {why}")) + "\n",
+            _ => format!("  {verb:<9}{name}\n"),
+        }
+    };
+    let (unknown, others): (Vec<&Step>, Vec<&Step>) =
+        steps.iter().partition(|step| step.needs == Needs::SecondYes);
+    let heading = if unknown.is_empty() {
+        String::new()
+    } else {
+        paint(WARY, "Changed during the turn by something unknown (a script, a tool, or you):")
+            + "\n"
+    };
+    others.iter().map(line).chain([heading]).chain(unknown.iter().map(line)).collect()
+}
+
+/// With `is_needed`, no answer at all is an error, and otherwise a no.
+fn confirmed(question: &str, is_needed: bool) -> Result<bool> {
+    print(&format!("{question} [y/N] "))?;
     let mut answer = String::new();
+    let is_answered = std::io::stdin().read_line(&mut answer)? > 0;
     ensure!(
-        std::io::stdin().read_line(&mut answer)? > 0,
-        "no answer, so nothing was changed; --yes skips the question"
+        is_answered || !is_needed,
+        "no answer, so nothing was changed; --yes skips the question, and with --force restores them all"
     );
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

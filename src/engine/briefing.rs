@@ -9,8 +9,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Inquiry;
 use super::facts::COLD;
+use super::{Inquiry, checkpoints};
 use crate::config::Gate;
 use crate::gate::{self, Audience, Decision, Verdict};
 use crate::host::Folders;
@@ -113,7 +113,17 @@ fn try_prompt(inquiry: &Inquiry, typed: Option<&str>, decision: &mut Decision) -
         decision.tell(Audience::Model, Some(news));
     }
     limits(inquiry, state, decision);
-    session.save().map(drop)
+    for news in std::mem::take(&mut state.undone) {
+        decision.tell(
+            Audience::Model,
+            Some(format!("fable: {news}. Read them again before you rely on them.")),
+        );
+    }
+    let (began_turn, state) = (session.began_turn(), session.save()?);
+    if began_turn {
+        decision.survive("undo", checkpoints::next_turn(inquiry, &state));
+    }
+    Ok(())
 }
 
 /// Tells the model of limits that it has not heard, and the user if the quota has tightened them.

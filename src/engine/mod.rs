@@ -1,6 +1,7 @@
 //! The one way from an event to a decision, for the hook and for whatever plays the hook's part.
 
 mod briefing;
+mod checkpoints;
 mod facts;
 mod handoff;
 mod machine;
@@ -22,7 +23,7 @@ use crate::store::session::{self, Sessions};
 use crate::store::{self, switch};
 use crate::sys::clock;
 use crate::transcript::tail;
-use crate::undo::{capture, journal, targets};
+use crate::undo::{self, capture};
 
 pub struct Context {
     pub folders: Folders,
@@ -93,27 +94,36 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
             tidy(&inquiry);
         }
         Moment::SessionStart { fresh } if briefs() => {
-            briefing::session_start(&inquiry, *fresh, &mut decision);
+            briefing::session_start(&inquiry, *fresh, &mut decision)
         }
-        _ if !context.is_on => {}
-        Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
-        Moment::RoundTrip(_) if event.caller.role.is_none() => {
-            decision.absorb(judge_and_commit(&inquiry));
-        }
-        Moment::AfterTool if context.keeps_records => {
-            let state = context.sessions.peek(&event.session).unwrap_or_default();
-            decision.survive("undo", capture::after_tool(folders, event, &state));
-        }
-        Moment::AgentStart => {
-            let delivered = handoff::deliver(&inquiry, &mut decision);
-            decision.survive("draft", delivered);
-        }
-        Moment::TurnEnd { is_scheduled } if event.caller.role.is_none() => {
+        // Also when fable has been switched off meanwhile.
+        Moment::TurnEnd { is_scheduled, has_background_work } if briefs() => {
             let saved = context.sessions.open(&event.session).and_then(|mut session| {
                 session.state.is_scheduled = *is_scheduled;
                 session.save()
             });
-            decision.survive("state", saved);
+            if let Some(state) = decision.survive("state", saved) {
+                decision
+                    .survive("undo", checkpoints::end_turn(&inquiry, &state, !has_background_work));
+            }
+        }
+        _ if !context.is_on => {}
+        Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
+        Moment::AfterTool => {
+            decision.survive(
+                "undo",
+                checkpoints::after_calls(&inquiry, std::slice::from_ref(&event.call_id), false),
+            );
+        }
+        Moment::RoundTrip(_) => {
+            decision.survive("undo", checkpoints::after_calls(&inquiry, &event.batch_ids, true));
+            if event.caller.role.is_none() {
+                decision.absorb(judge_and_commit(&inquiry));
+            }
+        }
+        Moment::AgentStart => {
+            let delivered = handoff::deliver(&inquiry, &mut decision);
+            decision.survive("draft", delivered);
         }
         _ => {}
     }
@@ -141,8 +151,8 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
     let is_round_trip = matches!(event.moment, Moment::RoundTrip(_));
     let changes = context.keeps_records
         && decision.verdict() != Verdict::Deny
-        && targets::any(&decision.analysis);
-    let saves = changes && config.undo.enabled;
+        && capture::may_change(event, &decision.analysis);
+    let saves = changes && checkpoints::is_kept(inquiry);
     let wanted = saves || (is_main && (changes || is_round_trip));
     let committed = inquiry.take_session(wanted).map(|session| {
         let mut session = session?;
@@ -155,16 +165,17 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         if is_main && (is_round_trip || config.quota.exceeded.is_some()) {
             briefing::limits(inquiry, &mut session.state, &mut decision);
         }
-        Ok((session.began_turn(), session.save()?))
+        let root = saves.then(|| checkpoints::expect(inquiry, &mut session.state, &decision));
+        Ok((session.began_turn(), root, session.save()?))
     });
-    if let Some((began_turn, state)) = decision.survive("state", committed.transpose()).flatten() {
-        if saves {
-            let targets = targets::of(&decision.analysis, inquiry);
-            decision.survive(
-                "undo",
-                capture::before_tool(&context.folders, event, &config.undo, &state, targets),
-            );
+    if let Some((began_turn, root, state)) =
+        decision.survive("state", committed.transpose()).flatten()
+    {
+        if began_turn {
+            decision.survive("undo", checkpoints::next_turn(inquiry, &state));
         }
+        let saved = root.map(|root| checkpoints::before_tool(inquiry, &state, &root, &decision));
+        decision.survive("undo", saved.transpose());
         if began_turn {
             tidy(inquiry);
         }
@@ -178,7 +189,7 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
 fn tidy(inquiry: &Inquiry) {
     let context = inquiry.context;
     if context.keeps_records && session::sweep_if_due(&context.folders, context.now) {
-        journal::prune(&context.folders, &inquiry.config().undo);
+        undo::prune(&context.folders, &inquiry.config().undo);
     }
 }
 

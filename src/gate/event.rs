@@ -24,6 +24,8 @@ pub struct Event {
     /// The client's id for the current prompt.
     pub prompt_id: Option<String>,
     pub call_id: String,
+    /// Of a round trip: the calls that may have changed files.
+    pub batch_ids: Vec<String>,
     pub in_background: bool,
     pub cwd: String,
     pub transcript: String,
@@ -43,6 +45,7 @@ impl Event {
             session: "nosession".to_owned(),
             prompt_id: Some(String::new()),
             call_id: String::new(),
+            batch_ids: Vec::new(),
             in_background: false,
             cwd: cwd.to_owned(),
             transcript: String::new(),
@@ -60,6 +63,8 @@ pub struct Caller {
     pub role: Option<String>,
     pub model: Option<String>,
     pub id: Option<String>,
+    /// The first words of its task, where the event itself has them.
+    pub task: Option<String>,
 }
 
 impl Caller {
@@ -79,6 +84,8 @@ pub enum Moment {
     TurnEnd {
         /// Whether a timer will send the next prompt.
         is_scheduled: bool,
+        /// Whether agents or commands carry on in the background.
+        has_background_work: bool,
     },
     /// `typed` is the start of the user's message; a background task's notice has none.
     Prompt {
@@ -104,6 +111,8 @@ pub enum Action {
     NativeSpawn,
     /// A call to fable's MCP server.
     Launch,
+    /// A tool that may change files without naming them.
+    Opaque,
     Other,
 }
 

@@ -7,7 +7,7 @@ mod payload;
 pub mod quota;
 pub mod reply;
 
-pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
+pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
 pub use folders::{Folders, project_of};
 pub use payload::Payload;
 
@@ -38,6 +38,8 @@ pub struct Traits {
     pub first_hooks: &'static [(&'static str, &'static str)],
     /// Whether it can load the instructions itself, through `active.md`.
     pub imports_instructions: bool,
+    /// Whether it says when a reply's calls, and the hooks after them, are all done.
+    pub reports_batches: bool,
     /// What the user must do before an install takes effect.
     pub after_install: &'static str,
     pub client: Client,
@@ -95,8 +97,11 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
         Some("SessionStart") => vec![Moment::SessionStart {
             fresh: !matches!(payload.text("source").as_deref(), Some("resume" | "fork")),
         }],
-        Some("Stop") => {
-            vec![Moment::TurnEnd { is_scheduled: !payload.list("session_crons").is_empty() }]
+        Some("Stop" | "StopFailure" | "Interrupt" | "SessionEnd") => {
+            vec![Moment::TurnEnd {
+                is_scheduled: !payload.list("session_crons").is_empty(),
+                has_background_work: !payload.list("background_tasks").is_empty(),
+            }]
         }
         Some(_) => Vec::new(),
     };
@@ -124,9 +129,9 @@ fn event(host: Host, payload: &Payload, moment: Moment) -> Event {
     event.prompt_id = payload.text("prompt_id");
     event.call_id = payload.text("tool_use_id").unwrap_or_default();
     event.transcript = payload.text("transcript_path").unwrap_or_default();
-    event.caller = Caller { role, model: payload.text("model"), id };
+    event.caller = Caller { role, model: payload.text("model"), id, task: None };
     match host {
-        Host::Claude => event.is_attended = claude::is_attended(),
+        Host::Claude => claude::complete(&mut event, payload),
         Host::Codex => codex::identify(&mut event, payload),
     }
     event

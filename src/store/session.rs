@@ -37,6 +37,12 @@ pub struct State {
     /// Whether the session has prompts that a timer sends.
     pub is_scheduled: bool,
     pub handoff: Handoff,
+    /// The work trees in which the session has lately had checkpoints.
+    pub turn_roots: Vec<String>,
+    /// The latest calls that saved files, whose ends are awaited.
+    pub in_flight: Vec<String>,
+    /// What `fable undo` has done since the last prompt.
+    pub undone: Vec<String>,
     /// What another version of fable keeps here.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,

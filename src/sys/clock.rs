@@ -2,6 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+/// In nanoseconds.
+pub const SECOND: u64 = 1_000_000_000;
 pub const HOUR: u64 = 3600;
 pub const DAY: u64 = 24 * HOUR;
 
@@ -11,6 +13,15 @@ pub fn now() -> u64 {
 
 pub fn seconds(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+/// Since 1970, for putting the events of several processes in order.
+pub fn nanoseconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+pub fn instant() -> u64 {
+    nanoseconds(SystemTime::now())
 }
 
 /// From an RFC 3339 timestamp.
@@ -24,6 +35,5 @@ pub fn timestamp(seconds: u64) -> jiff::Timestamp {
 
 /// A name that no other call, in this process or another, comes up with.
 pub fn unique_name() -> String {
-    let nanoseconds = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    format!("{nanoseconds:x}-{:x}", std::process::id())
+    format!("{:x}-{:x}", instant(), std::process::id())
 }

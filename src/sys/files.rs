@@ -206,6 +206,45 @@ pub fn is_same_file(one: &fs::Metadata, other: &fs::Metadata) -> bool {
     (one.dev(), one.ino()) == (other.dev(), other.ino())
 }
 
+/// The inode of a file that has other names too.
+pub fn shared_inode(metadata: &fs::Metadata) -> Option<u64> {
+    (metadata.nlink() > 1).then(|| metadata.ino())
+}
+
+/// Differs after any change to a file, without the file being read.
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Stamp {
+    pub inode: u64,
+    /// In nanoseconds. Unlike the time of writing, no program can set it.
+    pub changed: u64,
+    written: i64,
+    size: u64,
+}
+
+impl Stamp {
+    pub fn of(metadata: &fs::Metadata) -> Self {
+        let time = |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest);
+        let changed = time(metadata.ctime(), metadata.ctime_nsec()).cast_unsigned();
+        Self {
+            inode: metadata.ino(),
+            changed,
+            written: time(metadata.mtime(), metadata.mtime_nsec()),
+            size: metadata.len(),
+        }
+    }
+}
+
+/// Rewrites a file where it is, so that its other names follow. A kill can leave it half-written.
+pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let rewrite = || {
+        let mut file = OpenOptions::new().write(true).truncate(true).open(path)?;
+        file.write_all(bytes)?;
+        file.set_permissions(Permissions::from_mode(mode))?;
+        file.sync_all()
+    };
+    rewrite().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Writes over the start of a file, in one system call.
 pub fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
     file.write_all_at(bytes, 0)

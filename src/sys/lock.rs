@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 /// A hook holds a lock for microseconds, but on a loaded machine it may wait long for a core.
 pub const HOOK_WAIT: Duration = Duration::from_secs(2);
-const COMMAND_WAIT: Duration = Duration::from_secs(10);
+pub const COMMAND_WAIT: Duration = Duration::from_secs(10);
 
 pub fn acquire(file: &File, wait: Duration) -> Result<()> {
     let start = Instant::now();

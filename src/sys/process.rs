@@ -59,14 +59,17 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     feed(&mut child, input.to_vec());
     let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
     let start = Instant::now();
+    // Its output ends with it, nearly always, so there is no need to poll meanwhile.
+    let mut early = stdout.recv_timeout(Duration::from_millis(500)).ok();
     while start.elapsed() < PATIENCE {
         if let Some(status) = child.try_wait()? {
             let collect = |pipe: &mpsc::Receiver<Vec<u8>>| {
                 pipe.recv_timeout(Duration::from_secs(2)).unwrap_or_default()
             };
-            return Ok(Output { status, stdout: collect(&stdout), stderr: collect(&stderr) });
+            let stdout = early.take().unwrap_or_else(|| collect(&stdout));
+            return Ok(Output { status, stdout, stderr: collect(&stderr) });
         }
-        std::thread::sleep(Duration::from_millis(2));
+        std::thread::sleep(Duration::from_micros(if early.is_some() { 100 } else { 2000 }));
     }
     child.kill()?;
     child.wait()?;

@@ -97,16 +97,7 @@ pub fn diff(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let header =
         paint(HEADING, &format!("--- {}\n+++ {}", side(old_prefix, old), side(new_prefix, new)))
             + "\n";
-    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-    if old.contains(&0) || new.contains(&0) {
-        return header + "Binary files differ\n";
-    }
-    let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
-    let hunks = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(2))
-        .diff_lines(&*old, &*new)
-        .unified_diff()
-        .to_string();
+    let Some(hunks) = hunks(old, new) else { return header + "Binary files differ\n" };
     let colour = |line: &str| {
         let style = [('+', GOOD), ('-', BAD), ('@', DIM)]
             .into_iter()
@@ -114,4 +105,19 @@ pub fn diff(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
         paint(style.map_or(Style::new(), |(_, style)| style), &printable_lines(line)) + "\n"
     };
     header + &hunks.lines().map(colour).collect::<String>()
+}
+
+/// The lines added and removed; `None` for a binary file.
+pub fn changed_lines(old: Option<&[u8]>, new: Option<&[u8]>) -> Option<(usize, usize)> {
+    let hunks = hunks(old, new)?;
+    let count = |sign| hunks.lines().filter(|line| line.starts_with(sign)).count();
+    Some((count('+'), count('-')))
+}
+
+fn hunks(old: Option<&[u8]>, new: Option<&[u8]>) -> Option<String> {
+    let [old, new] = [old, new].map(|bytes| String::from_utf8_lossy(bytes.unwrap_or_default()));
+    let mut differ = similar::TextDiff::configure();
+    differ.timeout(std::time::Duration::from_secs(2));
+    (!old.contains('\0') && !new.contains('\0'))
+        .then(|| differ.diff_lines(&*old, &*new).unified_diff().to_string())
 }

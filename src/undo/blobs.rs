@@ -15,14 +15,17 @@ use crate::sys::files;
 pub const LARGEST_FILE: u64 = 10 << 20;
 
 /// What was at a path.
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Snapshot {
+    #[default]
     Absent,
     File {
         blob: String,
         mode: u32,
         size: u64,
+        #[serde(default, skip_serializing_if = "HardLink::is_none")]
+        inode: HardLink,
     },
     Link {
         target: PathBuf,
@@ -36,7 +39,34 @@ pub enum Snapshot {
     },
 }
 
+/// The inode of a file that has other names. It says how to restore the file, not what it holds, so
+/// it makes no difference between snapshots.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct HardLink(pub Option<u64>);
+
+impl HardLink {
+    fn is_none(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl PartialEq for HardLink {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+pub const EXCLUDED: &str = "excluded by your config";
+
 impl Snapshot {
+    pub fn blob(&self) -> Option<(&str, u64)> {
+        if let Self::File { blob, size, .. } = self { Some((blob, *size)) } else { None }
+    }
+
+    pub fn is_uncovered(&self) -> bool {
+        matches!(self, Self::Uncovered { .. })
+    }
+
     pub fn uncovered(why: &str) -> Self {
         Self::Uncovered { why: why.to_owned() }
     }
@@ -70,6 +100,7 @@ impl Snapshot {
                         blob: fingerprint(&bytes),
                         mode: files::mode_of(&metadata),
                         size: bytes.len() as u64,
+                        inode: HardLink(files::shared_inode(&metadata)),
                     },
                     bytes,
                 ));
@@ -93,22 +124,26 @@ pub fn folder(folders: &Folders) -> PathBuf {
     folders.own("undo/blobs")
 }
 
-/// Stores a snapshot's contents. Only `durable` waits for the disk; the hook cannot.
-pub fn store(folders: &Folders, snapshot: &Snapshot, bytes: &[u8], durable: bool) -> Result<()> {
-    let Snapshot::File { blob, size, .. } = snapshot else { return Ok(()) };
+/// Stores a snapshot's contents, and returns how many bytes that adds. Only `durable` waits for the disk; the hook cannot.
+pub fn store(folders: &Folders, snapshot: &Snapshot, bytes: &[u8], durable: bool) -> Result<u64> {
+    let Snapshot::File { blob, size, .. } = snapshot else { return Ok(0) };
     // No draft is needed: whoever else writes this name writes the same bytes, and `load` checks.
-    let store = || -> std::io::Result<()> {
+    let store = || -> std::io::Result<u64> {
         let mut file = files::open_private(
             &folder(folders).join(blob),
             OpenOptions::new().write(true).create(true),
         )?;
-        if durable || file.metadata()?.len() != *size {
+        let is_new = file.metadata()?.len() != *size;
+        if durable || is_new {
             file.write_all(bytes)?;
         } else {
             // Pruning spares recent blobs, whose journal line may not be written yet.
             file.set_modified(SystemTime::now())?;
         }
-        if durable { file.sync_all() } else { Ok(()) }
+        if durable {
+            file.sync_all()?;
+        }
+        Ok(if is_new { *size } else { 0 })
     };
     store().with_context(|| format!("cannot save a copy in {}", folder(folders).display()))
 }

@@ -1,102 +1,205 @@
-//! Saves files before a tool changes them, and notes afterwards what the tool left.
+//! The hook's part: saves what a call is about to change, and notes afterwards what it left.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::targets::{MOST_FILES, Target};
-use crate::config::Undo;
-use crate::gate::event::Event;
+use super::blobs::{self, EXCLUDED, Snapshot};
+use super::journal::{self, Journal, Line, Sight, Touch};
+use super::targets::{self, MOST_FILES, Target};
+use super::watch::{Closing, Watch};
+use super::{git, prune};
+use crate::config::{self, Undo};
+use crate::gate::Facts;
+use crate::gate::event::{Action, Event, Moment};
 use crate::host::Folders;
+use crate::host::claude::agents;
+use crate::shell::Analysis;
 use crate::store::session::State;
-use crate::sys::clock::now;
-use crate::undo::blobs::{self, Snapshot};
-use crate::undo::journal::{self, Journal, Line, Touch};
+use crate::sys::{clock, files};
 
 const MOST_BYTES: u64 = 100 << 20;
-/// Saving this much at once is worth checking the size limit for, ahead of the hourly check.
-const PRUNE_AFTER_BYTES: u64 = 256 << 10;
 
-pub fn before_tool(
-    folders: &Folders,
-    event: &Event,
-    limits: &Undo,
-    state: &State,
-    targets: BTreeMap<String, Target>,
-) -> Result<()> {
-    // A bare `mkdir` is not worth a turn.
-    if targets.iter().all(|(path, target)| target.folder && !Path::new(path).exists()) {
-        return Ok(());
-    }
-    let mut journal = Journal::create(folders, &state.project, &state.turn_id)?;
-    let mut lines = Vec::new();
-    if !journal.has_header() {
-        lines.push(Line::Turn(
-            journal
-                .next_header(Some(&event.session), state.prompt.as_deref().unwrap_or_default())?,
-        ));
-    }
-    let (mut saved_files, mut saved_bytes, mut result) = (0, 0, Ok(()));
+/// Whether a call could change anything at all.
+pub fn may_change(event: &Event, analysis: &Analysis) -> bool {
+    matches!(event.moment, Moment::BeforeTool(Action::Opaque))
+        || !analysis.effects.is_empty()
+        || analysis.incomplete.is_some()
+}
 
-    for (path, Target { obstacle, folder, moved_from, alias }) in targets {
-        let is_excluded = alias
-            .iter()
-            .chain([&path])
-            .any(|name| crate::config::covers(&limits.exclude, &state.project, name));
-        let (mut before, bytes) =
-            match obstacle.or(is_excluded.then_some("excluded by your config")) {
+/// The work tree whose checkpoints a call belongs to.
+pub fn root_of(event: &Event, state: &State, facts: &dyn Facts) -> String {
+    git::linked_worktree(&facts.real_path(&event.cwd)).unwrap_or(&state.project).to_owned()
+}
+
+pub struct Capture<'a> {
+    pub folders: &'a Folders,
+    pub limits: &'a Undo,
+    pub event: &'a Event,
+    pub state: &'a State,
+}
+
+impl Capture<'_> {
+    fn watch<T>(&self, root: &str, turn: &str, work: impl FnOnce(&Watch) -> T) -> T {
+        let journal = journal::path_of(self.folders, root, turn);
+        work(&Watch { folders: self.folders, limits: self.limits, root, journal: &journal })
+    }
+
+    fn journal(&self, watch: &Watch) -> Result<Journal> {
+        Journal::of_turn(
+            watch.journal,
+            &self.event.session,
+            self.state.prompt.as_deref().unwrap_or_default(),
+        )
+    }
+
+    pub fn before_tool(&self, root: &str, analysis: &Analysis, facts: &dyn Facts) -> Result<()> {
+        self.watch(root, &self.state.turn_id, |watch| {
+            let is_typed = matches!(self.event.moment, Moment::BeforeTool(Action::Edit(_)));
+            let in_git = git::is_work_tree(root);
+            let mut targets =
+                targets::of(analysis, facts, Some(root).filter(|_| in_git && !is_typed));
+            // A bare `mkdir` is not worth a line.
+            if targets.iter().all(|(path, target)| target.folder && !Path::new(path).exists()) {
+                targets.clear();
+            }
+            let opens = (in_git || !is_typed) && !watch.is_open();
+            if targets.is_empty() && !opens {
+                return Ok(());
+            }
+            let mut journal = self.journal(watch)?;
+            let opened = if opens { watch.open(&mut journal) } else { Ok(()) };
+            self.save(root, &mut journal, targets, is_typed).and(opened)
+        })
+    }
+
+    fn save(
+        &self,
+        root: &str,
+        journal: &mut Journal,
+        targets: BTreeMap<String, Target>,
+        typed: bool,
+    ) -> Result<()> {
+        let (event, caller) = (self.event, &self.event.caller);
+        if targets.is_empty() {
+            return Ok(());
+        }
+        let task = caller
+            .task
+            .clone()
+            .or_else(|| agents::meta_in(&event.transcript, caller.id.as_ref()?).task);
+        let common = Touch {
+            by: caller.name().to_owned(),
+            agent: caller.id.clone(),
+            task,
+            call: event.call_id.clone(),
+            time: clock::now(),
+            typed,
+            background: event.in_background,
+            ..Touch::default()
+        };
+        let (mut lines, mut read, mut stored, mut result) = (Vec::new(), 0, 0, Ok(()));
+        for (path, Target { obstacle, folder, moved_from, alias }) in targets {
+            let is_excluded = alias
+                .iter()
+                .chain([&path])
+                .any(|name| config::covers(&self.limits.exclude, root, name));
+            let (mut before, bytes) = match obstacle.or(is_excluded.then_some(EXCLUDED)) {
                 Some(why) => (Snapshot::uncovered(why), Vec::new()),
                 None => Snapshot::of(Path::new(&path)),
             };
-        // Later touches need only the fingerprint, to show whether anyone else came between.
-        if let Snapshot::File { size, .. } = before
-            && !journal.has_touched(&path)
-        {
-            (saved_files, saved_bytes) = (saved_files + 1, saved_bytes + size);
-            if saved_files > MOST_FILES || saved_bytes > MOST_BYTES.min(limits.max_mb << 20) {
+            read += bytes.len() as u64;
+            if before.blob().is_some()
+                && (lines.len() > 2 * MOST_FILES || read > MOST_BYTES.min(self.limits.max_mb << 20))
+            {
                 before = Snapshot::uncovered("too much changed in one call");
-            } else if let Err(error) = blobs::store(folders, &before, &bytes, false) {
-                (before, result) = (Snapshot::uncovered("saving it failed"), Err(error));
             }
+            match blobs::store(self.folders, &before, &bytes, false) {
+                Ok(added) => stored += added,
+                Err(error) => {
+                    (before, result) = (Snapshot::uncovered("saving it failed"), Err(error))
+                }
+            }
+            let (at, modified) = (clock::instant(), files::modified(Path::new(&path)));
+            let folder = folder || obstacle.is_some();
+            lines.push(Line::Touch(Touch {
+                path,
+                at,
+                modified,
+                folder,
+                moved_from,
+                before,
+                ..common.clone()
+            }));
         }
-        let (by, call) = (event.caller.name().to_owned(), event.call_id.clone());
-        let touch = Touch {
-            path,
-            by,
-            call,
-            time: now(),
-            background: event.in_background,
-            folder,
-            moved_from,
-            before,
-        };
-        if !journal.repeats(&touch) {
-            lines.push(Line::Touch(touch));
-        }
+        stored += journal.append(&lines)?;
+        prune::account(self.folders, self.limits, stored);
+        result
     }
-    journal.append(&lines)?;
-    if saved_bytes >= PRUNE_AFTER_BYTES {
-        journal::prune(folders, limits);
+
+    /// Ends the turn before this one. If it was still open, work may be going on, so this one opens.
+    pub fn next_turn(&self, may_open: bool) -> Result<()> {
+        self.state.turn_roots.iter().try_for_each(|root| {
+            let was_open = self.watch(root, &self.state.previous_turn, |watch| {
+                let was_open = watch.is_open();
+                watch.close(Closing::Late).map(|()| was_open)
+            })?;
+            if was_open && may_open && git::is_work_tree(root) {
+                self.watch(root, &self.state.turn_id, |watch| {
+                    watch.open(&mut self.journal(watch)?)
+                })?;
+            }
+            Ok(())
+        })
     }
-    result
+
+    pub fn end_turn(&self, is_final: bool) -> Result<()> {
+        let closing = if is_final { Closing::OnTime } else { Closing::StaysOpen };
+        self.state.turn_roots.iter().try_for_each(|root| {
+            self.watch(root, &self.state.turn_id, |watch| watch.close(closing))
+        })
+    }
 }
 
-/// Knowing what the tool left is how undo later tells the agent's change from anyone else's.
-pub fn after_tool(folders: &Folders, event: &Event, state: &State) -> Result<()> {
-    // A background command has only just started.
-    if event.in_background {
-        return Ok(());
-    }
+/// Knowing what a call left is how undo later tells the agent's change from anyone else's. It is
+/// noted again, as `settled`, once the user's own hooks have had their turn at the file.
+pub fn after_calls(
+    folders: &Folders,
+    state: &State,
+    calls: &[String],
+    settled: bool,
+) -> Result<()> {
     // The user may have typed a message while the tool ran.
-    for mut journal in [&state.turn_id, &state.previous_turn]
+    let roots = || {
+        state
+            .turn_roots
+            .iter()
+            .chain([&state.project].into_iter().filter(|one| !state.turn_roots.contains(one)))
+    };
+    for (turn, root) in [&state.turn_id, &state.previous_turn]
         .into_iter()
-        .filter_map(|turn| Journal::existing(folders, &state.project, turn))
+        .flat_map(|turn| roots().map(move |root| (turn, root)))
     {
-        let left = |path: String| Line::Left { after: Snapshot::in_place(&path).0, path };
-        let lines: Vec<Line> = journal.touched_by(&event.call_id).into_iter().map(left).collect();
+        let Some(mut journal) = Journal::existing(&journal::path_of(folders, root, turn)) else {
+            continue;
+        };
+        let line = |path: String| {
+            let after = Snapshot::in_place(&path).0;
+            if settled {
+                Line::Settled(Sight::of(&path, after))
+            } else {
+                Line::Left { path, after, at: clock::instant() }
+            }
+        };
+        let is_awaited = |call: &String| state.in_flight.contains(call);
+        let lines: Vec<Line> = calls
+            .iter()
+            .flat_map(|call| journal.touched_by(call, is_awaited(call)))
+            .map(line)
+            .collect();
         if !lines.is_empty() {
-            return journal.append(&lines);
+            return journal.append(&lines).map(drop);
         }
     }
     Ok(())

@@ -1,29 +1,25 @@
-//! Checkpoints: for each turn, a journal of the files touched, what they held, and what was left.
+//! Checkpoints: for each turn, a journal of the files that changed, what they held, and who did it.
+//! `at` is in nanoseconds, to order the lines of turns that overlap. The first release had none.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::blobs::{self, Snapshot};
-use crate::config::Undo;
+use super::blobs::Snapshot;
 use crate::host::Folders;
 use crate::store::safe_name;
-use crate::sys::clock::now;
+use crate::sys::clock::{self, now};
 use crate::sys::content::fingerprint;
 use crate::sys::{files, lock};
 
 const VERSION: u32 = 1;
-/// A blob this new may belong to a journal line that is about to be written.
-const GRACE_SECONDS: u64 = 60;
-const RUNNING_SECONDS: u64 = 3600;
-/// Before an edit only this much of a journal is read, so that a long turn does not slow the hook.
-/// Missing an earlier touch merely saves a file twice.
-const RECENT_BYTES: u64 = 16 << 10;
+/// Around a call only this much of a journal is read, so that a long turn does not slow the hook.
+const RECENT_BYTES: u64 = 32 << 10;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +30,50 @@ pub enum Line {
     Left {
         path: String,
         after: Snapshot,
+        #[serde(default)]
+        at: u64,
     },
+    /// The same path once the user's own hooks have run too.
+    Settled(Sight),
+    /// The whole work tree was noted.
+    Opened {
+        at: u64,
+    },
+    /// What a path held then, if it has changed since.
+    Began {
+        path: String,
+        before: Snapshot,
+        at: u64,
+    },
+    /// What a path held when the turn was closed, or looked at.
+    Ended(Sight),
+    Closed {
+        at: u64,
+    },
+    /// A command ran where only the files that it names can be followed.
+    Blind {
+        at: u64,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Sight {
+    pub path: String,
+    pub after: Snapshot,
+    pub at: u64,
+    /// When it was last written, in seconds.
+    pub modified: Option<u64>,
+}
+
+impl Sight {
+    pub fn of(path: &str, after: Snapshot) -> Self {
+        Self {
+            path: path.to_owned(),
+            after,
+            at: clock::instant(),
+            modified: files::modified(Path::new(path)),
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -45,47 +84,106 @@ pub struct Header {
     /// `None` for the checkpoint that an undo makes.
     pub session: Option<String>,
     pub prompt: String,
-    /// The session that an undo was typed in.
+    /// The session that an undo was typed in, and the one whose turn it took back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub typed_in: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undid: Option<String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+impl Header {
+    /// `None` for an undo of the first release that was typed in a terminal.
+    pub fn owner(&self) -> Option<&String> {
+        self.session.as_ref().or(self.undid.as_ref()).or(self.typed_in.as_ref())
+    }
+}
+
+/// A call is about to change a path.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Touch {
     pub path: String,
     pub by: String,
+    /// Which of several agents of that role, and the task that it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub call: String,
     pub time: u64,
+    pub at: u64,
+    pub modified: Option<u64>,
+    /// An edit tool, whose text comes from the model and from no other file.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub typed: bool,
     /// A background command, whose end the client does not report.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "Not::not")]
     pub background: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "Not::not")]
     pub folder: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<String>,
-    /// Its contents are stored only for the turn's first touch of the path.
     pub before: Snapshot,
 }
 
 pub struct Checkpoint {
     pub header: Header,
     pub lines: Vec<Line>,
-    file: PathBuf,
+    pub file: PathBuf,
+}
+
+pub enum Stored {
+    Readable(Checkpoint),
+    /// Written by a later release, so what it needs cannot be told.
+    Newer,
+    /// Cut short before its header.
+    Headless,
 }
 
 impl Checkpoint {
+    pub fn read(file: &Path) -> Option<Stored> {
+        let bytes = fs::read(file).ok()?;
+        let (mut lines, mut header, mut is_newer) = (Vec::new(), None, false);
+        for text in bytes.split(|byte| *byte == b'\n').filter(|text| !text.is_empty()) {
+            match serde_json::from_slice(text) {
+                Ok(Line::Turn(found)) => header = header.or(Some(found)),
+                Ok(line) => lines.push(line),
+                // A line cut short by a full disk is no JSON at all.
+                Err(_) => is_newer |= serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok(),
+            }
+        }
+        Some(match header {
+            _ if is_newer => Stored::Newer,
+            Some(header) if header.version > VERSION => Stored::Newer,
+            Some(header) => Stored::Readable(Self { header, lines, file: file.to_owned() }),
+            None => Stored::Headless,
+        })
+    }
+
     pub fn touches(&self) -> impl Iterator<Item = &Touch> {
         self.lines
             .iter()
             .filter_map(|line| if let Line::Touch(touch) = line { Some(touch) } else { None })
     }
 
+    /// In seconds.
     pub fn last_touched(&self) -> u64 {
-        self.touches().map(|touch| touch.time).max().unwrap_or_default()
+        self.touches()
+            .map(|touch| touch.time.max(touch.at / clock::SECOND))
+            .fold(self.header.time, u64::max)
+    }
+
+    /// The saved contents that it refers to, with their sizes.
+    pub fn blobs(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.lines.iter().filter_map(|line| match line {
+            Line::Touch(Touch { before, .. }) | Line::Began { before, .. } => before.blob(),
+            _ => None,
+        })
     }
 
     /// Takes the journal out of the hook's reach, so that an agent still at work begins a new one.
-    pub fn close(&self) -> io::Result<()> {
+    pub fn retire(&self) -> io::Result<()> {
+        files::remove(&baseline_of(&self.file)).map_err(io::Error::other)?;
         fs::rename(
             &self.file,
             self.file.with_file_name(format!("{}.closed.jsonl", self.header.number)),
@@ -97,199 +195,150 @@ pub fn project_folder(folders: &Folders, project: &str) -> PathBuf {
     folders.own("undo/projects").join(fingerprint(project.as_bytes()))
 }
 
+pub fn path_of(folders: &Folders, project: &str, turn: &str) -> PathBuf {
+    project_folder(folders, project).join(safe_name(turn) + ".jsonl")
+}
+
+/// Beside the journal of a turn that is open: the work tree as it was, or nothing where there is none.
+pub fn baseline_of(journal: &Path) -> PathBuf {
+    journal.with_extension("base")
+}
+
+pub fn journals_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    files::entries(folder)
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|one| one == "jsonl"))
+}
+
+/// A project's checkpoints, oldest first.
+pub fn read_folder(folder: &Path) -> Vec<Checkpoint> {
+    let readable = |file: PathBuf| {
+        if let Stored::Readable(one) = Checkpoint::read(&file)? { Some(one) } else { None }
+    };
+    let mut checkpoints: Vec<Checkpoint> = journals_in(folder).filter_map(readable).collect();
+    checkpoints.sort_by_key(|checkpoint| checkpoint.header.number);
+    checkpoints
+}
+
+/// The number that the project's latest checkpoint was given.
+pub fn last_number(folder: &Path) -> Option<u64> {
+    files::read_text(&folder.join("last")).ok()??.trim().parse().ok()
+}
+
 /// One turn's journal, open for appending.
 pub struct Journal {
     file: File,
+    path: PathBuf,
+    /// The end of the file, or all of it if `is_whole`.
     text: Vec<u8>,
-    /// Whether `text` is only the end of the file.
-    is_cut: bool,
-    folder: PathBuf,
+    is_whole: bool,
 }
 
 impl Journal {
-    pub fn create(folders: &Folders, project: &str, turn: &str) -> Result<Self> {
-        let open = |path: &Path| {
-            files::open_private(path, OpenOptions::new().read(true).append(true).create(true))
-        };
-        Self::read(folders, project, turn, open, RECENT_BYTES)
+    pub fn create(path: &Path) -> Result<Self> {
+        let file =
+            files::open_private(path, OpenOptions::new().read(true).append(true).create(true));
+        file.and_then(|file| Self::read(file, path, RECENT_BYTES))
             .context("cannot open the turn's checkpoint")
     }
 
-    pub fn existing(folders: &Folders, project: &str, turn: &str) -> Option<Self> {
-        let open = |path: &Path| OpenOptions::new().read(true).append(true).open(path);
-        Self::read(folders, project, turn, open, u64::MAX).ok()
-    }
-
-    fn read(
-        folders: &Folders,
-        project: &str,
-        turn: &str,
-        open: fn(&Path) -> io::Result<File>,
-        most: u64,
-    ) -> io::Result<Self> {
-        let folder = project_folder(folders, project);
-        let mut file = open(&folder.join(safe_name(turn) + ".jsonl"))?;
-        let length = file.metadata()?.len();
-        let is_cut = length > most;
-        if is_cut {
-            file.seek(SeekFrom::Start(length - most))?;
+    /// With a header for this turn.
+    pub fn of_turn(path: &Path, session: &str, prompt: &str) -> Result<Self> {
+        let journal = Self::create(path)?;
+        if journal.has_header() {
+            return Ok(journal);
         }
-        Ok(Self { text: files::read_rest(&mut file, length.min(most))?, is_cut, file, folder })
+        // Or calls that start together would each take a number.
+        lock::acquire(&journal.file, lock::HOOK_WAIT)?;
+        let mut journal = Self::read(journal.file, path, RECENT_BYTES)?;
+        if !journal.has_header() {
+            let header =
+                Header { session: Some(session.to_owned()), ..journal.next_header(prompt)? };
+            journal.append(&[Line::Turn(header)])?;
+        }
+        journal.file.unlock()?;
+        Ok(journal)
     }
 
-    /// The lines that hold `"key":"value"`. Searching the text spares parsing every line on every call.
-    fn lines_with(&self, key: &str, value: &str) -> impl Iterator<Item = &[u8]> {
-        let finder = memmem::Finder::new(&format!("\"{key}\":{}", serde_json::Value::from(value)))
-            .into_owned();
-        let mut from = 0;
-        std::iter::from_fn(move || {
-            let at = from + finder.find(&self.text[from..])?;
-            from = memchr::memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |end| at + end);
-            Some(
-                &self.text[memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |end| end + 1)..from],
-            )
+    pub fn existing(path: &Path) -> Option<Self> {
+        Self::read(OpenOptions::new().read(true).append(true).open(path).ok()?, path, RECENT_BYTES)
+            .ok()
+    }
+
+    fn read(mut file: File, path: &Path, most: u64) -> io::Result<Self> {
+        let length = file.metadata()?.len();
+        file.seek(SeekFrom::Start(length.saturating_sub(most)))?;
+        Ok(Self {
+            text: files::read_rest(&mut file, length.min(most))?,
+            is_whole: length <= most,
+            file,
+            path: path.to_owned(),
         })
     }
 
-    /// A line cut short by a full disk does not count.
-    pub fn has_touched(&self, path: &str) -> bool {
-        self.lines_with("path", path).any(|line| line.ends_with(b"}}}"))
+    fn has_header(&self) -> bool {
+        let is_header = |line: &[u8]| line.starts_with(b"{\"turn\":{") && line.ends_with(b"}}");
+        !self.is_whole || self.text.split(|byte| *byte == b'\n').any(is_header)
     }
 
-    /// Whether the journal already ends, for this path, with this very touch, as after a retry.
-    pub fn repeats(&self, touch: &Touch) -> bool {
-        let last = self
-            .lines_with("path", &touch.path)
-            .last()
-            .and_then(|line| serde_json::from_slice(line).ok());
-        matches!(last, Some(Line::Touch(last)) if (&last.call, &last.by, &last.before) == (&touch.call, &touch.by, &touch.before))
-    }
-
-    pub fn touched_by(&self, call: &str) -> BTreeSet<String> {
-        let path = |line| {
-            if let Ok(Line::Touch(touch)) = serde_json::from_slice(line) {
+    /// The paths that a call touched. Searching the text spares parsing every line on every call.
+    pub fn touched_by(&mut self, call: &str, must_be_here: bool) -> Vec<String> {
+        let mark = format!("\"call\":{}", serde_json::Value::from(call));
+        let first = memmem::find(&self.text, mark.as_bytes());
+        // Its lines may begin before what was read.
+        if !self.is_whole && first.map_or(must_be_here, |at| at < 8 << 10) {
+            self.text = fs::read(&self.path).unwrap_or_default();
+            self.is_whole = true;
+        }
+        let path = |at: usize| {
+            let start = memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |end| end + 1);
+            let end = at + memchr::memchr(b'\n', &self.text[at..])?;
+            if let Ok(Line::Touch(touch)) = serde_json::from_slice(&self.text[start..end]) {
                 Some(touch.path)
             } else {
                 None
             }
         };
-        self.lines_with("call", call).filter_map(path).collect()
-    }
-
-    pub fn has_header(&self) -> bool {
-        self.is_cut || memmem::find(&self.text, b"{\"turn\":{").is_some()
+        let mut paths: Vec<String> =
+            memmem::find_iter(&self.text, mark.as_bytes()).filter_map(path).collect();
+        paths.sort();
+        paths.dedup();
+        paths
     }
 
     /// A header with the project's next number.
-    pub fn next_header(&self, session: Option<&str>, prompt: &str) -> Result<Header> {
-        let mut counter = files::open_private(
-            &self.folder.join("last"),
-            OpenOptions::new().read(true).write(true).create(true),
-        )?;
+    pub fn next_header(&self, prompt: &str) -> Result<Header> {
+        let folder = self.path.parent().context("the journal has no folder")?;
+        let counter =
+            files::open_private(&folder.join("last"), OpenOptions::new().write(true).create(true))?;
         lock::acquire(&counter, lock::HOOK_WAIT)?;
-        let stored =
-            String::from_utf8_lossy(&files::read_rest(&mut counter, 32)?).trim().parse().ok();
-        let last: u64 = stored.unwrap_or_else(|| {
-            read_folder(&self.folder).last().map_or(0, |latest| latest.header.number)
-        });
-        files::overwrite(&counter, format!("{:<20}", last + 1).as_bytes())?;
+        let stored = || read_folder(folder).last().map_or(0, |latest| latest.header.number);
+        let number = last_number(folder).unwrap_or_else(stored) + 1;
+        files::overwrite(&counter, format!("{number:<20}").as_bytes())?;
         Ok(Header {
             version: VERSION,
-            number: last + 1,
+            number,
             time: now(),
-            session: session.map(str::to_owned),
             prompt: prompt.to_owned(),
-            typed_in: None,
+            ..Header::default()
         })
     }
 
-    pub fn append(&mut self, lines: &[Line]) -> Result<()> {
+    /// Returns how many bytes it wrote.
+    pub fn append(&mut self, lines: &[Line]) -> Result<u64> {
         // A line cut short by a full disk must not swallow the next one.
-        let mut bytes = if self.text.last().is_some_and(|last| *last != b'\n') {
-            vec![b'\n']
-        } else {
-            Vec::new()
-        };
+        let mut bytes =
+            Vec::from_iter(self.text.last().filter(|last| **last != b'\n').map(|_| b'\n'));
         for line in lines {
             serde_json::to_writer(&mut bytes, line)?;
             bytes.push(b'\n');
         }
-        self.file.write_all(&bytes).context("cannot write the checkpoint")
+        self.file.write_all(&bytes).context("cannot write the checkpoint")?;
+        self.text.extend(bytes.last());
+        Ok(bytes.len() as u64)
     }
 
     pub fn sync(&self) -> Result<()> {
         Ok(self.file.sync_all()?)
-    }
-}
-
-/// A project's checkpoints, oldest first.
-pub fn read_folder(folder: &Path) -> Vec<Checkpoint> {
-    let read = |file: PathBuf| {
-        let bytes = fs::read(&file).ok()?;
-        let lines: Vec<Line> = bytes
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice(line).ok())
-            .collect();
-        let header = lines.iter().find_map(|line| {
-            if let Line::Turn(header) = line { Some(header.clone()) } else { None }
-        })?;
-        (header.version <= VERSION).then_some(Checkpoint { header, lines, file })
-    };
-    let mut checkpoints: Vec<Checkpoint> =
-        files::entries(folder).filter_map(|entry| read(entry.path())).collect();
-    checkpoints.sort_by_key(|checkpoint| checkpoint.header.number);
-    checkpoints
-}
-
-/// Drops checkpoints past the age limit, then the oldest until the rest fit the size limit.
-/// The latest turn, one that may still be running, and an undo's checkpoint are never dropped to make room.
-pub fn prune(folders: &Folders, limits: &Undo) {
-    let mut all: Vec<Checkpoint> = files::entries(&folders.own("undo/projects"))
-        .flat_map(|project| read_folder(&project.path()))
-        .collect();
-    all.sort_by_key(|checkpoint| {
-        std::cmp::Reverse((checkpoint.header.time, checkpoint.header.number))
-    });
-    let (mut kept, mut dropped) = (BTreeSet::new(), BTreeSet::new());
-    let (mut used, mut sessions) = (0, BTreeSet::new());
-    for (rank, checkpoint) in all.iter().enumerate() {
-        let mut seen = BTreeSet::new();
-        let saved =
-            checkpoint.touches().filter(|touch| seen.insert(&touch.path)).filter_map(|touch| {
-                match &touch.before {
-                    Snapshot::File { blob, size, .. } if !kept.contains(blob) => {
-                        Some((blob.clone(), *size))
-                    }
-                    _ => None,
-                }
-            });
-        let saved: BTreeSet<(String, u64)> = saved.collect();
-        used += saved.iter().map(|(_, size)| size).sum::<u64>();
-        let too_old = checkpoint.header.time + limits.max_days * 24 * 3600 < now();
-        let since = checkpoint.last_touched();
-        let may_be_running =
-            sessions.insert(&checkpoint.header.session) && since + RUNNING_SECONDS > now();
-        let is_spared = rank == 0 || may_be_running || checkpoint.header.session.is_none();
-        let no_room = used > limits.max_mb << 20 && !is_spared;
-        let gone = (too_old || no_room) && fs::remove_file(&checkpoint.file).is_ok();
-
-        for (blob, _) in saved {
-            if gone {
-                dropped.insert((blob, since))
-            } else {
-                kept.insert(blob)
-            };
-        }
-    }
-    for entry in files::entries(&blobs::folder(folders)) {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let written = files::modified(&entry.path()).unwrap_or_default();
-        let last_wanted = dropped.range((name.clone(), 0)..=(name.clone(), u64::MAX)).next_back();
-        if !kept.contains(&name)
-            && (written + GRACE_SECONDS < now()
-                || last_wanted.is_some_and(|(_, time)| written <= *time))
-        {
-            _ = fs::remove_file(entry.path());
-        }
     }
 }

@@ -1,31 +1,60 @@
-//! What taking some turns back would do to each path, and what stands in the way.
+//! What taking some changes back would do to each path, and how sure the user must be.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::History;
-use crate::sys::files;
-use crate::undo::blobs::{self, Snapshot};
-use crate::undo::journal::{Checkpoint, Line, Touch};
+use super::blobs::{self, HardLink, Snapshot};
+use super::history::Scope;
+use super::holds;
+use super::timeline::{Call, Change};
+use crate::sys::content::fingerprint;
+use crate::sys::{files, paths};
 
-/// With no word of what a call left, a change this soon after it is taken to be the call's.
-const UNCONFIRMED_SECONDS: u64 = 600;
-const SOMEONE_ELSE: &str = "changed since, by you or a program";
+/// What it takes to restore a path.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Needs {
+    /// A call named it.
+    Yes,
+    /// Something unknown changed it during the turn, which could be the user.
+    SecondYes,
+    /// It was changed after the turn, or by another session.
+    Force,
+    Impossible,
+}
+
+const UNKNOWN: &str = "changed during the turn, by a script, a tool or you";
+const SINCE: &str = "changed since, by you or a program";
+const OTHER_SESSION: &str = "changed by another session";
 
 pub struct Step {
     pub path: String,
     pub target: Snapshot,
     pub present: Snapshot,
-    /// Why the path cannot be restored at all.
-    pub obstacle: Option<String>,
-    /// Who else has changed it, so that restoring it needs `--force`.
-    pub conflict: Option<&'static str>,
-    /// Where the file was moved from, at any remove. Replacing it is safe only if those come back.
-    moved_from: BTreeSet<String>,
+    pub needs: Needs,
+    /// Why it needs more than a yes.
+    pub why: String,
+    /// The contents, where they are a merge that keeps other changes to the file.
+    pub merged: Option<Vec<u8>>,
+    pub(super) origin: Origin,
+}
+
+/// How the path came to be as it is.
+#[derive(Default)]
+pub(super) struct Origin {
+    pub calls: BTreeSet<String>,
+    /// Only edit tools wrote it, so it holds nothing of another file's.
+    pub is_typed: bool,
+    pub has_unknown_part: bool,
+    /// It stands for files that are not followed one by one, such as an ignored folder's.
+    pub is_bulk: bool,
+    /// The changes to take back removed it, or made it into something else entirely.
+    pub was_removed: bool,
+    pub moved_from: BTreeSet<String>,
     /// The files that must be deleted to make room for it.
-    in_the_way: Vec<String>,
+    pub in_the_way: Vec<String>,
+    pub is_selected: bool,
 }
 
 impl Step {
@@ -35,129 +64,233 @@ impl Step {
             .iter()
             .all(|one| matches!(one, Snapshot::Folder { .. } | Snapshot::Absent))
     }
+
+    /// Nothing is to be done, but what it held on the way may now be in another file.
+    pub(super) fn is_idle(&self) -> bool {
+        self.target == self.present && !self.target.is_uncovered()
+    }
+
+    pub(super) fn raise(&mut self, needs: Needs, why: &str) -> bool {
+        let is_more = needs > self.needs;
+        if is_more {
+            (self.needs, self.why) = (needs, why.to_owned());
+        }
+        is_more
+    }
 }
 
-/// One path, followed through the turns.
-struct Trail<'h> {
-    first: &'h Touch,
-    /// What it may hold if only these turns have changed it.
-    expected: Vec<&'h Snapshot>,
-    /// The last touch, if the client never said what it left.
-    unconfirmed: Option<&'h Touch>,
-    conflict: Option<&'static str>,
-    moved_from: BTreeSet<String>,
-}
-
-impl History {
-    /// A step for each path that is not as it was before the first of `turns`, in path order.
-    pub fn steps(&self, turns: &[Checkpoint]) -> Vec<Step> {
-        let mut steps: Vec<Step> =
-            self.trails(turns).values().filter_map(|trail| self.step(trail)).collect();
-        let all: Vec<String> = steps
+impl Scope<'_> {
+    /// A step for each path that is not as it was before, in path order.
+    pub fn steps(&self) -> Vec<Step> {
+        let paths = self.paths(self.turns.iter().chain(&self.others));
+        let mut steps: Vec<Step> = paths.into_iter().filter_map(|path| self.step(path)).collect();
+        holds::spread(&mut steps);
+        steps.retain(|step| step.origin.is_selected && !step.is_idle());
+        let going: Vec<(String, Needs)> = steps
             .iter()
             .filter(|step| !step.is_only_a_folder())
-            .map(|step| step.path.clone())
+            .map(|step| (step.path.clone(), step.needs))
             .collect();
         // A new folder stays for as long as it holds somebody else's file.
         steps.retain(|step| {
+            let goes = |file: String| going.binary_search_by(|(path, _)| path.cmp(&file)).is_ok();
             !(step.is_only_a_folder() && step.target == Snapshot::Absent)
-                || files_in(&step.path).all(|file| all.binary_search(&file).is_ok())
+                || files_in(&step.path).all(goes)
         });
-        // What holds up one step holds up those that depend on it, and those that depend on them.
-        while hold_up_dependents(&mut steps) {}
         steps
     }
 
-    fn trails<'h>(&self, turns: &'h [Checkpoint]) -> BTreeMap<&'h str, Trail<'h>> {
-        let of_agents = self.checkpoints.iter().filter(|one| one.header.session.is_some());
-        let calls_get_confirmed =
-            of_agents.flat_map(|one| &one.lines).any(|line| matches!(line, Line::Left { .. }));
-        let session = turns.iter().find_map(|turn| turn.header.session.as_ref());
-        let mut trails: BTreeMap<&str, Trail> = BTreeMap::new();
-        for (turn, line) in
-            turns.iter().flat_map(|turn| turn.lines.iter().map(move |line| (turn, line)))
-        {
-            match line {
-                Line::Touch(touch) => {
-                    let new = Trail {
-                        first: touch,
-                        expected: vec![&touch.before],
-                        unconfirmed: None,
-                        conflict: None,
-                        moved_from: BTreeSet::new(),
-                    };
-                    let source = touch.moved_from.as_deref().and_then(|from| trails.get(from));
-                    let further =
-                        source.map(|source| source.moved_from.clone()).unwrap_or_default();
-                    let trail = trails.entry(&touch.path).or_insert(new);
-                    trail.moved_from.extend(further.into_iter().chain(touch.moved_from.clone()));
-                    if turn.header.session.as_ref().is_some_and(|own| Some(own) != session) {
-                        trail.conflict = Some("changed by another session");
-                    } else if !trail.expected.contains(&&touch.before)
-                        && trail.unconfirmed.is_none()
-                    {
-                        trail.conflict.get_or_insert(SOMEONE_ELSE);
-                    }
-                    trail.expected = vec![&touch.before];
-                    // Where calls get confirmed, one that was not was refused and changed nothing.
-                    trail.unconfirmed =
-                        Some(touch).filter(|touch| touch.background || !calls_get_confirmed);
-                }
-                Line::Left { path, after } => {
-                    if let Some(trail) = trails.get_mut(path.as_str()) {
-                        // A killed undo may not have got as far as this file.
-                        trail.expected.truncate(usize::from(turn.header.session.is_none()));
-                        trail.expected.push(after);
-                        trail.unconfirmed = None;
-                    }
-                }
-                Line::Turn(_) => {}
+    fn is_chosen(&self, change: &Change) -> bool {
+        match change.by {
+            Some((turn, touch)) => {
+                self.turns.binary_search(&turn).is_ok() && self.is_by_agent(touch)
+            }
+            None => {
+                self.request.agent.is_none()
+                    && self.turns.iter().any(|turn| self.is_of(*turn, change))
             }
         }
-        trails
     }
 
-    fn step(&self, trail: &Trail) -> Option<Step> {
-        let Touch { path, before: target, .. } = trail.first;
-        let (present, _) = Snapshot::in_place(path);
-        let obstacle = match (target, &present) {
+    /// Not ours to take back unasked, but worth showing.
+    fn is_flagged(&self, change: &Change) -> bool {
+        let is_ours = |(turn, _): Call| self.turns.contains(&turn);
+        let is_concurrent = |call @ (turn, _): Call| {
+            !is_ours(call)
+                && self.checkpoint(turn).header.session.is_some()
+                && self.turns.iter().any(|own| self.happened_during(*own, change))
+        };
+        self.request.agent.is_none()
+            && (change.suspect.is_some_and(is_ours)
+                || change.by.is_some_and(is_concurrent)
+                || self.others.iter().any(|turn| self.is_of(*turn, change)))
+    }
+
+    /// Why a change that is not chosen stands in the way.
+    fn objection(&self, change: &Change) -> String {
+        let Some((turn, touch)) = change.by else { return SINCE.to_owned() };
+        let header = &self.checkpoint(turn).header;
+        if header.owner().is_some() && header.owner() != self.first().header.owner() {
+            OTHER_SESSION.to_owned()
+        } else if self.turns.contains(&turn) {
+            format!("{} changed the same lines", touch.by)
+        } else {
+            format!("turn {} changed the same lines", header.number)
+        }
+    }
+
+    fn step(&self, path: &str) -> Option<Step> {
+        let (all, present) = self.timelines.of(path);
+        // By its number, a turn means the state before it. Otherwise, what came before our change stays.
+        let first_chosen = all.iter().position(|change| self.is_chosen(change));
+        let is_later_turns =
+            |change: &Change| self.others.iter().any(|turn| self.is_of(*turn, change));
+        let first = first_chosen.into_iter().chain(all.iter().position(is_later_turns)).min();
+        let changes =
+            &all[first.or_else(|| all.iter().position(|change| self.is_flagged(change)))?..];
+        let mut step = Step {
+            path: path.to_owned(),
+            target: present.clone(),
+            present,
+            needs: Needs::Yes,
+            why: String::new(),
+            merged: None,
+            origin: self.origin(path, changes),
+        };
+        let mut kept: Vec<&Change> = Vec::new();
+        for change in changes.iter().rev() {
+            if !self.is_chosen(change) {
+                kept.push(change);
+            } else if !self.take_back(&mut step, change, &kept) {
+                step.raise(
+                    Needs::Force,
+                    &kept.first().map_or_else(|| SINCE.to_owned(), |one| self.objection(one)),
+                );
+            } else if change.by.is_none() {
+                step.raise(Needs::SecondYes, UNKNOWN);
+            }
+        }
+        if !self.is_chosen(&changes[0]) {
+            step.raise(Needs::Force, &self.objection(&changes[0]));
+        }
+        if step.needs == Needs::Force {
+            (step.target, step.merged) = (changes[0].from.clone(), None);
+        }
+        if step.is_only_a_folder() && step.needs == Needs::Force && first_chosen.is_some() {
+            step.needs = Needs::Yes;
+        }
+        self.check(&mut step);
+        Some(step)
+    }
+
+    /// Reverses one change in the step's target, past the later changes that are `kept`.
+    fn take_back(&self, step: &mut Step, change: &Change, kept: &[&Change]) -> bool {
+        if step.target == change.to || step.target.is_uncovered() {
+            (step.target, step.merged) = (change.from.clone(), None);
+            return true;
+        }
+        let is_partial = self.request.only || self.request.agent.is_some();
+        let is_own_sessions =
+            |kept: &&Change| kept.by.is_some() && self.objection(kept) != OTHER_SESSION;
+        if step.target == change.from || !is_partial || !kept.iter().all(is_own_sessions) {
+            return step.target == change.from && kept.iter().all(|one| one.by.is_some());
+        }
+        let load =
+            |snapshot: &Snapshot| blobs::load(&self.history.folders, snapshot.blob()?.0).ok();
+        let ours = step
+            .merged
+            .clone()
+            .or_else(|| (step.target == step.present).then(|| Snapshot::in_place(&step.path).1))
+            .or_else(|| load(&step.target));
+        let (Some(base), Some(ours), Some(theirs), Snapshot::File { mode, .. }) =
+            (load(&change.to), ours, load(&change.from), &step.target)
+        else {
+            return false;
+        };
+        let Some(merged) =
+            diffy::merge_bytes(&base, &ours, &theirs).ok().filter(|bytes| !bytes.contains(&0))
+        else {
+            return false;
+        };
+        let inode =
+            if let Snapshot::File { inode, .. } = change.from { inode } else { HardLink(None) };
+        step.target = Snapshot::File {
+            blob: fingerprint(&merged),
+            mode: *mode,
+            size: merged.len() as u64,
+            inode,
+        };
+        step.merged = Some(merged);
+        true
+    }
+
+    fn origin(&self, path: &str, changes: &[Change]) -> Origin {
+        let calls = || {
+            changes.iter().filter_map(|change| change.by.or(change.suspect)).map(|(_, touch)| touch)
+        };
+        let removes = |change: &Change| {
+            self.is_chosen(change)
+                && (change.to == Snapshot::Absent
+                    || (change.from.is_uncovered() && !change.to.is_uncovered()))
+        };
+        let wanted = &self.request.paths;
+        Origin {
+            calls: calls().map(|touch| touch.call.clone()).collect(),
+            is_typed: changes.iter().all(|change| {
+                change.by.is_some_and(|(_, touch)| touch.typed) && change.to != Snapshot::Absent
+            }),
+            has_unknown_part: changes.iter().any(|change| change.by.is_none()),
+            is_bulk: calls().any(|touch| touch.folder),
+            was_removed: changes.iter().any(removes)
+                || calls().any(|touch| touch.folder && touch.before.is_uncovered()),
+            moved_from: calls().filter_map(|touch| touch.moved_from.clone()).collect(),
+            in_the_way: Vec::new(),
+            is_selected: wanted.is_empty() || wanted.iter().any(|one| paths::is_within(one, path)),
+        }
+    }
+
+    /// Finds what makes a step impossible, or has to go first.
+    fn check(&self, step: &mut Step) {
+        let obstacle = match (&step.target, &step.present) {
+            _ if step.is_idle() => return,
             (Snapshot::Uncovered { why }, _) => Some(why.clone()),
-            _ if *target == present => return None,
             (_, Snapshot::Uncovered { why }) => {
                 Some(format!("it is now {why}, so it cannot be saved first"))
             }
-            (Snapshot::File { blob, .. }, _) => {
-                blobs::load(&self.folders, blob).err().map(|error| error.to_string())
+            _ if !step.origin.is_selected => Some("not asked for".to_owned()),
+            (Snapshot::File { blob, .. }, _) if step.merged.is_none() => {
+                blobs::load(&self.history.folders, blob).err().map(|error| error.to_string())
             }
             _ => None,
         };
-        let mut in_the_way: Vec<String> = files::blocking_ancestor(Path::new(path))
-            .map(|file| file.to_string_lossy().into_owned())
-            .into_iter()
-            .collect();
+        obstacle.into_iter().for_each(|why| _ = step.raise(Needs::Impossible, &why));
+        let in_the_way = &mut step.origin.in_the_way;
+        in_the_way.extend(
+            files::blocking_ancestor(Path::new(&step.path))
+                .map(|file| file.to_string_lossy().into_owned()),
+        );
         if matches!(
-            (target, &present),
+            (&step.target, &step.present),
             (Snapshot::File { .. } | Snapshot::Link { .. }, Snapshot::Folder { .. })
         ) {
-            in_the_way.extend(files_in(path));
+            in_the_way.extend(files_in(&step.path));
         }
-        let soon_after = |touch: &Touch| {
-            files::modified(Path::new(path))
-                .is_none_or(|changed| changed <= touch.time + UNCONFIRMED_SECONDS)
+    }
+
+    /// A step's file as it was and as it is, for showing. A link shows as its target.
+    pub fn contents(&self, step: &Step) -> anyhow::Result<[Option<Vec<u8>>; 2]> {
+        let shown = |snapshot: &Snapshot, bytes: Vec<u8>| match snapshot {
+            Snapshot::File { .. } => Some(bytes),
+            Snapshot::Link { target } => {
+                Some(format!("symlink to {}\n", target.display()).into_bytes())
+            }
+            _ => None,
         };
-        let is_ours = trail.expected.contains(&&present)
-            || trail.unconfirmed.is_some_and(soon_after)
-            || matches!(present, Snapshot::Folder { .. });
-        let conflict = trail.conflict.or((!is_ours).then_some(SOMEONE_ELSE));
-        Some(Step {
-            path: path.clone(),
-            target: target.clone(),
-            present,
-            obstacle,
-            conflict,
-            moved_from: trail.moved_from.clone(),
-            in_the_way,
-        })
+        let saved = match (&step.merged, step.target.blob()) {
+            (None, Some((blob, _))) => blobs::load(&self.history.folders, blob)?,
+            (merged, _) => merged.clone().unwrap_or_default(),
+        };
+        Ok([shown(&step.target, saved), shown(&step.present, Snapshot::in_place(&step.path).1)])
     }
 }
 
@@ -166,34 +299,4 @@ fn files_in(folder: &str) -> impl Iterator<Item = String> {
     entries
         .filter(|entry| !entry.file_type().is_dir())
         .map(|entry| entry.path().to_string_lossy().into_owned())
-}
-
-/// Returns whether any step was newly held up.
-fn hold_up_dependents(steps: &mut [Step]) -> bool {
-    let mut changed = false;
-    for at in 0..steps.len() {
-        let find = |path: &String| {
-            steps.binary_search_by(|step| step.path.cmp(path)).ok().map(|at| &steps[at])
-        };
-        let step = &steps[at];
-        let sources = || step.moved_from.iter().filter_map(find);
-        let obstacle = if sources().any(|source| source.obstacle.is_some()) {
-            Some("it was moved here from a place that cannot be restored")
-        } else {
-            step.in_the_way
-                .iter()
-                .any(|path| find(path).is_none_or(|other| other.obstacle.is_some()))
-                .then_some("another file is in its way")
-        };
-        let conflict = sources()
-            .chain(step.in_the_way.iter().filter_map(find))
-            .any(|other| other.conflict.is_some());
-        let step = &mut steps[at];
-        changed |= (obstacle.is_some() && step.obstacle.is_none())
-            || (conflict && step.conflict.is_none());
-        step.obstacle = step.obstacle.take().or(obstacle.map(str::to_owned));
-        step.conflict =
-            step.conflict.or(conflict.then_some("it depends on a file that was changed since"));
-    }
-    changed
 }

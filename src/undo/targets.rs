@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::git;
 use crate::gate::Facts;
 use crate::shell::{Analysis, Change, Means};
-use crate::sys::{paths, process};
+use crate::sys::paths;
 
 /// Copying more would hold up the tool for seconds.
 pub const MOST_FILES: usize = 1000;
@@ -23,12 +23,13 @@ pub struct Target {
     pub alias: Option<String>,
 }
 
-pub fn any(analysis: &Analysis) -> bool {
-    analysis.effects.iter().any(|effect| effect.reached && effect.change.paths().next().is_some())
-}
-
-pub fn of(analysis: &Analysis, facts: &dyn Facts) -> BTreeMap<String, Target> {
-    let mut finder = Finder { facts, found: BTreeMap::new(), copies: Vec::new() };
+/// With `git_root`, what git ignores there is left out, unless a command names a few such files.
+pub fn of(
+    analysis: &Analysis,
+    facts: &dyn Facts,
+    git_root: Option<&str>,
+) -> BTreeMap<String, Target> {
+    let mut finder = Finder { facts, found: BTreeMap::new(), copies: Vec::new(), git_root };
     for effect in analysis.effects.iter().filter(|effect| effect.reached) {
         if finder.found.len() > 4 * MOST_FILES {
             finder.give_up("other files", "too much changed in one call");
@@ -36,11 +37,37 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts) -> BTreeMap<String, Target> {
         }
         finder.change(&effect.change);
     }
-    finder.found
+    let mut found = finder.found;
+    found.retain(|path, _| !path.contains("/.git/"));
+    for (_, target) in found.iter_mut().filter(|(path, _)| path.ends_with("/.git")) {
+        target.obstacle = Some("a repository is never saved");
+    }
+    git_root.into_iter().for_each(|root| leave_to_git(root, &mut found));
+    found
+}
+
+fn leave_to_git(root: &str, found: &mut BTreeMap<String, Target>) {
+    const FEW: usize = 4;
+    let is_inside = |path: &str| paths::is_within(root, path);
+    let is_bulk = found.len() > FEW || found.keys().any(|path| is_real_folder(path));
+    let asked =
+        found.keys().map(String::as_str).filter(|path| is_inside(path) && !path.ends_with("/.git"));
+    let ignored = is_bulk.then(|| git::ignored(root, asked).ok()).flatten().unwrap_or_default();
+    found.retain(|path, target| {
+        let is_ignored = ignored.contains(path);
+        // The note of the whole work tree covers what this call cannot.
+        let is_covered =
+            target.obstacle.is_some() && !is_ignored && is_inside(path) && !path.ends_with("/.git");
+        if is_ignored {
+            target.obstacle = Some("ignored by git");
+        }
+        !is_covered && !ignored.contains(paths::parent(path))
+    });
 }
 
 struct Finder<'a> {
     facts: &'a dyn Facts,
+    git_root: Option<&'a str>,
     found: BTreeMap<String, Target>,
     /// The source and target of each folder that the call has copied or moved so far.
     copies: Vec<(String, String)>,
@@ -50,7 +77,10 @@ impl Finder<'_> {
     fn change(&mut self, change: &Change) {
         for path in change.paths().filter(|path| path.known().is_none()) {
             // `mktemp` names are nobody's work.
-            if !path.is_made_up() && !matches!(change, Change::MakeFolder { .. }) {
+            let is_covered = self
+                .git_root
+                .is_some_and(|root| path.below(root).is_some() || path.start().is_empty());
+            if !path.is_made_up() && !is_covered && !matches!(change, Change::MakeFolder { .. }) {
                 self.give_up(&path.to_string(), "the command does not name the files");
             }
         }
@@ -138,18 +168,20 @@ impl Finder<'_> {
     fn tree(&mut self, source: &str, place: &str, through_link: bool) {
         if !is_real_folder(source) {
             self.file(place, through_link);
-        } else if !self.add_all(WalkDir::new(source).into_iter().flatten(), source, place) {
+        } else if !self.add_all(walk(source), source, place) {
             self.give_up(place, "a folder with too many files");
         }
     }
 
     /// A folder whose files change where they are. Restoring `.git` would take back commits.
     fn working_tree(&mut self, folder: &str) {
-        let entries =
-            WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
-        if !self.add_all(entries.flatten(), folder, folder) {
+        let entries = walk(folder).filter(|entry| entry.file_name() != ".git");
+        if !self.add_all(entries, folder, folder) {
             self.give_up(folder, "too many files, so only uncommitted ones were saved");
-            uncommitted(folder).iter().take(MOST_FILES).for_each(|path| self.file(path, false));
+            git::uncommitted(folder)
+                .iter()
+                .take(MOST_FILES)
+                .for_each(|path| self.file(path, false));
         }
     }
 
@@ -183,29 +215,13 @@ fn rebased(path: &str, old: &str, new: &str) -> Option<String> {
     paths::below(old, path).map(|rest| paths::normalize(&paths::join(new, rest)))
 }
 
-fn is_real_folder(path: &str) -> bool {
-    Path::new(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+/// Everything in a folder, except what is inside a `.git`.
+fn walk(folder: &str) -> impl Iterator<Item = DirEntry> {
+    let is_outside_git =
+        |entry: &DirEntry| entry.path().parent().is_none_or(|above| !above.ends_with(".git"));
+    WalkDir::new(folder).into_iter().filter_entry(is_outside_git).flatten()
 }
 
-/// The files under `folder` whose contents git could not bring back.
-fn uncommitted(folder: &str) -> Vec<String> {
-    let mut git = Command::new("git");
-    git.current_dir(folder).args([
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "diff.autoRefreshIndex=false",
-        "diff",
-        "--name-only",
-        "-z",
-        "--relative",
-        "--no-renames",
-        "--ignore-submodules",
-        "HEAD",
-    ]);
-    let names = process::output(&mut git, b"").map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&names)
-        .split_terminator('\0')
-        .map(|name| paths::join(folder, name))
-        .collect()
+fn is_real_folder(path: &str) -> bool {
+    Path::new(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }

@@ -8,7 +8,7 @@ mod claude;
 mod claude_rig;
 mod codex;
 mod codex_rig;
-mod git;
 mod scripts;
 mod spending;
 mod terminal;
+mod undo;

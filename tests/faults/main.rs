@@ -127,7 +127,7 @@ fn the_disk_fills_at_each_write() {
 
 #[test]
 fn a_killed_undo_is_taken_back_by_another() {
-    for nth in 1..=2 {
+    for nth in 1..=3 {
         let home = scenarios::edited_project();
         let before = home.tree("");
         let inject = format!("inject=?rename,?renameat:signal=KILL:when={nth}");
@@ -142,7 +142,13 @@ fn a_killed_undo_is_taken_back_by_another() {
             .code,
             -1
         );
+        let had_begun = home.tree("") != before;
         home.run(&["undo", "--yes"]).succeeds().omits("skip");
+        // One that changed nothing is simply done again.
+        if !had_begun {
+            assert_eq!((home.read("a.py").as_str(), home.has("new.py")), ("old", false));
+            home.run(&["undo", "--yes"]).succeeds().omits("skip");
+        }
         assert_eq!(home.tree(""), before);
     }
 }

@@ -35,3 +35,6 @@ mod status;
 mod statusline;
 mod steps;
 mod undo;
+mod undo_git;
+mod undo_model;
+mod undo_parts;

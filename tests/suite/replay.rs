@@ -77,7 +77,7 @@ fn one_hand_over_costs_what_the_model_says() {
         .says("-26%")
         .says("negative saving is a loss")
         .says("Leave fable off")
-        .says("only 1 turn");
+        .says("That rests on only");
 }
 
 #[test]

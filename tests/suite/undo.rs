@@ -220,7 +220,7 @@ fn old_turns_make_room_but_an_undos_checkpoint_stays() {
     home.subagent_writes("precious", "only here");
     undo(&home, &[]);
     for turn in 0..6 {
-        home.prompt("p1", "more").passes();
+        home.prompt("p1", "more").succeeds();
         home.put("big", vec![turn; 400 << 10]);
         home.subagent_writes("big", "");
     }

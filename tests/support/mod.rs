@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
+mod git;
 pub mod history;
 
 use std::collections::BTreeMap;

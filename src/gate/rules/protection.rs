@@ -31,8 +31,13 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     };
     case.changes().find_map(|change| match change {
         Change::Run { program, arguments, environment, .. } => {
-            weakens(program, arguments, environment)
-                .map(|command| finding("switch fable off or weaken it".to_owned(), command))
+            let command = weakens(program, arguments, environment)?;
+            let what = if command.contains("undo") {
+                "undo changes that may be their own"
+            } else {
+                "switch fable off or weaken it"
+            };
+            Some(finding(what.to_owned(), command))
         }
         change => {
             let path = change.paths().find(|path| is_guarded(case, change, path))?;
@@ -60,6 +65,7 @@ fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Optio
         ("fable", ["uninstall", ..]) => Some("fable uninstall"),
         ("fable", ["install", ..]) => Some("fable install"),
         ("fable", ["allow", ..]) => Some("fable allow 3"),
+        ("fable", ["undo", ..]) if has("--force") => Some("fable undo --force"),
         ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
         // A forged prompt sent to the hook would refill the budget.

@@ -131,6 +131,7 @@ pub fn role(folders: &Folders, cwd: &str, name: &str) -> Agent {
 #[derive(Default)]
 pub struct Meta {
     pub role: Option<String>,
+    pub task: Option<String>,
     pub depth: Option<u8>,
 }
 
@@ -146,7 +147,11 @@ pub fn meta(transcript: &Path) -> Meta {
     } else {
         meta.text("agentType")
     };
-    Meta { role, depth: meta.get("spawnDepth") }
+    Meta {
+        role,
+        task: meta.text("description").and_then(|task| crate::host::first_words(&task)),
+        depth: meta.get("spawnDepth"),
+    }
 }
 
 /// Of a subagent in the session that has this transcript.

@@ -3,7 +3,7 @@
 pub mod agents;
 
 use super::{Payload, Traits};
-use crate::gate::event::{Action, Client, Delegate, Edit, Workflow};
+use crate::gate::event::{Action, Client, Delegate, Edit, Event, Workflow};
 use crate::sys::env::variable;
 
 pub static TRAITS: Traits = Traits {
@@ -23,6 +23,7 @@ pub static TRAITS: Traits = Traits {
         ("SessionStart", ""),
     ],
     imports_instructions: true,
+    reports_batches: true,
     after_install: "start a new Claude Code session",
     client: Client {
         can_ask: true,
@@ -64,6 +65,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             .or_else(|| input.text("script").map(Workflow::Script))
             .or_else(|| input.text("name").map(Workflow::Named))
             .map(Action::Workflow),
+        _ if tool.starts_with("mcp__") || tool == "PowerShell" => Some(Action::Opaque),
         _ => None,
     };
     action.unwrap_or(Action::Other)
@@ -79,8 +81,21 @@ pub fn batch(payload: &Payload) -> Vec<Action> {
     calls.iter().map(action).collect()
 }
 
+pub fn complete(event: &mut Event, payload: &Payload) {
+    event.is_attended = is_attended();
+    let may_write = |call: &Payload| {
+        !matches!(call.text("tool_name").as_deref(), Some("Read" | "Grep" | "Glob"))
+    };
+    event.batch_ids = payload
+        .list("tool_calls")
+        .into_iter()
+        .filter(may_write)
+        .filter_map(|call| call.text("tool_use_id"))
+        .collect();
+}
+
 /// False under `claude -p` and the SDKs. Older clients have only the second variable.
-pub fn is_attended() -> bool {
+fn is_attended() -> bool {
     let entered_by_sdk =
         || variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|way| way.starts_with("sdk"));
     variable("CLAUDE_CODE_SESSION_ATTENDED")

@@ -8,6 +8,7 @@ use crate::sys::env::variable;
 /// The launcher sets these for a child, whose payloads otherwise look like a root's.
 pub const ROLE_VARIABLE: &str = "FABLE_ROLE";
 pub const ROLE_SESSION_VARIABLE: &str = "FABLE_ROLE_SESSION";
+pub const ROLE_TASK_VARIABLE: &str = "FABLE_ROLE_TASK";
 pub const ROLE_TURN_VARIABLE: &str = "FABLE_ROLE_TURN";
 
 pub static TRAITS: Traits = Traits {
@@ -26,6 +27,7 @@ pub static TRAITS: Traits = Traits {
         ("SessionStart", ""),
     ],
     imports_instructions: false,
+    reports_batches: false,
     after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
     client: Client {
         can_ask: false,
@@ -45,6 +47,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         ("update_plan", _) => Action::Plan,
         _ if tool.starts_with("mcp__fable__") => Action::Launch,
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
+        _ if tool.starts_with("mcp__") => Action::Opaque,
         _ => Action::Other,
     }
 }
@@ -58,6 +61,8 @@ pub fn identify(event: &mut Event, payload: &Payload) {
             event.moment = Moment::AgentStart;
         }
         event.caller.role = Some(role);
+        event.caller.id = Some(event.session.clone());
+        event.caller.task = variable(ROLE_TASK_VARIABLE);
         if let Some(session) = variable(ROLE_SESSION_VARIABLE) {
             event.session = session;
             event.prompt_id = variable(ROLE_TURN_VARIABLE);

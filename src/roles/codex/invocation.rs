@@ -10,7 +10,9 @@ use serde_json::json;
 use super::{Job, Launcher, object_schema};
 use crate::config::RoleChoice;
 use crate::host::claude::agents;
-use crate::host::{ROLE_SESSION_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
+use crate::host::{
+    self, ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE,
+};
 use crate::roles::{self, Access};
 use crate::sys::files;
 
@@ -67,9 +69,13 @@ pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Co
     }
     command.env("CODEX_HOME", &launcher.folders.root).env(ROLE_VARIABLE, role);
     command.envs(
-        [(ROLE_SESSION_VARIABLE, &caller.session), (ROLE_TURN_VARIABLE, &caller.turn)]
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value.as_ref()?))),
+        [
+            (ROLE_SESSION_VARIABLE, &caller.session),
+            (ROLE_TURN_VARIABLE, &caller.turn),
+            (ROLE_TASK_VARIABLE, &host::first_words(&job.task.replace('\0', " "))),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value.as_ref()?))),
     );
     Ok(command)
 }

@@ -99,6 +99,9 @@ pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
 pub fn fable(machine: &mut Machine, call: &Call) -> String {
     if call.arguments.is_empty() && !call.input.is_empty() {
         machine.starts(call.name, &["hook".to_owned()], Nature::Other);
+    } else if call.operand(0) == "undo" && !call.input.is_empty() && !call.has("y yes") {
+        // Piped answers would answer the second question too.
+        machine.starts(call.name, &["undo", "--force"].map(String::from), Nature::Other);
     }
     call.unknown_output()
 }

@@ -1,0 +1,131 @@
+//! Undo never leaves content in neither place. A file that may hold what is left of another, as a
+//! renamed, copied or packed file does, goes only if that other comes back.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blobs::Snapshot;
+use super::steps::{Needs, Step};
+
+/// The step that needs most among some, by its position.
+type Worst = Option<(Needs, usize)>;
+
+/// Raises what each step needs to what those that it depends on need. `steps` are in path order.
+pub fn spread(steps: &mut [Step]) {
+    loop {
+        let losses = Losses::of(steps);
+        let raises: Vec<_> = steps.iter().map(|step| losses.holding(step, steps)).collect();
+        let raised = steps
+            .iter_mut()
+            .zip(raises)
+            .filter_map(|(step, raise)| raise.filter(|(needs, why)| step.raise(*needs, why)));
+        if raised.count() == 0 {
+            return;
+        }
+    }
+}
+
+/// What has gone from where it was.
+#[derive(Default)]
+struct Losses {
+    /// For each content, the surest step that brings it back.
+    returns: BTreeMap<String, (Needs, usize)>,
+    /// A single file of which there is no copy. Any command may have made another file from it.
+    unsaved: Worst,
+    unsaved_by_call: BTreeMap<String, Worst>,
+    /// Folders that were not saved, and files that were but stay away. Only nearby changes are suspected.
+    bulk: Worst,
+    any_by_call: BTreeMap<String, Worst>,
+}
+
+impl Losses {
+    fn of(steps: &[Step]) -> Self {
+        let mut losses = Self::default();
+        // Where these went is known, so no other file is suspected of holding them.
+        let moved: BTreeSet<&String> =
+            steps.iter().flat_map(|step| &step.origin.moved_from).collect();
+        for (at, step) in steps.iter().enumerate() {
+            let (this, origin) = (Some((step.needs, at)), &step.origin);
+            if let Some((blob, _)) = step.target.blob().filter(|_| !step.is_idle()) {
+                let surest = losses.returns.entry(blob.to_owned()).or_insert((step.needs, at));
+                *surest = (*surest).min((step.needs, at));
+            }
+            if !origin.was_removed
+                || origin.is_typed
+                || moved.contains(&step.path)
+                || matches!(step.target, Snapshot::Folder { .. })
+            {
+                continue;
+            }
+            // What the user wrote into a file that the agent made and then removed is nowhere else.
+            let is_unsaved = !origin.is_bulk && (step.target.is_uncovered() || step.is_idle());
+            losses.unsaved = losses.unsaved.max(this.filter(|_| is_unsaved));
+            losses.bulk =
+                losses.bulk.max(this.filter(|_| origin.is_bulk && step.target.is_uncovered()));
+            for call in &origin.calls {
+                for (by_call, counts) in
+                    [(&mut losses.any_by_call, true), (&mut losses.unsaved_by_call, is_unsaved)]
+                {
+                    let worst = by_call.entry(call.clone()).or_default();
+                    *worst = (*worst).max(this.filter(|_| counts));
+                }
+            }
+        }
+        losses
+    }
+
+    /// The most that anything needs on which a step depends, and that in words.
+    fn holding(&self, step: &Step, steps: &[Step]) -> Option<(Needs, String)> {
+        let find = |path: &String| {
+            steps.binary_search_by(|step| step.path.cmp(path)).ok().map(|at| (steps[at].needs, at))
+        };
+        let origin = &step.origin;
+        if step.is_idle() {
+            return None;
+        } else if origin.in_the_way.iter().any(|path| find(path).is_none()) {
+            return Some((Needs::Impossible, "another file is in its way".to_owned()));
+        }
+        let mut worst =
+            sources(step, steps).iter().chain(&origin.in_the_way).filter_map(find).max();
+        let discarded = step
+            .present
+            .blob()
+            .filter(|(_, size)| *size > 0 && !origin.is_typed && step.merged.is_none());
+        if let Some((blob, _)) = discarded {
+            let of_its_calls = |by_call: &BTreeMap<String, Worst>| {
+                origin.calls.iter().filter_map(|call| *by_call.get(call)?).max()
+            };
+            worst = worst.max(match self.returns.get(blob) {
+                Some(surest) => Some(*surest),
+                None if step.target.blob().is_some() => of_its_calls(&self.unsaved_by_call)
+                    .max(self.unsaved.filter(|_| origin.has_unknown_part)),
+                None => of_its_calls(&self.any_by_call)
+                    .max(self.unsaved)
+                    .max(self.bulk.filter(|_| origin.has_unknown_part)),
+            });
+        }
+        let (needs, at) = worst.filter(|(needs, _)| *needs > step.needs)?;
+        let other = crate::sys::paths::file_name(&steps[at].path);
+        let why = if needs == Needs::Impossible {
+            format!("it may hold what is left of {other}, which does not come back")
+        } else {
+            format!(
+                "it depends on {other}: {}",
+                steps[at].why.split(": ").last().unwrap_or_default()
+            )
+        };
+        Some((needs, why))
+    }
+}
+
+/// The paths that a step's file was moved from, at any remove.
+fn sources(step: &Step, steps: &[Step]) -> BTreeSet<String> {
+    let mut found = step.origin.moved_from.clone();
+    let mut pending: Vec<String> = found.iter().cloned().collect();
+    while let Some(path) = pending.pop() {
+        let source = steps.binary_search_by(|step| step.path.cmp(&path)).ok().map(|at| &steps[at]);
+        let further = source.into_iter().flat_map(|source| &source.origin.moved_from);
+        pending.extend(further.filter(|path| found.insert((*path).clone())).cloned());
+    }
+    found.retain(|_| step.present != Snapshot::Absent);
+    found
+}
