@@ -26,7 +26,7 @@ pub enum Scope {
 #[rustfmt::skip]
 const SECTIONS: &[(&str, Section, &[&str])] = &[
     ("gate", Section::Gate, &["preset", "mode", "limit", "lines", "steps", "plans", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
-        "extensions", "exempt", "reroute", "ceiling", "routes", "subagents"]),
+        "extensions", "exempt", "edit_tools", "reroute", "ceiling", "routes", "subagents"]),
     ("quota", Section::Quota, &["strict_above"]),
     ("policy", Section::Policy, &[]),
     ("undo", Section::Undo, &["enabled", "exclude", "max_days", "max_mb"]),
@@ -65,6 +65,40 @@ impl Config {
             ),
         }
     }
+}
+
+impl Config {
+    /// Applies from an earlier text of a file the safeguards that its present text fails to set.
+    pub fn rescue(&mut self, file: &Path, earlier: &str, scope: Scope) {
+        let Ok(mut kept) = earlier.parse::<toml_edit::DocumentMut>() else { return };
+        kept.retain(|section, keys| {
+            let is_lost = |key: &str| {
+                let key = format!("{section}.{key}").to_lowercase();
+                is_safeguard(&key) && self.sources.get(&key).is_none_or(|source| source != file)
+            };
+            keys.as_table_like_mut().is_some_and(|keys| {
+                let unwanted: Vec<String> = keys
+                    .iter()
+                    .map(|(key, _)| key.to_owned())
+                    .filter(|key| !is_lost(key))
+                    .collect();
+                unwanted.iter().for_each(|key| drop(keys.remove(key)));
+                !keys.is_empty()
+            })
+        });
+        let known = self.problems.len();
+        self.apply(file, &kept.to_string(), scope);
+        self.problems.truncate(known);
+    }
+
+    pub fn has_safeguards_from(&self, file: &Path) -> bool {
+        self.sources.iter().any(|(key, source)| source == file && is_safeguard(key))
+    }
+}
+
+/// Losing one of these to a typing slip would expose what the user meant to protect.
+fn is_safeguard(key: &str) -> bool {
+    key == "undo.exclude" || key.starts_with("policy.")
 }
 
 impl Layer<'_> {
@@ -169,6 +203,7 @@ impl Layer<'_> {
                     .collect();
             }
             (Section::Gate, "exempt") => gate.exempt = globs(value)?,
+            (Section::Gate, "edit_tools") => gate.edit_tools = globs(value)?,
             (Section::Gate, "reroute") => gate.reroute = flag(value)?,
             (Section::Gate, "subagents") => {
                 gate.subagents =

@@ -34,6 +34,8 @@ pub struct Config {
     /// The file that set each dotted key.
     pub sources: BTreeMap<String, PathBuf>,
     pub problems: Vec<Problem>,
+    /// The files that have no problem, with their text if it sets a safeguard.
+    pub sound: Vec<(PathBuf, Option<String>)>,
     /// The folder that holds the project file's `.claude` or `.codex`, if there is such a file.
     pub project: Option<PathBuf>,
 }
@@ -53,6 +55,8 @@ pub struct Gate {
     pub generated: Treatment,
     pub extensions: Vec<String>,
     pub exempt: Globs,
+    /// MCP tools that edit files, beyond those that fable knows.
+    pub edit_tools: Globs,
     pub reroute: bool,
     pub plans: bool,
     pub ceiling: bool,
@@ -75,6 +79,7 @@ impl Default for Gate {
             generated: Treatment::Code,
             extensions: Vec::new(),
             exempt: Globs::default(),
+            edit_tools: Globs::default(),
             reroute: true,
             plans: false,
             ceiling: false,

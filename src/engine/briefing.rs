@@ -18,6 +18,7 @@ use crate::roles;
 use crate::store::session::State;
 use crate::store::switch;
 use crate::sys::{clock, files};
+use crate::ui::text;
 
 const LIMITS: &str = "limits";
 const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no \
@@ -140,6 +141,15 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
             Audience::Model,
             Some(format!("fable: your limits for each user request are now: {limits}")),
         );
+    }
+    let problem = config.problems.first().map(|problem| text::printable(&problem.to_string()));
+    if state.is_news("config", problem.as_deref().unwrap_or_default()) {
+        let news = |problem| {
+            format!(
+                "fable: {problem}. The last good policies and undo.exclude still hold; `fable config` has the details."
+            )
+        };
+        decision.tell(Audience::User, problem.map(news));
     }
     if state.is_news("quota", config.quota.exceeded.map_or("", |_| "strict")) {
         let above = config.quota.strict_above.unwrap_or_default();

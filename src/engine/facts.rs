@@ -188,7 +188,7 @@ impl Facts for Inquiry<'_> {
 
     fn agent(&self, name: &str) -> Option<Pinned> {
         let agent = agents::find(&self.context.folders, &self.event.cwd, name)?;
-        Some(Pinned { model: agent.model, effort: agent.effort })
+        Some(Pinned { edits: agent.edits(), model: agent.model, effort: agent.effort })
     }
 
     fn depth(&self) -> u8 {

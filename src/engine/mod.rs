@@ -5,6 +5,7 @@ mod checkpoints;
 mod facts;
 mod handoff;
 mod machine;
+mod oversight;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -128,6 +129,11 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
         _ => {}
     }
     if context.is_on && context.keeps_records {
+        let reported = oversight::check_delegate(&inquiry, &mut decision);
+        decision.survive("state", reported);
+        if let Some(config) = context.config.get() {
+            decision.survive("config", store::config::remember(folders, config));
+        }
         record(folders, event, &decision);
     }
     decision
@@ -139,7 +145,7 @@ fn note_quota(event: &Event, context: &Context) -> anyhow::Result<()> {
         (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
             tail::codex_week(&event.transcript)
         }
-        _ => None,
+        (Host::Codex | Host::Claude, _) => None,
     };
     week.map_or(Ok(()), |(week, time)| store::quota::report(&context.folders, week, time))
 }
@@ -162,7 +168,9 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         if is_main && context.keeps_records {
             handoff::follow(inquiry, &mut session.state.handoff, &mut decision);
         }
-        if is_main && (is_round_trip || config.quota.exceeded.is_some()) {
+        if is_main
+            && (is_round_trip || config.quota.exceeded.is_some() || !config.problems.is_empty())
+        {
             briefing::limits(inquiry, &mut session.state, &mut decision);
         }
         let root = saves.then(|| checkpoints::expect(inquiry, &mut session.state, &decision));

@@ -27,8 +27,18 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(event: &'a Event, config: &'a Config, facts: &'a dyn Facts) -> Self {
-        let action =
-            if let Moment::BeforeTool(action) = &event.moment { action } else { &Action::Other };
+        let is_listed = |tool: &str| {
+            config.gate.edit_tools.cover(tool, tool)
+                || tool
+                    .rsplit("__")
+                    .next()
+                    .is_some_and(|name| config.gate.edit_tools.cover(name, name))
+        };
+        let action = match &event.moment {
+            Moment::BeforeTool(Action::Opaque(Some((tool, edit)))) if is_listed(tool) => edit,
+            Moment::BeforeTool(action) => action,
+            _ => &Action::Other,
+        };
         let effect = |change: &Change<String>| Effect {
             change: change.clone().map(|path| PathPattern::exact(paths::join(&event.cwd, &path))),
             part: "".into(),
@@ -57,6 +67,9 @@ impl<'a> Case<'a> {
     /// None for a caller whom the edit rules do not apply to.
     pub fn code_writes(&self) -> &[CodeWrite] {
         self.code_writes.get_or_init(|| {
+            if self.event.caller.role.is_some() && self.config.gate.subagents == Subagents::Pass {
+                return Vec::new();
+            }
             Some(writes::code_writes(self))
                 .filter(|writes| !writes.is_empty() && self.is_gated())
                 .unwrap_or_default()

@@ -97,7 +97,7 @@ impl Finding {
         let Self { reason, advice, .. } = self;
         match self.verdict {
             Verdict::Deny => format!("fable: refused by policy, not a fault: {reason}.\n{advice}"),
-            Verdict::Warn => {
+            Verdict::Warn if !advice.is_empty() => {
                 format!("fable: let through in warn mode, but {reason}. Next time:\n{advice}")
             }
             Verdict::Hold => format!("fable: {reason}.\n{advice}"),

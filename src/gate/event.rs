@@ -9,6 +9,8 @@ pub use crate::shell::workflow::AgentCall as Delegate;
 
 /// What the rules need to know of a client.
 pub struct Client {
+    /// The command that starts it.
+    pub program: &'static str,
     /// Whether a hook can put a call to the user.
     pub can_ask: bool,
     pub edit_tools: &'static str,
@@ -111,8 +113,9 @@ pub enum Action {
     NativeSpawn,
     /// A call to fable's MCP server.
     Launch,
-    /// A tool that may change files without naming them.
-    Opaque,
+    /// A tool that may change files unseen. If it names one: the tool's name, and the edit that it
+    /// would be, should the user have listed it as an edit tool.
+    Opaque(Option<(String, Box<Action>)>),
     Other,
 }
 
@@ -135,6 +138,8 @@ pub struct Edit {
     pub typed: Vec<Typed>,
     /// The call's text, if it is a patch.
     pub patch: Option<String>,
+    /// Whether the tool is an MCP server's, and not the client's own.
+    pub is_foreign: bool,
 }
 
 impl Edit {
@@ -147,6 +152,7 @@ impl Edit {
                 .map(|(old, new)| Typed { path: path.to_owned(), old, new })
                 .collect(),
             patch: None,
+            is_foreign: false,
         }
     }
 }

@@ -39,6 +39,8 @@ pub trait Facts {
 pub struct Pinned {
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// Whether it has an edit tool.
+    pub edits: bool,
 }
 
 pub struct ColdCache {

@@ -5,6 +5,7 @@
 
 mod case;
 mod class;
+mod clients;
 mod code;
 mod decision;
 pub mod event;
@@ -68,6 +69,10 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
     (Decision { analysis: case.analysis, ..Decision::of(findings) }, tab.changed)
+}
+
+pub fn is_dear_delegate(event: &Event, config: &Config, facts: &dyn Facts) -> bool {
+    rules::delegation::is_dear_delegate(&Case::new(event, config, facts))
 }
 
 /// One grant from `fable allow` lets one call past a limit.

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Case;
 use super::code::{Kind, kind};
-use crate::config::{ShellWrites, Subagents, Treatment};
+use crate::config::{ShellWrites, Treatment};
 use crate::shell::{Change, Means, PathPattern, Text};
 use crate::sys::paths;
 
-const BACKUP_ENDINGS: [&str; 4] = [".bak", ".orig", ".old", ".disabled"];
+/// What a backup adds to the name of its file, apart from a number or a date.
+const BACKUP_ENDINGS: &str = "bak bk backup orig original old prev save saved disabled skip off";
+/// The same for a template that is shipped beside the file that it is for.
+const TEMPLATE_ENDINGS: &str = "example sample template tmpl tpl dist default";
 
 pub struct CodeWrite {
     pub path: PathPattern,
@@ -17,9 +20,6 @@ pub struct CodeWrite {
 
 /// The code files that the call puts content into, each once.
 pub fn code_writes(case: &Case) -> Vec<CodeWrite> {
-    if case.event.caller.role.is_some() && case.config.gate.subagents == Subagents::Pass {
-        return Vec::new();
-    }
     let mut seen = BTreeSet::new();
     let changes =
         case.analysis.effects.iter().filter(|effect| effect.reached).map(|effect| &effect.change);
@@ -56,8 +56,11 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
         },
         Change::Copy { from, to, text, .. } if kind(to) == Kind::Code => {
             let (source, target) = (from.name().to_string(), to.name().to_string());
-            let restores =
-                source.strip_prefix(&target).is_some_and(|ending| BACKUP_ENDINGS.contains(&ending));
+            let restores = source.strip_prefix(&target).is_some_and(|ending| {
+                is_one_of(ending, BACKUP_ENDINGS)
+                    || (from.known_folder() == to.known_folder()
+                        && is_one_of(ending, TEMPLATE_ENDINGS))
+            });
             let is_new = matches!(text, Text::New | Text::Generated);
             let brings_new_text = match kind(from) {
                 Kind::Code => false,
@@ -71,6 +74,13 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
         }
         _ => None,
     }
+}
+
+fn is_one_of(ending: &str, endings: &str) -> bool {
+    let ending = ending.to_lowercase();
+    let mut words = ending.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    ending.starts_with(['.', '~', '_', '-'])
+        && words.next().is_none_or(|word| endings.split(' ').any(|one| one == word))
 }
 
 /// `grep -rl x docs` cannot be known, but a small folder can be seen to hold no code at all.

@@ -3,6 +3,7 @@
 pub mod claude;
 mod codex;
 mod folders;
+mod mcp;
 mod payload;
 pub mod quota;
 pub mod reply;
@@ -40,6 +41,8 @@ pub struct Traits {
     pub imports_instructions: bool,
     /// Whether it says when a reply's calls, and the hooks after them, are all done.
     pub reports_batches: bool,
+    /// Whether it forgets that a hook is trusted when that moves up its list.
+    pub trusts_by_position: bool,
     /// What the user must do before an install takes effect.
     pub after_install: &'static str,
     pub client: Client,

@@ -127,7 +127,10 @@ pub fn is_ours(handler: &Value, programs: &BTreeSet<String>) -> bool {
         .first()
         .is_some_and(|program| paths::file_name(program) == "fable" || programs.contains(program));
     let arguments: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
-    is_fable && matches!(arguments.as_slice(), ["hook"] | ["hook", "--host", _])
+    // A tool that rewrites the settings may drop `args`, and leave a path that is not quoted.
+    let is_bare = handler["args"].is_null()
+        && handler["command"].as_str().is_some_and(|command| programs.contains(command));
+    is_bare || (is_fable && matches!(arguments.as_slice(), [] | ["hook"] | ["hook", "--host", _]))
 }
 
 /// The pointer of a handler's group if the handler is alone in it, and else its own.
@@ -160,7 +163,15 @@ pub fn register(text: &str, registration: &Value, plan: &mut Plan) -> Result<Str
             [group] if parent_of(group) == list => document.replace(group, &groups[0])?,
             _ => {
                 present.iter().rev().try_for_each(|pointer| document.remove(pointer))?;
-                document.append(&list, None, &groups[0])?;
+                let others = document.get(&list);
+                match others
+                    .as_array()
+                    .and_then(|all| all.iter().position(|group| *group == json!({ "hooks": [] })))
+                    .filter(|_| plan.folders.host.trusts_by_position)
+                {
+                    Some(vacant) => document.replace(&format!("{list}/{vacant}"), &groups[0])?,
+                    None => document.append(&list, None, &groups[0])?,
+                }
             }
         }
     }
@@ -192,7 +203,20 @@ pub fn unregister(text: &str, original: &str, plan: &mut Plan) -> Result<String>
         .rev()
         .filter(|(_, handler)| is_ours(handler, &plan.record.programs))
     {
-        document.remove_and_prune(&removable(&document, pointer), &original)?;
+        let ours = removable(&document, pointer);
+        let (list, at) = (parent_of(&ours), paths::file_name(&ours).parse().unwrap_or(0) + 1);
+        // Codex keys a hook's trust by its position, so an empty group keeps the later ones in theirs.
+        if plan.folders.host.trusts_by_position
+            && ours != *pointer
+            && document.raw(&format!("{list}/{at}")).is_some()
+        {
+            document.replace(&ours, &json!({ "hooks": [] }))?;
+            plan.notes.push(format!(
+                "Left an empty group at {ours}, or Codex would stop trusting the hooks after it"
+            ));
+        } else {
+            document.remove_and_prune(&ours, &original)?;
+        }
     }
     Ok(if document.text == before { text.to_owned() } else { document.text })
 }

@@ -11,6 +11,7 @@ mod json;
 mod legacy;
 mod pieces;
 mod plan;
+mod profiles;
 mod record;
 pub mod status;
 mod statusline;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hooks::{self, Program};
 use super::plan::{Node, Plan};
-use super::{codex_config, import, json, statusline, toml_text};
+use super::{codex_config, import, json, profiles, statusline, toml_text};
 use crate::host::{Folders, Host};
 use crate::roles::{CORE, SPECIALISTS};
 use crate::store::switch;
@@ -176,6 +176,19 @@ impl Piece {
     }
 
     pub(super) fn uninstall(&self, plan: &mut Plan) -> Result<()> {
+        let edited = match self {
+            Self::Hooks { name, .. } => Some(*name),
+            Self::StatusLine(_) => Some("settings.json"),
+            _ => None,
+        };
+        if let Some((name, other)) =
+            edited.and_then(|name| Some((name, profiles::sharing(&plan.folders, name)?)))
+        {
+            let note =
+                format!("Kept fable in {name}, which the install in {} shares", other.display());
+            plan.notes.extend(Some(note).filter(|_| matches!(self, Self::Hooks { .. })));
+            return Ok(());
+        }
         match self {
             Self::Shipped { name, .. } | Self::Role { name, .. } => take_away(plan, name),
             Self::PluginHooks(_) => take_away(plan, PLUGIN_HOOKS),

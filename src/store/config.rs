@@ -1,22 +1,23 @@
 //! Finds and reads the config files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Preset, Problem, Scope, Section};
 use crate::host::Folders;
+use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
 
 /// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
 /// policies of any further up. The preset fills in what they leave.
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
-    apply(&mut config, &folders.own("config.toml"), Scope::User);
+    apply(folders, &mut config, &folders.own("config.toml"), Scope::User);
     let name = Path::new(folders.host.dot_folder).join("fable.toml");
     // Or a `cd` out of the project would shed its policies.
     let started_in = folders.started_in.as_deref().filter(|folder| !cwd.starts_with(folder));
     for folder in cwd.ancestors().chain(started_in.map(Path::new)) {
         let scope = if config.project.is_none() { Scope::Project } else { Scope::Enclosing };
-        if apply(&mut config, &folder.join(&name), scope) {
+        if apply(folders, &mut config, &folder.join(&name), scope) {
             config.project.get_or_insert_with(|| folder.to_owned());
         }
     }
@@ -31,13 +32,34 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
     config
 }
 
+fn last_good(folders: &Folders, file: &Path) -> PathBuf {
+    folders.own("state").join(fingerprint(file.as_os_str().as_encoded_bytes()) + ".good")
+}
+
+/// Keeps a copy of each sound file that sets a safeguard, against the day when it is broken.
+pub fn remember(folders: &Folders, config: &Config) -> anyhow::Result<()> {
+    for (file, text) in &config.sound {
+        let copy = last_good(folders, file);
+        match text {
+            Some(text) if files::read_text(&copy).ok().flatten().as_ref() == Some(text) => {}
+            Some(text) => files::put_file(&copy, text.as_bytes(), Some(0o600))?,
+            None => _ = std::fs::remove_file(copy),
+        }
+    }
+    Ok(())
+}
+
 /// Returns whether the file exists.
-fn apply(config: &mut Config, file: &Path, scope: Scope) -> bool {
+fn apply(folders: &Folders, config: &mut Config, file: &Path, scope: Scope) -> bool {
+    let earlier = config.problems.len();
     match files::read_text(file) {
         Ok(None) => return false,
         Ok(Some(text)) => {
-            let earlier = config.problems.len();
             config.apply(file, &text, scope);
+            let has_safeguards = config.has_safeguards_from(file);
+            if config.problems.len() == earlier && scope != Scope::Enclosing {
+                config.sound.push((file.to_owned(), has_safeguards.then_some(text)));
+            }
             config.problems[earlier..].sort_by_key(|problem| problem.line);
         }
         Err(error) => config.problems.push(Problem {
@@ -46,6 +68,11 @@ fn apply(config: &mut Config, file: &Path, scope: Scope) -> bool {
             section: Section::WholeFile,
             message: format!("{}; the file is skipped", error.root_cause()),
         }),
+    }
+    if config.problems.len() > earlier
+        && let Ok(Some(text)) = files::read_text(&last_good(folders, file))
+    {
+        config.rescue(file, &text, scope);
     }
     config.files.push(file.to_owned());
     true

@@ -16,13 +16,14 @@ const LARGEST: u64 = 512 << 10;
 const LONGEST_FIELD: usize = 300;
 
 pub const FILES: [&str; 2] = ["log.1.jsonl", "log.jsonl"];
+pub const DEAR_DELEGATE: &str = "dear-delegate";
 pub const FAIL_OPEN: &str = "fail-open";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub time: jiff::Timestamp,
-    /// `deny`, `warn`, `ask`, `reroute`, `fail-open`, `role-start` or `role-end`.
+    /// A verdict's name, `fail-open`, `dear-delegate`, `role-start` or `role-end`.
     pub event: String,
     pub session: String,
     pub rule: String,

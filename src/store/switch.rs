@@ -1,7 +1,7 @@
 //! The on/off switch, and the symlink that picks the instructions to go with it.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Result, bail};
 
@@ -38,6 +38,27 @@ pub fn link_agrees(folders: &Folders, on: bool) -> bool {
 /// Writes only what differs, so that the switch's date stays that of its last change.
 pub fn set(folders: &Folders, on: bool) -> Result<()> {
     let _lock = lock::folder(&folders.root)?;
+    let written = write(folders, on);
+    if on || !written.as_ref().is_err_and(is_disk_full) {
+        return written;
+    }
+    // Neither step needs room: an empty switch is off, and the client skips an import that is missing.
+    if is_on(folders) {
+        fs::File::create(folders.switch())?;
+    }
+    let link = folders.own("active.md");
+    if link.is_symlink() && !link_agrees(folders, false) {
+        files::remove(&link)?;
+    }
+    Ok(())
+}
+
+fn is_disk_full(error: &anyhow::Error) -> bool {
+    let kind = error.root_cause().downcast_ref::<io::Error>().map(io::Error::kind);
+    matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+}
+
+fn write(folders: &Folders, on: bool) -> Result<()> {
     if folders.host.imports_instructions && !link_agrees(folders, on) {
         let link = folders.own("active.md");
         let is_a_copy = || {

@@ -24,3 +24,10 @@ pub fn arguments() -> impl Iterator<Item = String> {
 
 pub const TEMPORARY_FOLDERS: [&str; 6] =
     ["/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/dev/shm"];
+
+/// Where an administrator puts Claude Code's settings.
+pub const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};

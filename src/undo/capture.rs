@@ -23,7 +23,7 @@ const MOST_BYTES: u64 = 100 << 20;
 
 /// Whether a call could change anything at all.
 pub fn may_change(event: &Event, analysis: &Analysis) -> bool {
-    matches!(event.moment, Moment::BeforeTool(Action::Opaque))
+    matches!(event.moment, Moment::BeforeTool(Action::Opaque(_)))
         || !analysis.effects.is_empty()
         || analysis.incomplete.is_some()
 }

@@ -32,7 +32,7 @@ pub fn apply(scope: &Scope, mut steps: Vec<Step>, given: Needs) -> Result<Restor
         .flat_map(Checkpoint::touches)
         .for_each(|touch| files::remove_draft(Path::new(&touch.path)));
     steps.retain(|step| step.needs <= given);
-    let saved_as = save_present(scope, &steps).context("nothing was changed")?;
+    let (saved_as, mut journal) = save_present(scope, &steps).context("nothing was changed")?;
     for turn in scope.turns.iter().filter(|_| !scope.request.only) {
         // If this fails, later edits are merely filed under the old turn.
         _ = scope.checkpoint(*turn).retire();
@@ -50,6 +50,10 @@ pub fn apply(scope: &Scope, mut steps: Vec<Step>, given: Needs) -> Result<Restor
     attempt(&mut steps, |step| step.target == Snapshot::Absent, clear);
     let (failed, done): (Vec<Step>, Vec<Step>) =
         steps.into_iter().partition(|step| step.needs == Needs::Impossible);
+    if failed.is_empty() {
+        // Without this line the checkpoint is still whole, and only read more warily.
+        _ = journal.append(&[Line::Closed { at: clock::instant() }]);
+    }
     tell_the_model(scope, &done);
     Ok(Restored {
         saved_as,
@@ -107,7 +111,7 @@ fn put(folders: &Folders, step: &Step) -> Result<()> {
     }
 }
 
-fn save_present(scope: &Scope, steps: &[Step]) -> Result<u64> {
+fn save_present(scope: &Scope, steps: &[Step]) -> Result<(u64, Journal)> {
     let (folders, first) = (&scope.history.folders, &scope.first().header);
     let mut lines = Vec::new();
     for step in steps {
@@ -143,7 +147,7 @@ fn save_present(scope: &Scope, steps: &[Step]) -> Result<u64> {
     lines.push(Line::Turn(header));
     journal.append(&lines)?;
     journal.sync()?;
-    Ok(number)
+    Ok((number, journal))
 }
 
 /// Or it would go on as if its edits were there.

@@ -227,7 +227,9 @@ impl<'h> Walk<'_, 'h> {
             }
             // An undo writes its journal first, and may not have got as far as this file.
             After::Left(call @ (turn, touch), _) if self.timelines.is_undo(turn) => {
-                (Some(call).filter(|_| touch.before == *now), None)
+                let last = self.timelines.checkpoints[turn].lines.last();
+                let is_cut_short = !matches!(last, Some(Line::Closed { .. }));
+                (Some(call).filter(|_| is_cut_short && touch.before == *now), None)
             }
             After::Left(call, left) => {
                 let is_formatted = may_be_formatted

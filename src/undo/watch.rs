@@ -110,7 +110,10 @@ impl Watch<'_> {
                 before: before.clone(),
                 at,
             }));
-            if last.is_none_or(|last| *last != now && closing != Closing::Late) {
+            // Even if this journal has seen it so, another may have seen it otherwise since.
+            let is_news =
+                |last: &Snapshot| closing != Closing::Late && (*last != now || !now.is_uncovered());
+            if last.is_none_or(is_news) {
                 lines.push(Line::Ended(Sight::of(path, now)));
             }
         }

@@ -9,6 +9,7 @@ mod claude_rig;
 mod codex;
 mod codex_rig;
 mod scripts;
+mod silence;
 mod spending;
 mod terminal;
 mod undo;

@@ -25,16 +25,15 @@ fn a_bare_undo_takes_back_the_reset_and_the_model_is_told() {
     let rig = rig();
     rig.script("good", &[bash("echo good > a.txt")]);
     rig.script("bad", &[bash("git reset -q --hard")]);
-    rig.script("next", &[]);
     let mut session = rig.open(&[]);
     session.say("[[good]] go");
     session.say("[[bad]] go");
     rig.home.put("mine.txt", "after the turn");
     rig.home.pipe(&["undo"], "y\n").succeeds().says("[[bad]] go").omits("mine.txt");
     assert_eq!(rig.home.read("a.txt"), "good\n");
-    session.say("[[next]] go");
+    session.say("go on");
     session.close();
-    assert!(rig.last_request("next").contains("the user ran `fable undo`"));
+    assert!(rig.last_request("bad").contains("the user ran `fable undo`"));
 }
 
 #[test]

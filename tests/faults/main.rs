@@ -142,7 +142,7 @@ fn a_killed_undo_is_taken_back_by_another() {
             .code,
             -1
         );
-        let had_begun = home.tree("") != before;
+        let had_begun = home.read("b.py") == "old";
         home.run(&["undo", "--yes"]).succeeds().omits("skip");
         // One that changed nothing is simply done again.
         if !had_begun {
@@ -239,4 +239,38 @@ fn closed_or_full_output_and_no_home() {
         );
         scenario.assert_recovers(&home, &old, &expected, &context);
     }
+}
+
+#[test]
+fn the_switch_goes_off_on_a_full_disk() {
+    let home = support::Home::installed(&["--on"]);
+    let inject = "inject=?symlink,?symlinkat,?rename,?renameat,fsync:error=ENOSPC";
+    finish(start(
+        home.command("strace").args(["-o", "/dev/null", "-e", inject]).arg(&home.binary).arg("off"),
+        "",
+    ))
+    .succeeds();
+    home.bash("echo 1 > a.py").passes();
+    assert!(!home.has("~/.claude/fable/active.md"));
+    home.run(&["on"]).succeeds();
+    home.run(&["status"]).succeeds();
+}
+
+#[test]
+fn one_file_that_cannot_be_written_does_not_stop_an_undo() {
+    let home = scenarios::edited_project();
+    let inject = "inject=?rename,?renameat:error=EACCES:when=2";
+    finish(start(
+        home.command("strace")
+            .args(["-o", "/dev/null", "-e", inject])
+            .arg(&home.binary)
+            .args(["undo", "--yes"]),
+        "",
+    ))
+    .fails()
+    .says("failed   b.py");
+    assert_eq!(
+        (home.read("a.py").as_str(), home.read("b.py").as_str(), home.has("new.py")),
+        ("old", "new", false)
+    );
 }

@@ -36,6 +36,9 @@ fn recorded_claude_code_payloads_get_their_verdicts() {
                 outcome.succeeds().json()["hookSpecificOutput"]["updatedInput"]["model"],
                 "opus"
             );
+        } else if home.logged() == ["dear-delegate delegation"] {
+            assert!(name.ends_with("on-fable") || name.contains("fork"), "{name}");
+            outcome.succeeds().says("dearer than the executor's");
         } else {
             outcome.passes();
         }

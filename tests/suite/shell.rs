@@ -42,6 +42,40 @@ fn the_independent_cases() {
     check_table("shell-writes-independent.jsonl", 745);
 }
 
+#[test]
+fn prefixes_runners_and_commands_that_type_nothing() {
+    for preset in ["classic", "saver", "strict"] {
+        let home = project();
+        home.run(&["preset", preset]).succeeds();
+        let mut wrong = cases("wrappers.jsonl");
+        assert!(wrong.len() > 50);
+        wrong.retain(|case| {
+            let applies = case["preset"].is_null() || preset != "classic";
+            applies
+                && (home.bash(case["command"].as_str().unwrap()).verdict() == "deny")
+                    != (case["expect"] == "deny")
+        });
+        assert!(wrong.is_empty(), "{preset}: {wrong:#?}");
+    }
+}
+
+#[test]
+fn a_long_loop_does_not_hide_what_follows_it() {
+    let names = (0..20_000).map(|number| format!("docs/{number}.md")).collect::<Vec<_>>().join(" ");
+    let body = "cp $f $f.1; cp $f $f.2; wc -l $f | sort | head -1; echo \"$f\" >> list.txt";
+    check(
+        [
+            (format!("for f in {names}; do {body}; done; echo 1 > a.py").as_str(), true),
+            (
+                format!("echo {names} | xargs -n1 sh -c 'f=$0; {body}'; echo 1 > a.py").as_str(),
+                true,
+            ),
+            (format!("for f in {names}; do {body}; done; echo 1 > a.md").as_str(), false),
+        ]
+        .into_iter(),
+    );
+}
+
 /// Blocks start with a line `deny:` or `allow:`, and `#` lines between blocks are comments.
 #[test]
 fn the_examples_of_each_program_and_form() {

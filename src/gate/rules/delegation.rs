@@ -1,8 +1,9 @@
 //! Delegation must not land on a model dearer than the executor's.
 
 use super::{Case, Finding, Guards, Rule, Tab};
-use crate::config::role_key;
+use crate::config::{Mode, role_key};
 use crate::gate::Rewrite;
+use crate::gate::clients::Started;
 use crate::gate::event::{Action, Delegate};
 use crate::gate::model::{self, Tier};
 use crate::roles::{EXECUTOR, RUNNER};
@@ -45,6 +46,9 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
             );
             Some(Finding::reroute(reason, Rewrite { model: Some(cheap.alias()), effort: None }))
         }
+        Action::Shell(_) => {
+            case.changes().filter_map(Started::by).find_map(|client| dear_client(case, &client))
+        }
         Action::Workflow(source) => dear_workflow(case, &case.facts.workflow(source)?),
         _ => None,
     }
@@ -75,6 +79,37 @@ pub fn move_down(case: &Case, call: &Delegate) -> Option<(Tier, Tier)> {
     let on_purpose = pinned.is_some_and(|pinned| pinned >= Some(actual));
     (actual > executor && !on_purpose)
         .then(|| (actual, pinned.flatten().map_or(executor, |pinned| pinned.min(executor))))
+}
+
+/// With no model named, the caller's own client is taken to start on the main agent's.
+fn dear_client(case: &Case, client: &Started) -> Option<Finding> {
+    let is_own = client.program == case.event.client.program && case.event.caller.role.is_none();
+    let tier = client.model().map_or_else(|| case.caller_tier().filter(|_| is_own), Tier::of)?;
+    (client.works() && tier > case.executor_tier()).then(|| {
+        let reason = format!(
+            "this would start a second {} on a model dearer than the executor's",
+            client.program
+        );
+        Finding::deny(reason, format!("Give it a cheaper --model, or {}.", case.executor_call()))
+    })
+}
+
+/// Whether the caller is a delegate that fable meant to run on a cheaper model than it does.
+pub fn is_dear_delegate(case: &Case) -> bool {
+    let Some((role, tier)) = case.event.caller.role.as_ref().zip(case.caller_tier()) else {
+        return false;
+    };
+    let on_purpose = || {
+        let pinned = if crate::roles::core(role).is_some() {
+            Some(case.facts.role(role).model)
+        } else {
+            case.facts.agent(role).and_then(|agent| agent.model)
+        };
+        pinned.and_then(|model| Tier::of(&model)) >= Some(tier)
+    };
+    let is_enforced =
+        case.config.gate.reroute && (case.config.gate.mode == Mode::Enforce || role != "fork");
+    is_enforced && tier > case.executor_tier() && !on_purpose()
 }
 
 fn dear_workflow(case: &Case, script: &str) -> Option<Finding> {

@@ -1,9 +1,10 @@
 //! Every rule, a file each.
 
+mod access;
 mod budget;
 mod ceiling;
 mod cold_cache;
-mod delegation;
+pub mod delegation;
 mod fan_out;
 mod lines;
 mod policy;
@@ -51,6 +52,7 @@ pub const RULES: &[Rule] = &[
     protection::RULE,
     policy::RULE,
     delegation::RULE,
+    access::RULE,
     routes::RULE,
     ceiling::RULE,
     fan_out::RULE,

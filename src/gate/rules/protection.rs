@@ -1,7 +1,9 @@
 //! The switch belongs to the user: no agent may turn the gate off or rewrite what it relies on.
 
 use super::{Case, Finding, Guards, Rule, Tab};
-use crate::shell::{Change, PathPattern};
+use crate::gate::clients::{Started, switches_hooks_off};
+use crate::gate::event::Action;
+use crate::shell::{Change, PathPattern, Typed};
 use crate::sys::paths::below;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
@@ -18,6 +20,8 @@ const GUARDED: [&str; 11] = [
     "skills/fable/hooks",
     "skills/fable/.claude-plugin",
 ];
+/// What file managers leave in every folder.
+const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
 const PROJECT_FILES: [&str; 2] = ["/.claude/fable.toml", "/.codex/fable.toml"];
 
 pub const RULE: Rule = Rule { name: "protection", guards: Guards::User, check };
@@ -30,14 +34,18 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
         Finding::deny(format!("only the user may {what}"), advice)
     };
     case.changes().find_map(|change| match change {
-        Change::Run { program, arguments, environment, .. } => {
-            let command = weakens(program, arguments, environment)?;
+        Change::Run { program, arguments, .. } => {
+            let skips_gate = Started::by(change).is_some_and(|client| client.is_without_gate());
+            let command = weakens(program, arguments).or(skips_gate.then_some("fable off"))?;
             let what = if command.contains("undo") {
                 "undo changes that may be their own"
             } else {
                 "switch fable off or weaken it"
             };
             Some(finding(what.to_owned(), command))
+        }
+        change if change.paths().any(|path| disables_hooks(case, path)) => {
+            Some(finding("switch the hooks off".to_owned(), "fable off"))
         }
         change => {
             let path = change.paths().find(|path| is_guarded(case, change, path))?;
@@ -47,7 +55,7 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
 }
 
 /// The command that the user could type instead, if this one weakens the gate.
-fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Option<&'static str> {
+fn weakens(program: &str, arguments: &[String]) -> Option<&'static str> {
     let has = |word: &str| arguments.iter().any(|argument| argument == word);
     let after_option =
         |at: usize| at > 0 && matches!(arguments[at - 1].as_str(), "--host" | "--role");
@@ -76,16 +84,36 @@ fn weakens(program: &str, arguments: &[String], environment: &[String]) -> Optio
         {
             Some("fable off")
         }
-        ("claude" | "codex", _)
-            if environment.iter().any(|word| word.starts_with("FABLE=") && word != "FABLE=on") =>
-        {
-            Some("fable off")
-        }
         _ => None,
     }
 }
 
+fn disables_hooks(case: &Case, path: &PathPattern) -> bool {
+    let is_settings =
+        ["/settings.json", "/settings.local.json"].iter().any(|name| path.end().ends_with(name));
+    let adds_it = |typed: &Typed| {
+        switches_hooks_off(&typed.new) && !typed.old.as_deref().is_some_and(switches_hooks_off)
+    };
+    let is_clients = || {
+        let folder = path.known_folder();
+        folder.trim_end_matches('/').ends_with("/.claude")
+            || case
+                .facts
+                .places()
+                .clients
+                .iter()
+                .any(|client| path.below(client).is_some_and(|rest| rest.len() == 1))
+    };
+    is_settings
+        && (case.typed().iter().any(adds_it)
+            || matches!(case.action, Action::Shell(command) if switches_hooks_off(command)))
+        && is_clients()
+}
+
 fn is_guarded(case: &Case, change: &Change, path: &PathPattern) -> bool {
+    if LITTER.iter().any(|name| path.end().ends_with(name)) {
+        return false;
+    }
     let takes_contents_too = match change {
         Change::Remove { recursive, .. } | Change::Alter { recursive, .. } => {
             *recursive || path.end().ends_with("fable")

@@ -19,6 +19,22 @@ pub struct Agent {
     pub file: PathBuf,
 }
 
+impl Agent {
+    /// An MCP tool that is granted by name may be one that edits.
+    pub fn edits(&self) -> bool {
+        let names = |list: &Option<String>, wanted: &dyn Fn(&str) -> bool| {
+            list.as_ref().map(|list| list.split([',', ' ', '[', ']', '"', '\'']).any(wanted))
+        };
+        let is_granted = |tool: &str| {
+            names(&self.tools, &|name| name == tool || name == "*") != Some(false)
+                && names(&self.disallowed_tools, &|name| name == tool) != Some(true)
+        };
+        is_granted("Edit")
+            || is_granted("Write")
+            || names(&self.tools, &|name| name.starts_with("mcp__")) == Some(true)
+    }
+}
+
 /// The frontmatter's lines and the prompt. The client drops a file that does not start with `---`.
 pub fn split_definition(text: &str) -> Option<(&str, &str)> {
     let (frontmatter, rest) = text.strip_prefix("---")?.split_once("\n---")?;
@@ -36,7 +52,7 @@ pub fn parse(text: &str) -> Option<Agent> {
         let listed =
             lines.map_while(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(", ");
         Some(if inline.is_empty() { listed } else { inline.to_owned() })
-            .filter(|value| !value.is_empty())
+            .filter(|value| !matches!(value.as_str(), "" | "~" | "null" | "Null" | "NULL"))
     };
     Some(Agent {
         name: field("name")?,
@@ -94,7 +110,8 @@ pub fn find(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
     let bare = name.rsplit(':').next()?;
     let agent = plugin_roots(folders, plugin)
         .into_iter()
-        .find_map(|root| named(root.join("agents"), bare))?;
+        .flat_map(|root| agent_places(&root))
+        .find_map(|place| named(place, bare))?;
     Some(Agent { name: format!("{plugin}:{}", agent.name), ..agent })
 }
 
@@ -157,6 +174,30 @@ pub fn meta(transcript: &Path) -> Meta {
 /// Of a subagent in the session that has this transcript.
 pub fn meta_in(session: &str, id: &str) -> Meta {
     meta(&Path::new(session).with_extension("").join(format!("subagents/agent-{id}.jsonl")))
+}
+
+/// The files and folders that a plugin's manifest lists, and its usual folder.
+fn agent_places(root: &Path) -> Vec<PathBuf> {
+    let manifest = files::read_text(&root.join(".claude-plugin/plugin.json"))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let manifest = Payload::parse(&manifest).unwrap_or_default();
+    let listed: Vec<String> = manifest.get("agents").unwrap_or_default();
+    listed
+        .into_iter()
+        .chain(manifest.text("agents"))
+        .chain(["agents".to_owned()])
+        .map(|name| root.join(name))
+        .collect()
+}
+
+/// Whether a session is a teammate's in a pane of its own, which otherwise looks like a main agent's.
+pub fn is_teammate(transcript: &str) -> bool {
+    files::read_end(Path::new(transcript), 64 << 10).is_ok_and(|end| {
+        memchr::memmem::find(&end, b"\"agentName\":\"").is_some()
+            && memchr::memmem::find(&end, b"\"teamName\":\"").is_some()
+    })
 }
 
 fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {

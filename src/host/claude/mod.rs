@@ -3,7 +3,7 @@
 pub mod agents;
 
 use super::{Payload, Traits};
-use crate::gate::event::{Action, Client, Delegate, Edit, Event, Workflow};
+use crate::gate::event::{Action, Client, Delegate, Edit, Event, Moment, Workflow};
 use crate::sys::env::variable;
 
 pub static TRAITS: Traits = Traits {
@@ -24,8 +24,10 @@ pub static TRAITS: Traits = Traits {
     ],
     imports_instructions: true,
     reports_batches: true,
+    trusts_by_position: false,
     after_install: "start a new Claude Code session",
     client: Client {
+        program: "claude",
         can_ask: true,
         edit_tools: "Edit or Write",
         patches: false,
@@ -65,7 +67,8 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             .or_else(|| input.text("script").map(Workflow::Script))
             .or_else(|| input.text("name").map(Workflow::Named))
             .map(Action::Workflow),
-        _ if tool.starts_with("mcp__") || tool == "PowerShell" => Some(Action::Opaque),
+        "PowerShell" => Some(Action::Opaque(None)),
+        _ if tool.starts_with("mcp__") => Some(super::mcp::action(tool, input)),
         _ => None,
     };
     action.unwrap_or(Action::Other)
@@ -83,6 +86,9 @@ pub fn batch(payload: &Payload) -> Vec<Action> {
 
 pub fn complete(event: &mut Event, payload: &Payload) {
     event.is_attended = is_attended();
+    if let Some(role) = teammates_role(event, payload) {
+        event.caller.role = Some(role);
+    }
     let may_write = |call: &Payload| {
         !matches!(call.text("tool_name").as_deref(), Some("Read" | "Grep" | "Glob"))
     };
@@ -92,6 +98,19 @@ pub fn complete(event: &mut Event, payload: &Payload) {
         .filter(may_write)
         .filter_map(|call| call.text("tool_use_id"))
         .collect();
+}
+
+/// One in the lead's process has its name for a type. One in a pane has no ids at all.
+fn teammates_role(event: &Event, payload: &Payload) -> Option<String> {
+    let is_of_tools =
+        matches!(event.moment, Moment::BeforeTool(_) | Moment::AfterTool | Moment::RoundTrip(_));
+    match &event.caller.id {
+        Some(id) if id.contains('-') => agents::meta_in(&event.transcript, id).role,
+        None if is_of_tools && event.prompt_id.is_none() => payload
+            .text("agent_type")
+            .or_else(|| agents::is_teammate(&event.transcript).then(|| "teammate".to_owned())),
+        _ => None,
+    }
 }
 
 /// False under `claude -p` and the SDKs. Older clients have only the second variable.

@@ -28,8 +28,10 @@ pub static TRAITS: Traits = Traits {
     ],
     imports_instructions: false,
     reports_batches: false,
+    trusts_by_position: true,
     after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
     client: Client {
+        program: "codex",
         can_ask: false,
         edit_tools: "apply_patch",
         patches: true,
@@ -42,12 +44,12 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         ("Bash", Some(command)) => Action::Shell(command),
         ("apply_patch", Some(text)) => {
             let (changes, typed) = patch::codex_changes(&text);
-            Action::Edit(Edit { changes, typed, patch: Some(text) })
+            Action::Edit(Edit { changes, typed, patch: Some(text), is_foreign: false })
         }
         ("update_plan", _) => Action::Plan,
         _ if tool.starts_with("mcp__fable__") => Action::Launch,
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
-        _ if tool.starts_with("mcp__") => Action::Opaque,
+        _ if tool.starts_with("mcp__") => super::mcp::action(tool, input),
         _ => Action::Other,
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Examiner;
 use super::Layer::{Declaration, Enforcement, Roles};
+use super::overrides::Layers;
 use crate::gate::model::{self, Tier};
 use crate::host;
 use crate::host::claude::agents;
@@ -133,15 +134,23 @@ impl Examiner<'_> {
             ["settings.local.json", "settings.json"].map(|name| folder.join(".claude").join(name))
         });
         let user = self.folders.root.join("settings.json");
-        let layers: Vec<(Value, PathBuf)> =
-            in_project.chain([user]).map(|path| (settings_at(&path), path)).collect();
-        let users = &layers[layers.len() - 1].0;
+        let managed = Path::new(crate::sys::env::MANAGED_SETTINGS);
+        let mut parts: Vec<PathBuf> =
+            files::entries(&managed.join("managed-settings.d")).map(|entry| entry.path()).collect();
+        parts.sort();
+        let managed = parts.into_iter().rev().chain([managed.join("managed-settings.json")]);
+        let layers = Layers(
+            managed
+                .chain(in_project)
+                .chain([user])
+                .map(|path| (settings_at(&path), path))
+                .collect(),
+        );
+        self.ask_the_client();
+        self.overrides(&layers);
+        let users = &layers.0[layers.0.len() - 1].0;
         let users_hooks = handlers(users);
-        let setting = |pointer: &str| {
-            layers
-                .iter()
-                .find_map(|(settings, path)| Some((settings.pointer(pointer)?, path.display())))
-        };
+        let setting = |pointer: &str| layers.setting(pointer);
         let status_line =
             setting("/statusLine/command").and_then(|(command, _)| statusline::registered(command));
         if self.config.quota.strict_above.is_some() && status_line.is_none() {

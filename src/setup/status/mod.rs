@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod hooks;
+mod overrides;
 
 use std::path::Path;
 
@@ -12,10 +13,10 @@ use serde::Serialize;
 use super::hooks::Program;
 use super::pieces::{self, Options, Piece};
 use super::record::Record;
-use crate::config::{Config, Preset};
+use crate::config::{Config, Preset, Section};
 use crate::host::{Folders, Host};
 use crate::store::{self, log, switch};
-use crate::sys::files;
+use crate::sys::{clock, files};
 use crate::ui::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -80,7 +81,8 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     }
     examiner.state_folder();
     examiner.quota();
-    examiner.config_and_log();
+    examiner.config();
+    examiner.history();
     let Examiner { mut checks, notes, config, .. } = examiner;
     checks.sort_by_key(|check| check.layer);
     Ok(Status {
@@ -163,13 +165,21 @@ impl Examiner<'_> {
         }
     }
 
-    fn config_and_log(&mut self) {
-        const RECENT_SECONDS: u64 = 24 * 3600;
+    fn config(&mut self) {
         for problem in std::mem::take(&mut self.config.problems) {
+            let meanwhile = match (self.folders.host, problem.section) {
+                (Host::Codex, Section::Roles | Section::Launcher | Section::WholeFile) => {
+                    "no role can be launched"
+                }
+                (Host::Claude | Host::Codex, Section::Policy | Section::Undo) => {
+                    "its last good value or its default holds"
+                }
+                (Host::Claude | Host::Codex, _) => "its default holds",
+            };
             self.fail(
                 Layer::Enforcement,
                 problem.to_string(),
-                "correct that line; until then its default holds",
+                format!("correct that line; until then {meanwhile}"),
             );
         }
         if self.config.gate.mode == crate::config::Mode::Warn {
@@ -182,11 +192,38 @@ impl Examiner<'_> {
                 "FABLE=off is set, so sessions started from this shell are not gated".to_owned(),
             );
         }
+    }
+
+    /// What has really happened lately.
+    fn history(&mut self) {
+        let states = files::entries(&self.folders.own("state")).map(|entry| entry.path());
+        let called = states
+            .filter(|path| path.extension().is_some_and(|one| one == "json"))
+            .filter_map(|path| files::modified(&path))
+            .max();
+        self.notes.push(called.map_or_else(
+            || "the client has not called the hook yet".to_owned(),
+            |time| {
+                format!(
+                    "the client last called the hook {} ago",
+                    text::duration(clock::now().saturating_sub(time) as f64)
+                )
+            },
+        ));
         let mut entries = log::read(self.folders).unwrap_or_default();
-        entries.retain(|entry| {
-            entry.event == log::FAIL_OPEN
-                && entry.time.as_second().unsigned_abs() + RECENT_SECONDS > crate::sys::clock::now()
-        });
+        let time = |entry: &log::Entry| entry.time.as_second().unsigned_abs();
+        entries.retain(|entry| time(entry) + clock::DAY > clock::now());
+        let changed = ["settings.json", "config.toml"]
+            .iter()
+            .filter_map(|name| files::modified(&self.folders.root.join(name)))
+            .max();
+        if let Some(dear) = entries
+            .iter()
+            .rfind(|entry| entry.event == log::DEAR_DELEGATE && Some(time(entry)) >= changed)
+        {
+            self.fail(Layer::Roles, dear.detail.clone().unwrap_or_default(), "unless a check above names the cause, look for another hook that rewrites Agent calls, and restart a session whose agent files have changed; this clears after a day, or when the settings change");
+        }
+        entries.retain(|entry| entry.event == log::FAIL_OPEN);
         if let Some(last) = entries.last() {
             let why = last.detail.as_deref().unwrap_or_default();
             self.notes.push(format!(

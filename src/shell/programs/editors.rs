@@ -101,6 +101,31 @@ pub fn ast_grep(machine: &mut Machine, call: &Call) -> String {
     call.unknown_output()
 }
 
+pub fn fastmod(machine: &mut Machine, call: &Call) -> String {
+    if call.has("accept-all") {
+        let endings = call
+            .values("e extensions")
+            .flat_map(|list| list.split(','))
+            .map(|one| format!("*.{one}"));
+        let globs: Vec<String> = endings.chain(call.values("g glob").map(str::to_owned)).collect();
+        let folders: Vec<String> = call.values("d dir").map(str::to_owned).collect();
+        edit(machine, &files_under(machine, &[call.operands_from(2), &folders].concat(), &globs));
+    }
+    call.unknown_output()
+}
+
+/// What follows its two templates are the endings of the files to change.
+pub fn comby(machine: &mut Machine, call: &Call) -> String {
+    if call.has("i in-place") {
+        let endings = call.operands_from(2).iter().flat_map(|list| list.split(','));
+        let globs: Vec<String> =
+            endings.map(|ending| format!("*{}", partial::file_name(ending))).collect();
+        let folders: Vec<String> = call.values("d directory").map(str::to_owned).collect();
+        edit(machine, &files_under(machine, &folders, &globs));
+    }
+    call.unknown_output()
+}
+
 pub fn patch(machine: &mut Machine, call: &Call) -> String {
     if call.has("dry-run C check") {
         return call.unknown_output();
@@ -134,7 +159,10 @@ pub fn apply_diff(
     selected: impl Fn(&str) -> bool,
 ) {
     let mut changes = patch::diff_changes(diff, strip);
-    if (changes.is_empty() && !diff.is_empty())
+    if diff.starts_with(super::git::OWN_DIFF) && !diff.contains("\n@@") {
+        let paths = changes.iter().flat_map(Change::paths).filter(|path| selected(path));
+        return paths.for_each(|path| machine.write(path, Means::Unauthored));
+    } else if (changes.is_empty() && !diff.is_empty())
         || diff.lines().any(|line| line.starts_with(partial::is_gap))
     {
         changes.push(Change::Write { path: MEMBER.to_string(), means: Means::InPlace });

@@ -10,6 +10,10 @@ use crate::shell::{Means, patch};
 
 pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";
 
+/// Starts a diff of uncommitted work, which types nothing when it is put back. The gap in it
+/// cannot be typed.
+pub const OWN_DIFF: &str = "index \u{FDD0}\n";
+
 pub fn reads(git: &Call) -> bool {
     let harmless_setting = |setting: &str| {
         setting.starts_with("color.")
@@ -114,11 +118,24 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 return lines(&matching(machine, &pathspecs()));
             }
             // Enough of a diff to tell which files it would change.
-            "diff" | "show" if !pathspecs().is_empty() && !call.has("output") => {
-                return matching(machine, &pathspecs())
-                    .iter()
-                    .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
-                    .collect();
+            "diff" | "show" if !call.has("output") => {
+                let paths = pathspecs();
+                let is_own = call.name == "diff"
+                    && !call.has("no-index")
+                    && call
+                        .operands
+                        .iter()
+                        .all(|one| one == "HEAD" || one == "." || paths.contains(one));
+                let start = if is_own { OWN_DIFF } else { "" }.to_owned();
+                if paths.is_empty() {
+                    return start + &OUTPUT.to_string();
+                }
+                let files = matching(machine, &paths);
+                return start
+                    + &files
+                        .iter()
+                        .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
+                        .collect::<String>();
             }
             "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
                 return format!("{UNKNOWN}\n");
@@ -128,7 +145,7 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             }
             "mv" if !call.has("n dry-run") => {
                 if let Some((target, sources)) = call.operands.split_last() {
-                    sources.iter().for_each(|source| machine.rename_unauthored(source, target));
+                    sources.iter().for_each(|source| machine.copy(source, target, true));
                 }
             }
             "checkout" if !call.has("b B") => {

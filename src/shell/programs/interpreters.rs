@@ -1,5 +1,5 @@
 //! Programs that run source text given on the command line or on standard input.
-//! Running a script file is not followed: that is what generators and formatters are.
+//! A script file from before the command is not followed: that is what generators and formatters are.
 
 use super::{Call, Machine};
 use crate::shell::partial::{self, DOWNLOAD};
@@ -21,7 +21,8 @@ fn piped_source(machine: &mut Machine, call: &Call) -> Option<String> {
     match call.operand(0) {
         "" | "-" | "/dev/stdin" => Some(call.input.to_owned()),
         path if path.starts_with("/dev/fd/") => Some(machine.read(path)),
-        _ => None,
+        // A script that this very command has typed.
+        path => Some(machine.peek(path)).filter(|text| !text.starts_with(partial::is_gap)),
     }
 }
 
@@ -66,6 +67,8 @@ pub fn node(machine: &mut Machine, call: &Call) -> String {
     }
     if call.has("c check") {
         return call.unknown_output();
+    } else if call.operand(0) == "run" && matches!(call.name, "deno" | "bun") {
+        return follow(machine, &call.subcommand("+"), Language::JavaScript, None);
     }
     follow(machine, call, Language::JavaScript, given)
 }

@@ -9,6 +9,7 @@ mod git;
 mod interpreters;
 mod listing;
 mod printing;
+mod runners;
 mod sed;
 mod table;
 mod wrappers;

@@ -2,8 +2,8 @@
 
 use super::Access::{self, Changes, DestroysIf, Reads, ReadsFor, ReadsIf, ReadsUnless};
 use super::{
-    Call, Machine, Program, archives, copying, editors, git, interpreters, listing, printing, sed,
-    wrappers,
+    Call, Machine, Program, archives, copying, editors, git, interpreters, listing, printing,
+    runners, sed, wrappers,
 };
 
 const fn row(
@@ -134,6 +134,8 @@ static PROGRAMS: &[Program] = &[
     row("ed red", "p=", Changes, editors::line_editor),
     row("ex vi vim nvim", "c= u= U= i= S= s? cmd=", Changes, editors::line_editor),
     row("ast-grep sg", "p= r= l= c= pattern= rewrite= lang= config= rule= globs= inline-rules= selector=", ReadsIf(|call| call.has("p pattern") && !call.has("i interactive")), editors::ast_grep),
+    row("fastmod", "e= d= g= extensions= dir= glob=", Changes, editors::fastmod),
+    row("comby", "- d= directory= matcher= rule= exclude= exclude-dir=", Changes, editors::comby),
     row("yq", "o= p= I=", ReadsUnless("s split-exp"), editors::yq),
     row("patch gpatch", "p= i= o= d= r= F= B= z= strip= input= output= directory=", ReadsIf(|call| call.has("dry-run")), editors::patch),
     row("apply_patch applypatch", "", Changes, editors::codex_patch),
@@ -152,16 +154,20 @@ static PROGRAMS: &[Program] = &[
     row("su runuser script", "c= s= command=", Changes, wrappers::command_option),
     row("timeout gtimeout", "+ s= k= signal= kill-after=", Reads, wrappers::after_one_operand),
     row("flock taskset chrt", "+ w= E= timeout=", Changes, wrappers::after_one_operand),
-    row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer winpty xcrun", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
+    row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer winpty xcrun shx", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
     row("arch", "+ -", Reads, wrappers::plain),
-    row("direnv nix", "", Changes, wrappers::in_environment),
+    row("direnv nix", "", Changes, runners::in_environment),
     row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
     row("nohup setsid caffeinate chronic xvfb-run", "+", Changes, wrappers::plain),
-    row("npx bunx pnpx uvx", "+ p= package= from= with=", Changes, wrappers::plain),
+    row("npx bunx pnpx uvx", "+ p= c= package= call= from= with= python=", Changes, runners::package),
+    row("nix-shell", "run= command=", Changes, runners::nix_shell),
+    row("rtk", "+", Reads, runners::rtk),
+    row("mise devbox doppler op infisical dotenv dotenvx aws-vault flox devenv", "+", ReadsFor("show list ls current version"), runners::after_dashes),
+    row("asdf volta pyenv rbenv nodenv fnm pipx", "+", ReadsFor("list current version versions which"), runners::run_subcommand),
     row("watch trap", "+ n= interval=", Reads, wrappers::shell_text),
     row("wsl", "+ d= u= distribution= user= cd=", DestroysIf(|call| call.has("unregister"), DISK), wrappers::wsl),
-    row("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi bundle mise", "+ directory= project=", ReadsFor("pip:list pip:show pip:freeze show list"), wrappers::run_subcommand),
-    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsIf(|call| call.arguments == ["-v"] || call.starts_with_any("ls list view info outdated why explain root config:get config:list")), wrappers::run_subcommand),
+    row("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi bundle", "+ directory= project=", ReadsIf(|call| call.starts_with_any("pip:list pip:show pip:freeze pip:tree show list tree info outdated env:list env:info python:list tool:list") || call.operands == ["version"]), runners::run_subcommand),
+    row("npm pnpm yarn", "+ C= prefix= filter=", ReadsIf(|call| call.arguments == ["-v"] || call.starts_with_any("ls list view info outdated why explain root config:get config:list")), runners::run_subcommand),
 
     // Tools with read-only subcommands.
     row("fable", "host= role=", ReadsFor("status config log report replay explain checkpoints diff roles help"), wrappers::fable),
@@ -170,7 +176,12 @@ static PROGRAMS: &[Program] = &[
     row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
     row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
     row("gh", "R= repo=", ReadsFor("status auth:status search pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
-    row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| call.arguments.len() == 1 && call.has("V version")), opaque),
+    row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| (call.arguments.len() == 1 && call.has("V version")) || match call.name { "cargo" => call.starts_with_any("tree version search locate-project pkgid"), "rustup" => call.starts_with_any("show which toolchain:list target:list component:list"), _ => false }), opaque),
+    row("jj", "R= r= T= n= repository= revision= revisions= template= limit=", ReadsIf(|call| !call.has("tool config config-toml config-file") && call.starts_with_any("log status st diff show root version evolog op:log bookmark:list file:list file:show file:annotate config:list config:get workspace:list")), opaque),
+    row("hg svn", "R= r= l=", ReadsIf(|call| !call.has("config o output diff-cmd") && call.starts_with_any("log status st diff info cat blame annotate summary root id ls list")), opaque),
+    row("terraform tofu", "-", ReadsFor("version show output graph state:list state:show workspace:list workspace:show"), opaque),
+    row("helm", "n= namespace=", ReadsFor("version list ls status get history show search env repo:list"), opaque),
+    row("apt apt-cache dnf yum snap composer", "", ReadsFor("list show search info policy depends why outdated"), opaque),
     row("dpkg", "", ReadsIf(|call| call.has("l L s S list status")), opaque),
     row("ip", "-", ReadsIf(|call| !call.has("b batch") && (call.operands.len() == 1 || matches!(call.operand(1), "show" | "list"))), opaque),
 

@@ -59,42 +59,6 @@ pub fn wsl(machine: &mut Machine, call: &Call) -> String {
     }
 }
 
-/// `uv run …`, `bundle exec …` and their kin.
-pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
-    let names_a_script = matches!(call.name, "npm" | "pnpm" | "yarn") && call.operand(0) == "run";
-    if matches!(call.name, "pnpm" | "yarn") && call.starts_with_any("node tsx ts-node") {
-        return machine.run_program(&call.operands, call.input);
-    } else if let Some(dashes) =
-        call.operands.iter().position(|word| word == "--").filter(|_| !names_a_script)
-    {
-        return machine.run_program(call.operands_from(dashes + 1), call.input);
-    } else if names_a_script || !call.starts_with_any("run exec dlx x") {
-        return call.unknown_output();
-    }
-    let run = call.subcommand(
-        "+ p= n= e= with= python= project= directory= extra= group= package= name= env-file=",
-    );
-    match run.operands.as_slice() {
-        [dash, ..] if dash == "-" => machine
-            .run_program(&[&["python".to_owned()], run.operands.as_slice()].concat(), call.input),
-        command => machine.run_program(command, call.input),
-    }
-}
-
-/// `direnv exec FOLDER …` and `nix develop -c …`.
-pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
-    let after_flag = call
-        .arguments
-        .iter()
-        .position(|word| word == "-c" || word == "--command")
-        .map(|flag| flag + 1);
-    let start = if call.operand(0) == "exec" { Some(2) } else { after_flag };
-    machine.run_program(
-        start.and_then(|start| call.arguments.get(start..)).unwrap_or_default(),
-        call.input,
-    )
-}
-
 /// With no arguments and something on its input, fable is the hook.
 pub fn fable(machine: &mut Machine, call: &Call) -> String {
     if call.arguments.is_empty() && !call.input.is_empty() {
@@ -131,9 +95,14 @@ pub fn xargs(machine: &mut Machine, call: &Call) -> String {
     }
     let batch =
         call.value("n L max-args").and_then(|count| count.parse().ok()).filter(|count| *count > 0);
+    let reserve = machine.reserve();
     items
         .chunks(batch.unwrap_or(items.len()))
-        .map(|batch| machine.run_program(&[&call.operands, batch].concat(), ""))
+        .map_while(|batch| {
+            machine
+                .may_repeat(reserve)
+                .then(|| machine.run_program(&[&call.operands, batch].concat(), ""))
+        })
         .collect()
 }
 
@@ -159,14 +128,16 @@ pub fn for_each(
     placeholder: &str,
     items: &[String],
 ) -> String {
-    let mut output = String::new();
+    let (mut output, reserve) = (String::new(), machine.reserve());
     for item in items {
-        if !machine.spend(
-            command
-                .iter()
-                .map(|word| word.len() + word.matches(placeholder).count() * item.len())
-                .sum(),
-        ) {
+        if !machine.may_repeat(reserve)
+            || !machine.spend(
+                command
+                    .iter()
+                    .map(|word| word.len() + word.matches(placeholder).count() * item.len())
+                    .sum(),
+            )
+        {
             break;
         }
         machine.note_listed(item);

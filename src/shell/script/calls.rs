@@ -6,7 +6,7 @@ use super::Language::{JavaScript, Perl, Python};
 use super::expression::regex_test;
 use super::interpreter::Interpreter;
 use super::methods::{fill_template, path_part, take_first};
-use super::value::{Arguments, Class, Test, Value};
+use super::value::{Arguments, CLASS_KEY, Class, Test, Value};
 use crate::shell::partial::{self, MEMBER, OUTPUT};
 
 /// Real dotted names are short; an endless chain would be quadratic.
@@ -53,10 +53,12 @@ impl<'t> Interpreter<'t, '_> {
                     .iter()
                     .map(|field| field.as_str().into())
                     .zip(arguments.positional.iter().cloned());
-                let object = Value::map(fields.chain(arguments.named.iter().cloned()).collect());
+                let own = [(CLASS_KEY.into(), callee.clone())];
+                let object =
+                    Value::map(fields.chain(arguments.named.iter().cloned()).chain(own).collect());
                 class
-                    .constructor
-                    .as_ref()
+                    .methods
+                    .get("__init__")
                     .map(|constructor| this.invoke_on(&object, constructor, arguments));
                 object
             }
@@ -251,7 +253,7 @@ impl<'t> Interpreter<'t, '_> {
                     .split_whitespace()
                     .map(str::to_owned)
                     .collect();
-                Value::Class(Rc::new(Class { fields, constructor: None }))
+                Value::Class(Rc::new(Class { fields, methods: std::collections::BTreeMap::new() }))
             }
             ("", "enumerate") => Value::list(
                 first.items().into_iter().map(|item| Value::list([Value::unknown(), item])),

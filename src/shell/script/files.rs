@@ -55,6 +55,7 @@ impl<'t> Interpreter<'t, '_> {
                 | "write_file" | "append_file",
             )
             | ("File" | "IO" | "Bun", "write" | "binwrite") => self.write(&path),
+            ("Bun", "file") => return Some(path),
             (_, "truncate") if on_files => self.write(&path),
             ("nbformat", "write") => self.write(&arguments.at(1)),
             ("fileinput", "input" | "FileInput") => {

@@ -27,7 +27,7 @@ pub struct Interpreter<'t, 'w> {
     pub skipping: bool,
     pub frames: Vec<Frame<'t>>,
     variables: BTreeMap<&'t str, Value<'t>>,
-    /// The methods of every class, by name alone.
+    /// The methods of every class by name, for a receiver whose class is not known.
     pub methods: BTreeMap<&'t str, Value<'t>>,
     depth: usize,
 }

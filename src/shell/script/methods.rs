@@ -1,9 +1,9 @@
 //! Methods and attributes of strings, paths, lists and maps.
 
-use super::Language::{Perl, Python, Ruby};
+use super::Language::{JavaScript, Perl, Python, Ruby};
 use super::expression::{extension_test, regex_test};
 use super::interpreter::Interpreter;
-use super::value::{Arguments, Test, Value};
+use super::value::{Arguments, CLASS_KEY, Test, Value};
 use crate::shell::partial::{self, MEMBER, OUTPUT};
 
 /// Longer strings are file contents, not paths, so there is no point in transforming them.
@@ -30,6 +30,17 @@ impl<'t> Interpreter<'t, '_> {
         known.or_else(constant).unwrap_or_else(Value::unknown)
     }
 
+    /// In Python a method is looked up in the receiver's class. Only where that is unknown does the
+    /// name alone decide, and never for a string, a list or a file.
+    fn method_of(&self, receiver: &Value<'t>, name: &str) -> Option<Value<'t>> {
+        match receiver.get(CLASS_KEY).as_ref().unwrap_or(receiver) {
+            _ if self.language != Python => self.methods.get(name).cloned(),
+            Value::Class(class) => class.methods.get(name).cloned(),
+            unknown if unknown.is_unknown() => self.methods.get(name).cloned(),
+            _ => None,
+        }
+    }
+
     pub fn method(
         &mut self,
         receiver: &Value<'t>,
@@ -53,7 +64,7 @@ impl<'t> Interpreter<'t, '_> {
                 .or_else(|| self.list_method(receiver, name, arguments).filter(|_| name != "join")),
             _ => None,
         };
-        known.unwrap_or_else(|| match self.methods.get(name).cloned() {
+        known.unwrap_or_else(|| match self.method_of(receiver, name) {
             Some(method) => self.invoke_on(receiver, &method, arguments),
             None => self.call_back(arguments),
         })
@@ -193,6 +204,10 @@ impl<'t> Interpreter<'t, '_> {
                 "write_file"
             }
             "write" if self.language == Ruby => "write_file",
+            // Of `Bun.file(path)`.
+            "write" | "writer" if self.language == JavaScript && partial::is_known(path) => {
+                "write_file"
+            }
             "read_text" | "read_bytes" | "slurp" => "read_file",
             "replace" if count == 1 && self.language == Python => "rename",
             "open" | "rename" | "unlink" | "expanduser" | "walk" => name,

@@ -235,15 +235,24 @@ impl<'t> Interpreter<'t, '_> {
     fn class(&mut self, rest: &mut Tokens<'t>) {
         let header = self.header(rest);
         let body = self.body(rest);
+        let mut outer = std::mem::take(&mut self.methods);
+        if let Some(Token::Group(Bracket::Round, bases)) = header.get(1) {
+            for base in bases.iter().rev() {
+                if let Token::Name(name) = base
+                    && let Some(Value::Class(base)) = self.lookup(name)
+                {
+                    self.methods.extend(base.methods.clone());
+                }
+            }
+        }
         self.block(body);
+        outer.extend(self.methods.clone());
+        let methods = std::mem::replace(&mut self.methods, outer);
         let field = |line: Tokens| match line {
             [Token::Name(name), Token::Operator(":"), ..] => Some((*name).to_owned()),
             _ => None,
         };
-        let class = Class {
-            fields: body.split(is_break).filter_map(field).collect(),
-            constructor: self.methods.remove("__init__"),
-        };
+        let class = Class { fields: body.split(is_break).filter_map(field).collect(), methods };
         self.bind(header.get(..1).unwrap_or_default(), Value::Class(Rc::new(class)));
     }
 

@@ -28,9 +28,13 @@ pub enum Value<'t> {
     Test(Rc<Test>),
 }
 
+/// Where an object keeps its class.
+pub const CLASS_KEY: &str = "__class__";
+
 pub struct Class<'t> {
     pub fields: Vec<String>,
-    pub constructor: Option<Value<'t>>,
+    /// With those that it inherits.
+    pub methods: std::collections::BTreeMap<&'t str, Value<'t>>,
 }
 
 pub struct Function<'t> {

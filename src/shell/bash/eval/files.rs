@@ -137,6 +137,25 @@ impl Machine<'_> {
         }
     }
 
+    /// Says that the write recorded at `position` put nothing into its file. If that is new, it is only made.
+    pub fn mark_empty(&mut self, position: usize) {
+        let Some(Change::Write { path, means }) =
+            self.analysis.effects.get_mut(position).map(|effect| &mut effect.change)
+        else {
+            return;
+        };
+        let is_new = |path: &str| {
+            !self
+                .world
+                .names_in(partial::parent(path))
+                .iter()
+                .any(|name| name == partial::file_name(path))
+        };
+        if path.known().is_some_and(is_new) {
+            *means = Means::Unauthored;
+        }
+    }
+
     /// Records a write, and returns its position among the effects if it is one to a file.
     pub fn open_for_output(&mut self, path: &str) -> Option<usize> {
         let position = self.analysis.effects.len();

@@ -129,8 +129,11 @@ impl Machine<'_> {
         if items.is_empty() {
             items.push(partial::unknown());
         }
-        let mut output = String::new();
+        let (mut output, reserve) = (String::new(), self.reserve());
         for item in items {
+            if !self.may_repeat(reserve) {
+                break;
+            }
             let from_unknown_list = item.chars().eq([UNKNOWN])
                 && words.iter().all(|word| {
                     word.0.iter().all(|part| !part.quoted) && word.variable().is_some()
@@ -144,13 +147,13 @@ impl Machine<'_> {
     }
 
     fn while_loop(&mut self, condition: &Command, body: &Command) -> String {
-        let mut output = String::new();
+        let (mut output, reserve) = (String::new(), self.reserve());
         loop {
             let before = self.input.consumed;
             self.run(condition);
             let read_a_line = self.input.consumed > before;
             output += &self.round(body);
-            if !read_a_line || self.input.rest().is_empty() {
+            if !read_a_line || self.input.rest().is_empty() || !self.may_repeat(reserve) {
                 return output;
             }
         }

@@ -171,6 +171,19 @@ impl<'w> Machine<'w> {
         self.allowance.work > 0
     }
 
+    /// What a loop must leave of the allowance, so that the commands after it are still followed.
+    pub fn reserve(&self) -> usize {
+        self.allowance.work / 4
+    }
+
+    /// Whether a loop that began with this reserve may go round again.
+    pub fn may_repeat(&mut self, reserve: usize) -> bool {
+        if self.allowance.work <= reserve {
+            self.analysis.incomplete = Some(TOO_COMPLEX);
+        }
+        self.allowance.work > reserve
+    }
+
     fn record(&mut self, change: Change<String>) {
         self.spend(STEP + change.paths().map(String::len).sum::<usize>());
         let reached = self.reach != Reach::Never;

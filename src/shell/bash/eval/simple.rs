@@ -147,12 +147,22 @@ impl Machine<'_> {
                 }
             }
         }
+        let effects = self.analysis.effects.len();
         let output = match input {
             Some(input) => self.with_input(&input, body),
             None => body(self),
         };
         let is_generated = self.retypings == retypings && !is_fed_text && !output.is_empty();
+        // `exec` keeps the file open for later commands, and so may a second redirect.
+        let is_empty = output.is_empty()
+            && redirects.len() == 1
+            && !part.starts_with("exec")
+            && self.analysis.effects.len() == effects;
         for (path, before, position) in captures {
+            position
+                .filter(|_| is_empty && self.spend(16 << 10))
+                .into_iter()
+                .for_each(|at| self.mark_empty(at));
             self.fill(&path, before + &output);
             position.filter(|_| is_generated).into_iter().for_each(|at| self.mark_generated(at));
         }
