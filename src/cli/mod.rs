@@ -60,12 +60,13 @@ enum Command {
     /// Switch them off
     Off(HostChoice),
     /// Show the switch and check each installed piece (exit 1 if one fails)
+    #[command(alias = "verify")]
     Status(status::Arguments),
     /// Set fable up in Claude Code or Codex; safe to repeat
     Install(install::Install),
     /// Remove what fable wrote, and nothing else
     Uninstall(install::Uninstall),
-    /// Let N more files or calls past the limits, within the next hour
+    /// Let one or N more files or calls past the limits, within the next hour
     Allow(allow::Arguments),
     /// Show what the gate makes of a command or an edit, without running it
     Explain(explain::Arguments),
@@ -75,9 +76,9 @@ enum Command {
     Preset(preset::Arguments),
     /// Show or set the approval policy of a role
     Policy(policy::Arguments),
-    /// List the installed roles
-    Roles(Listing),
-    /// Show denials, reroutes, fail-opens and role runs
+    /// List the roles, or set, add or remove one
+    Roles(roles::Arguments),
+    /// Show what the gate did, its fail-opens and role runs
     Log(log::Arguments),
     /// Show where the tokens went, by role and model
     Report(report::Arguments),

@@ -1,30 +1,104 @@
 use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
 use serde_json::{Map, Value};
 
-use super::{Listing, current_folder, load_config, print, print_json};
-use crate::host::Host;
+use super::{HostChoice, Listing, current_folder, load_config, print, print_json, say};
 use crate::host::claude::agents;
-use crate::roles::{self, Access, Role};
+use crate::host::{Folders, Host};
+use crate::roles::{self, Access};
+use crate::setup;
+use crate::setup::roles::Choice;
 use crate::ui::screen;
 
-const COLUMNS: [&str; 5] = ["role", "model", "effort", "policy", "tools"];
+#[derive(Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "Example:\n  fable roles set executor --model sonnet --effort high"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    change: Option<Change>,
+    #[command(flatten)]
+    listing: Listing,
+}
 
-pub(super) fn run(arguments: &Listing) -> Result<()> {
-    let (folders, cwd) = (arguments.host.folders()?, current_folder()?);
-    let config = load_config(&folders)?;
-    let row = |role: &Role| {
+#[derive(Subcommand)]
+enum Change {
+    /// Change a role's model or effort
+    Set(Target),
+    /// Add a role of your own to Claude Code
+    Add {
+        #[command(flatten)]
+        target: Target,
+        /// When the main agent should use it
+        #[arg(long)]
+        description: Option<String>,
+    },
+    /// Remove a role of your own from Claude Code, keeping a backup
+    Remove { name: String },
+}
+
+#[derive(Args)]
+struct Target {
+    name: String,
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    host: HostChoice,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<()> {
+    let (folders, file) = match &arguments.change {
+        None => return list(&arguments.listing),
+        Some(Change::Set(Target { name, choice, host })) => {
+            let folders = host.folders()?;
+            let file = setup::roles::set(&folders, name, choice)?;
+            (folders, file)
+        }
+        Some(Change::Add { target: Target { name, choice, host }, description }) => {
+            let folders = host.folders()?;
+            let file = setup::roles::add(&folders, name, choice, description.as_deref())?;
+            (folders, file)
+        }
+        Some(Change::Remove { name }) => {
+            let backup = setup::roles::remove(&Folders::of(Host::Claude)?, name)?;
+            return say(&format!("Removed {name}. Its file is kept as {}.", super::tidy(&backup)));
+        }
+    };
+    say(&format!(
+        "Saved in {}; it holds from {}'s next session.",
+        super::tidy(&file),
+        folders.host.title
+    ))
+}
+
+const COLUMNS: [&str; 6] = ["role", "model", "effort", "policy", "host", "tools"];
+
+fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
+    let (config, cwd) = (load_config(folders)?, current_folder()?);
+    let own: Vec<agents::Agent> = match folders.host {
+        Host::Claude => agents::in_folder(&folders.root.join("agents"))
+            .filter(|agent| roles::all().all(|role| role.name != agent.name))
+            .collect(),
+        Host::Codex => Vec::new(),
+    };
+    let row = |role: &str| {
         let (name, model, effort, tools) = match folders.host {
             Host::Codex => {
-                let choice = config.codex_role(role.name)?;
-                let tools = match role.access {
+                let choice = config.codex_role(role)?;
+                let tools = match roles::core(role)?.access {
                     Access::Edits => "workspace-write",
                     Access::Runs => "workspace-write, no patches",
                     Access::Reads => "read-only",
                 };
-                (role.name.to_owned(), choice.model, choice.effort, tools.to_owned())
+                (role.to_owned(), choice.model, choice.effort, tools.to_owned())
             }
             Host::Claude => {
-                let agent = agents::find_role(&folders, &cwd.to_string_lossy(), role.name)?;
+                let agent = own
+                    .iter()
+                    .find(|agent| agent.name == role)
+                    .cloned()
+                    .or_else(|| agents::find_role(folders, &cwd.to_string_lossy(), role))?;
                 let tools =
                     agent.tools.or_else(|| Some(format!("all but {}", agent.disallowed_tools?)));
                 let or = |value: Option<String>, default: &str| {
@@ -38,9 +112,26 @@ pub(super) fn run(arguments: &Listing) -> Result<()> {
                 )
             }
         };
-        Some(vec![name, model, effort, config.policy.of(role.name).name().to_owned(), tools])
+        Some(vec![
+            name,
+            model,
+            effort,
+            config.policy.of(role).name().to_owned(),
+            folders.host.key.to_owned(),
+            tools,
+        ])
     };
-    let mut rows: Vec<Vec<String>> = roles::all().filter_map(row).collect();
+    let names =
+        roles::all().map(|role| role.name).chain(own.iter().map(|agent| agent.name.as_str()));
+    Ok(names.filter_map(row).collect())
+}
+
+fn list(arguments: &Listing) -> Result<()> {
+    let mut hosts = setup::installed_hosts(arguments.host.host)?;
+    if hosts.is_empty() {
+        hosts.push(arguments.host.folders()?);
+    }
+    let mut rows = hosts.iter().map(rows).collect::<Result<Vec<_>>>()?.concat();
     ensure!(!rows.is_empty(), "no roles are installed; run `fable install`");
     if arguments.json {
         let object = |row: Vec<String>| {

@@ -25,7 +25,7 @@ pub enum Scope {
 
 #[rustfmt::skip]
 const SECTIONS: &[(&str, Section, &[&str])] = &[
-    ("gate", Section::Gate, &["preset", "mode", "limit", "lines", "steps", "plans", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
+    ("gate", Section::Gate, &["enabled", "preset", "mode", "limit", "lines", "steps", "plans", "delegates", "cold_tokens", "shell_writes", "scratch", "generated",
         "extensions", "exempt", "edit_tools", "reroute", "ceiling", "routes", "subagents"]),
     ("quota", Section::Quota, &["strict_above"]),
     ("policy", Section::Policy, &[]),
@@ -171,8 +171,12 @@ impl Layer<'_> {
         let Config { gate, undo, quota, launcher, policy, prices, .. } = &mut *self.config;
         match (self.section, key) {
             (Section::Gate, "mode") => {
-                gate.mode = choice(value, &[("enforce", Mode::Enforce), ("warn", Mode::Warn)])?;
+                gate.mode = choice(
+                    value,
+                    &[("enforce", Mode::Enforce), ("warn", Mode::Warn), ("ask", Mode::Ask)],
+                )?;
             }
+            (Section::Gate, "enabled") => gate.enabled = flag(value)?,
             (Section::Gate, "preset") => gate.preset = choice(value, &Preset::NAMES)?,
             (Section::Gate, "limit") => gate.limit = number(value)?,
             (Section::Gate, "lines") => gate.lines = number_or_off(value)?,

@@ -42,6 +42,8 @@ pub struct Config {
 
 #[derive(Serialize)]
 pub struct Gate {
+    /// False leaves only the user's policies, and the protection that they rest on.
+    pub enabled: bool,
     pub preset: Preset,
     pub mode: Mode,
     pub limit: usize,
@@ -67,6 +69,7 @@ pub struct Gate {
 impl Default for Gate {
     fn default() -> Self {
         Self {
+            enabled: true,
             preset: Preset::Classic,
             mode: Mode::Enforce,
             limit: 2,
@@ -94,6 +97,8 @@ impl Default for Gate {
 pub enum Mode {
     Enforce,
     Warn,
+    /// An edit over the limit is put to the user, where the client can ask.
+    Ask,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

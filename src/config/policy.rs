@@ -49,7 +49,9 @@ pub fn role_key(name: &str) -> String {
 pub fn check_role_key(key: &str) -> Result<(), String> {
     let ours = roles::all().map(|role| role.name).chain(["default", "main"]);
     let near = ours.into_iter().find(|name| {
-        name.len().abs_diff(key.len()) < 2 && strsim::damerau_levenshtein(name, key) == 1
+        name.len().abs_diff(key.len()) < 2
+            && !key.ends_with(|c: char| c.is_ascii_digit())
+            && strsim::damerau_levenshtein(name, key) == 1
     });
     near.map_or(Ok(()), |name| Err(format!("unknown role `{key}`; did you mean `{name}`?")))
 }

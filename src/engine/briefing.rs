@@ -132,6 +132,7 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     if !inquiry.context.is_on {
         return;
     }
+    notices(state, decision);
     let config = inquiry.config();
     let limits = gate::limits(&config.gate);
     // With no record, a conversation is taken to know them as they are, as it is for the switch.
@@ -160,6 +161,10 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
         };
         decision.tell(Audience::User, config.quota.exceeded.map(news));
     }
+}
+
+pub fn notices(state: &mut State, decision: &mut Decision) {
+    state.notices.drain(..).for_each(|notice| decision.tell(Audience::User, Some(notice)));
 }
 
 /// With no record, a conversation saw the switch as it is now, unless that has moved since it began.

@@ -247,6 +247,11 @@ impl Facts for Inquiry<'_> {
         setting("CLAUDE_CODE_SUBAGENT_MODEL").map(|model| SubagentModel { model, forced })
     }
 
+    fn command_start(&self) -> &'static str {
+        let file = self.context.folders.root.join(Folders::COMMAND);
+        if self.context.machine.read_text(&file.to_string_lossy()).is_some() { "/" } else { "! " }
+    }
+
     fn text_of(&self, path: &str) -> Option<String> {
         self.context.machine.read_text(&paths::join(&self.event.cwd, path))
     }

@@ -17,7 +17,7 @@ pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{self, Decision, Places, Role, Verdict};
+use crate::gate::{self, Audience, Decision, Facts, Places, Role, Verdict};
 use crate::host::{Folders, Host};
 use crate::store::log::{self, Entry};
 use crate::store::session::{self, Sessions};
@@ -95,12 +95,13 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
             tidy(&inquiry);
         }
         Moment::SessionStart { fresh } if briefs() => {
-            briefing::session_start(&inquiry, *fresh, &mut decision)
+            briefing::session_start(&inquiry, *fresh, &mut decision);
         }
         // Also when fable has been switched off meanwhile.
         Moment::TurnEnd { is_scheduled, has_background_work } if briefs() => {
             let saved = context.sessions.open(&event.session).and_then(|mut session| {
                 session.state.is_scheduled = *is_scheduled;
+                briefing::notices(&mut session.state, &mut decision);
                 session.save()
             });
             if let Some(state) = decision.survive("state", saved) {
@@ -111,6 +112,7 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
         _ if !context.is_on => {}
         Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
         Moment::AfterTool => {
+            decision.survive("state", note_approval(event, context));
             decision.survive(
                 "undo",
                 checkpoints::after_calls(&inquiry, std::slice::from_ref(&event.call_id), false),
@@ -129,8 +131,7 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
         _ => {}
     }
     if context.is_on && context.keeps_records {
-        let reported = oversight::check_delegate(&inquiry, &mut decision);
-        decision.survive("state", reported);
+        decision.survive("state", oversight::check_delegate(&inquiry));
         if let Some(config) = context.config.get() {
             decision.survive("config", store::config::remember(folders, config));
         }
@@ -159,13 +160,26 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         && decision.verdict() != Verdict::Deny
         && capture::may_change(event, &decision.analysis);
     let saves = changes && checkpoints::is_kept(inquiry);
+    let asked = decision
+        .findings
+        .first()
+        .map(|first| first.lets_through.clone())
+        .filter(|files| !files.is_empty());
+    let is_pointless = is_main
+        && decision.findings.iter().any(|one| one.wastes_typing)
+        && gate::is_pointless(event, config, inquiry);
     let wanted = saves || (is_main && (changes || is_round_trip));
     let committed = inquiry.take_session(wanted).map(|session| {
         let mut session = session?;
         if let Some(turn) = turn {
             session.state.turn = turn;
         }
-        if is_main && context.keeps_records {
+        if let Some(files) = asked { session.state.asked = Some((event.call_id.clone(), files)); }
+if is_pointless && session.state.is_news("pointless", "told") {
+    let start = inquiry.command_start();
+    decision.tell(Audience::User, Some(format!("fable: your main model is no dearer than the executor's, so delegating saves little. Until your quota is back: {start}fable off, or {start}fable roles set executor --model MODEL with a cheaper one.")));
+}
+if is_main && context.keeps_records {
             handoff::follow(inquiry, &mut session.state.handoff, &mut decision);
         }
         if is_main
@@ -192,6 +206,29 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         decision.faults.push(("shell-write", why.to_owned()));
     }
     decision
+}
+
+/// A call that the user was asked about has run, so its files count as granted.
+fn note_approval(event: &Event, context: &Context) -> anyhow::Result<()> {
+    let is_this_call = |(call, _): &(String, _)| *call == event.call_id;
+    if event.caller.role.is_some()
+        || !context
+            .sessions
+            .peek(&event.session)
+            .and_then(|state| state.asked)
+            .as_ref()
+            .is_some_and(is_this_call)
+    {
+        return Ok(());
+    }
+    let mut session = context.sessions.open(&event.session)?;
+    let (asked, turn) = (session.state.asked.take(), &mut session.state.turn);
+    for file in asked.into_iter().flat_map(|(_, files)| files) {
+        turn.files.retain(|known| *known != file);
+        turn.files.push(file.clone());
+        turn.allowed.push(file);
+    }
+    session.save().map(drop)
 }
 
 fn tidy(inquiry: &Inquiry) {

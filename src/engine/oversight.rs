@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::Inquiry;
+use crate::gate;
 use crate::gate::event::Moment;
 use crate::gate::model::{self, Tier};
-use crate::gate::{self, Audience, Decision};
 use crate::host::Host;
 use crate::roles;
 use crate::store::log::{self, Entry};
 use crate::ui::text;
 
 /// Logs each role that is on too dear a model, and tells the user of the session's first.
-pub fn check_delegate(inquiry: &Inquiry, decision: &mut Decision) -> Result<()> {
+pub fn check_delegate(inquiry: &Inquiry) -> Result<()> {
     let (context, event, caller) = (inquiry.context, inquiry.event, &inquiry.event.caller);
     let Some(model) = caller.model.as_deref().filter(|_| caller.role.is_some()) else {
         return Ok(());
@@ -41,10 +41,8 @@ pub fn check_delegate(inquiry: &Inquiry, decision: &mut Decision) -> Result<()> 
         );
     }
     if session.state.is_news(log::DEAR_DELEGATE, "told") {
-        decision.tell(
-            Audience::User,
-            Some(format!("fable: {what}. `fable status` looks for the cause.")),
-        );
+        // The client does not show what a subagent's hook says.
+        session.state.notices.push(format!("fable: {what}. `fable status` looks for the cause."));
     }
     session.save().map(drop)
 }

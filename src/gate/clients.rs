@@ -64,6 +64,9 @@ impl<'c> Started<'c> {
     pub fn is_without_gate(&self) -> bool {
         self.variable("FABLE").is_some_and(|value| value != "on")
             || self.variable("CLAUDE_CODE_SIMPLE").is_some_and(|value| value != "0")
+            || self.arguments.iter().any(|word| {
+                word.trim_start().starts_with("/fable ") || word.starts_with("/fable:fable")
+            })
             || self.has(&["--bare", "--safe-mode", "--ignore-user-config"])
             || self.values(&["--setting-sources"]).any(|sources| !sources.contains("user"))
             || self.values(&["--settings"]).any(switches_hooks_off)

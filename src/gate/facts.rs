@@ -30,6 +30,8 @@ pub trait Facts {
     /// Set if the prompt cache has expired, and the user has not yet heard of it.
     fn cold_cache(&self) -> Option<ColdCache>;
     fn subagent_model(&self) -> Option<SubagentModel>;
+    /// How the user starts a command of fable's from inside the session: `/` or `! `.
+    fn command_start(&self) -> &'static str;
     /// A file, named from the working folder.
     fn text_of(&self, path: &str) -> Option<String>;
 }

@@ -5,6 +5,9 @@ use crate::config::{Gate, ShellWrites, Treatment};
 use crate::ui::text::count;
 
 pub fn limits(gate: &Gate) -> String {
+    if !gate.enabled {
+        return "none. fable is off in this project, so edit files yourself as usual.".to_owned();
+    }
     let lines = gate.lines.map(|lines| format!(" and {} of code", count(lines, "new line")));
     let mut parts = vec![match gate.limit {
         0 => "edit no code files".to_owned(),

@@ -25,7 +25,7 @@ pub use turn::Turn;
 
 use case::Case;
 use event::{Event, Moment};
-use rules::{Guards, RULES};
+use rules::{Guards, RULES, Rule};
 use turn::Tab;
 
 use crate::config::{Config, Mode};
@@ -37,7 +37,7 @@ const INSISTENT: usize = 3;
 pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Option<Turn>) {
     let (case, mut tab) = (Case::new(event, config, facts), Tab::new(facts));
     let mut findings = Vec::new();
-    for rule in RULES {
+    for rule in RULES.iter().filter(|rule| config.gate.enabled || rule.guards == Guards::User) {
         let Some(mut finding) = (rule.check)(&case, &mut tab) else { continue };
         finding.rule = rule.name;
         if rule.guards == Guards::Spending
@@ -55,7 +55,29 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
             finding.rewrite = Rewrite::default();
             finding.for_user = Some(format!("fable (warn mode): {}.", finding.reason));
         }
+        let can_ask = config.gate.mode == Mode::Ask && event.client.can_ask && event.is_attended;
+        if can_ask && rule.guards == Guards::Typing && finding.verdict == Verdict::Deny {
+            // Nothing is spent before the user has said yes.
+            tab = Tab::new(facts);
+            finding.verdict = Verdict::Ask;
+            finding.lets_through = case
+                .code_writes()
+                .iter()
+                .filter_map(|write| Some(facts.real_path(write.path.known()?)))
+                .collect();
+            findings.retain(|earlier: &Finding| earlier.verdict == Verdict::Ask);
+            findings.insert(0, finding);
+            break;
+        }
+        if finding.verdict == Verdict::Reroute {
+            finding.for_user = Some(format!(
+                "fable: {}. To stop such moves: {}fable off",
+                finding.reason,
+                facts.command_start()
+            ));
+        }
         if finding.verdict == Verdict::Deny {
+            finding.for_user = Some(for_user(&case, rule, &finding));
             // A call that is denied spends nothing.
             tab = Tab::new(facts);
             if rule.guards == Guards::Typing {
@@ -82,7 +104,7 @@ fn spend_grant(case: &Case, tab: &mut Tab) -> bool {
     turn.map(|turn| turn.granted -= 1).is_some()
 }
 
-/// A model that keeps trying variants gets fewer and firmer words, and the user hears of it once.
+/// A model that keeps trying variants gets fewer and firmer words.
 fn count_denial(case: &Case, tab: &mut Tab, denial: &mut Finding) {
     let Some(turn) = tab.turn() else { return };
     turn.denials = turn.denials.saturating_add(1);
@@ -96,12 +118,26 @@ fn count_denial(case: &Case, tab: &mut Tab, denial: &mut Finding) {
         };
         denial.advice = format!("Stop trying variants and delegate: {}.", case.executor_call());
     }
-    if turn.denials == INSISTENT {
-        let way_out = if is_over_budget {
-            "To let the main model go on, type: ! fable allow 3"
-        } else {
-            "The main model must delegate or use its edit tools; `! fable allow 3` grants it more files."
-        };
-        denial.for_user = Some(format!("fable has refused {INSISTENT} edits this turn. {way_out}"));
-    }
+}
+
+/// The client shows a denial as a hook's error, so the person gets a plain line beside it.
+fn for_user(case: &Case, rule: &Rule, denial: &Finding) -> String {
+    let way_out = match rule.guards {
+        Guards::User if rule.name == "policy" => "fable policy",
+        Guards::User => return format!("fable stopped this on purpose: {}.", denial.reason),
+        Guards::Typing if rule.name != rules::shell_write::RULE.name => "fable allow",
+        Guards::Spending => "fable allow",
+        Guards::Typing | Guards::Routing => "fable off",
+    };
+    format!(
+        "fable stopped this on purpose: {}. To let it through: {}{way_out}",
+        denial.reason,
+        case.facts.command_start()
+    )
+}
+
+/// Whether delegating has no cheaper model to go to, as after the main model's quota has run out.
+pub fn is_pointless(event: &Event, config: &Config, facts: &dyn Facts) -> bool {
+    let case = Case::new(event, config, facts);
+    case.caller_tier().is_some_and(|tier| tier <= case.executor_tier())
 }

@@ -58,7 +58,7 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
             let (source, target) = (from.name().to_string(), to.name().to_string());
             let restores = source.strip_prefix(&target).is_some_and(|ending| {
                 is_one_of(ending, BACKUP_ENDINGS)
-                    || (from.known_folder() == to.known_folder()
+                    || (from.end().strip_suffix(ending) == Some(to.end())
                         && is_one_of(ending, TEMPLATE_ENDINGS))
             });
             let is_new = matches!(text, Text::New | Text::Generated);

@@ -1,5 +1,6 @@
 //! The hook: payload in, verdict out. This is the one place that fails open.
 
+mod command;
 #[cfg(feature = "fuzz")]
 pub mod fuzzing;
 pub mod statusline;
@@ -50,6 +51,14 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
     let payload = Payload::parse(&text)?;
     let host = named.unwrap_or_else(|| host::sender(&payload));
     *origin = (host, payload.text("session_id").unwrap_or_default());
+    if let Some(words) = host::claude::typed_command(&payload) {
+        _ = writeln!(
+            io::stdout(),
+            "{}",
+            reply::instead_of_command(&command::answer(&words, &payload))
+        );
+        return Ok(0);
+    }
     let (context, mut decision) = (Context::live(Folders::of(host)?), Decision::default());
     for event in host::events(host, &payload) {
         decision.absorb(engine::handle(&event, &context));

@@ -33,6 +33,9 @@ pub struct Folders {
 }
 
 impl Folders {
+    /// The file that makes `/fable` a command of Claude Code's.
+    pub const COMMAND: &str = "skills/fable/SKILL.md";
+
     pub fn of(host: Host) -> Result<Self> {
         let name = host.folder_variable;
         let root = variable(name)

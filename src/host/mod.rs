@@ -31,7 +31,7 @@ pub struct Traits {
     /// The name of its folder, in the home folder and in a project.
     pub dot_folder: &'static str,
     pub folder_variable: &'static str,
-    session_variable: &'static str,
+    pub session_variable: &'static str,
     /// The main agent's instructions and the hook entries, as shipped.
     pub instructions: &'static str,
     pub hooks: &'static str,
@@ -94,9 +94,11 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
         },
         Some("PostToolBatch") => vec![Moment::RoundTrip(claude::batch(payload))],
         Some("SubagentStart") => vec![Moment::AgentStart],
-        Some("UserPromptSubmit") => {
-            vec![Moment::Prompt { typed: first_words(&payload.text("prompt").unwrap_or_default()) }]
-        }
+        Some("UserPromptSubmit") => match payload.text("prompt").unwrap_or_default() {
+            // It never reaches the model, so it begins no turn.
+            prompt if claude::command_words(&prompt).is_some() => Vec::new(),
+            prompt => vec![Moment::Prompt { typed: first_words(&prompt) }],
+        },
         Some("SessionStart") => vec![Moment::SessionStart {
             fresh: !matches!(payload.text("source").as_deref(), Some("resume" | "fork")),
         }],

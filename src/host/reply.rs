@@ -69,3 +69,12 @@ pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option
     })
     .map(Some)
 }
+
+/// Shown to the user, and kept from the model and its history.
+pub fn instead_of_command(output: &str) -> serde_json::Value {
+    serde_json::json!({
+        "decision": "block",
+        "reason": output,
+        "hookSpecificOutput": { "hookEventName": "UserPromptExpansion", "suppressOriginalPrompt": true },
+    })
+}

@@ -114,7 +114,7 @@ pub fn play(
                 match call.action {
                     Action::Plan => batch.push(Action::Plan),
                     action if !call.is_void && !matches!(action, Action::Other) => {
-                        moments.push((cwd.clone(), Moment::BeforeTool(action)))
+                        moments.push((cwd.clone(), Moment::BeforeTool(action)));
                     }
                     _ => {}
                 }
@@ -122,7 +122,7 @@ pub fn play(
             match conversation.requests[request].reply {
                 Reply::Answers => {}
                 Reply::Delegates => {
-                    moments.push((cwd.clone(), Moment::RoundTrip(vec![Action::FollowUp])))
+                    moments.push((cwd.clone(), Moment::RoundTrip(vec![Action::FollowUp])));
                 }
                 Reply::Works | Reply::Asks => moments.push((cwd.clone(), Moment::RoundTrip(batch))),
             }

@@ -44,7 +44,14 @@ pub fn missing_variables(document: &DocumentMut) -> Vec<String> {
         .and_then(Item::as_table_like)
         .into_iter()
         .flat_map(|providers| providers.iter());
-    let keys = providers.filter_map(|(_, provider)| provider.get("env_key")?.as_str());
+    let keys = providers.flat_map(|(_, provider)| {
+        let headers = provider
+            .get("env_http_headers")
+            .and_then(Item::as_table_like)
+            .into_iter()
+            .flat_map(|headers| headers.iter());
+        headers.map(|(_, name)| name).chain(provider.get("env_key")).filter_map(Item::as_str)
+    });
     let mut seen = strings(lookup(document, "mcp_servers.fable.env_vars"));
     let present = seen.len();
     for name in FORWARDED.into_iter().chain(keys) {

@@ -13,6 +13,7 @@ mod pieces;
 mod plan;
 mod profiles;
 mod record;
+pub mod roles;
 pub mod status;
 mod statusline;
 mod toml_text;

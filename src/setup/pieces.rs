@@ -83,6 +83,7 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
         Host::Claude => pieces.extend([
             shipped("fable/empty.md", include_str!("../../fable/empty.md")),
             Piece::Selector,
+            shipped(Folders::COMMAND, include_str!("../../fable/command.md")),
         ]),
         Host::Codex => {
             pieces.push(Piece::McpServer(program.path.clone()));

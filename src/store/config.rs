@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Preset, Problem, Scope, Section};
-use crate::host::Folders;
+use crate::host::{Folders, Host};
 use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
 
@@ -12,6 +12,18 @@ use crate::sys::{clock, files};
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
     let mut config = Config::default();
     apply(folders, &mut config, &folders.own("config.toml"), Scope::User);
+    let has_agent_files = match folders.host {
+        Host::Claude => true,
+        Host::Codex => false,
+    };
+    if has_agent_files && !config.roles.is_empty() {
+        config.problems.push(Problem {
+        file: folders.own("config.toml"),
+        line: None,
+        section: Section::Roles,
+        message: "Claude Code's roles are agent files, so [roles] is ignored here; use `fable roles set`".to_owned(),
+    });
+    }
     let name = Path::new(folders.host.dot_folder).join("fable.toml");
     // Or a `cd` out of the project would shed its policies.
     let started_in = folders.started_in.as_deref().filter(|folder| !cwd.starts_with(folder));

@@ -43,6 +43,10 @@ pub struct State {
     pub in_flight: Vec<String>,
     /// What `fable undo` has done since the last prompt.
     pub undone: Vec<String>,
+    /// What the user is to be told at the main agent's next event.
+    pub notices: Vec<String>,
+    /// The call that the user is being asked about, and the code files that a yes lets through.
+    pub asked: Option<(String, Vec<String>)>,
     /// What another version of fable keeps here.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,

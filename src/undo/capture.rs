@@ -118,7 +118,7 @@ impl Capture<'_> {
             match blobs::store(self.folders, &before, &bytes, false) {
                 Ok(added) => stored += added,
                 Err(error) => {
-                    (before, result) = (Snapshot::uncovered("saving it failed"), Err(error))
+                    (before, result) = (Snapshot::uncovered("saving it failed"), Err(error));
                 }
             }
             let (at, modified) = (clock::instant(), files::modified(Path::new(&path)));

@@ -57,7 +57,7 @@ pub fn spans(checkpoint: &Checkpoint) -> Vec<(u64, u64)> {
     for (at, line) in timed(checkpoint) {
         match (spans.last_mut(), line) {
             (Some(_), Line::Opened { .. } | Line::Blind { .. }) if is_closed => {
-                spans.push((at, at))
+                spans.push((at, at));
             }
             (Some((start, end)), _) => (*start, *end) = (at.min(*start), at.max(*end)),
             (None, _) => spans.push((at, at)),
@@ -90,7 +90,7 @@ impl<'h> Timelines<'h> {
         for (turn, checkpoint) in checkpoints.iter().enumerate() {
             for (at, line) in timed(checkpoint) {
                 path_of(line).into_iter().for_each(|path| {
-                    events.entry(path).or_default().push(Event { at, turn, line })
+                    events.entry(path).or_default().push(Event { at, turn, line });
                 });
             }
         }
@@ -134,7 +134,7 @@ impl<'h> Timelines<'h> {
                         After::Touch((*turn, touch), matches!(next, Some(Line::Left { .. })));
                 }
                 Line::Left { after, .. } => {
-                    walk.finish_call(*turn, &events[..position], after, *at)
+                    walk.finish_call(*turn, &events[..position], after, *at);
                 }
                 Line::Began { before, .. } => walk.see(before, *at, Some(at / SECOND), true),
                 Line::Settled(sight) | Line::Ended(sight) => {

@@ -205,7 +205,7 @@ impl Watch<'_> {
             match (earlier.has_files_in(name), is_folder) {
                 (true, false) => drop(changed.insert(folder, Snapshot::Folder { mode: 0o755 })),
                 (false, true) if is_new(&folder) => {
-                    _ = changed.entry(folder).or_insert(Snapshot::Absent)
+                    _ = changed.entry(folder).or_insert(Snapshot::Absent);
                 }
                 _ => {}
             }

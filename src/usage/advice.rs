@@ -72,7 +72,7 @@ pub fn advise(report: &Report, config: &Config) -> Vec<Advice> {
         long.cost_usd,
         format!(
             "{} of {LONG_TURN} or more round trips delegated nothing, and cost {}.",
-            count(long.turns, "turn"),
+            count(long.count, "turn"),
             of_cost(long.cost_usd)
         ),
         "`fable replay` shows what each preset would have saved.",

@@ -66,7 +66,8 @@ pub struct CostlyTurn {
 
 #[derive(Default, Serialize)]
 pub struct Turns {
-    pub turns: usize,
+    #[serde(rename = "turns")]
+    pub count: usize,
     pub cost_usd: f64,
     #[serde(skip)]
     squares: f64,
@@ -74,18 +75,18 @@ pub struct Turns {
 
 impl Turns {
     fn add(&mut self, cost: f64) {
-        self.turns += 1;
+        self.count += 1;
         self.cost_usd += cost;
         self.squares += cost * cost;
     }
 
     pub fn mean(&self) -> f64 {
-        self.cost_usd / self.turns.max(1) as f64
+        self.cost_usd / self.count.max(1) as f64
     }
 
     fn variance_of_mean(&self) -> f64 {
-        (self.squares / self.turns as f64 - self.mean().powi(2)).max(0.0)
-            / (self.turns as f64 - 1.0)
+        (self.squares / self.count as f64 - self.mean().powi(2)).max(0.0)
+            / (self.count as f64 - 1.0)
     }
 }
 
@@ -100,7 +101,7 @@ pub struct BeforeAndAfter {
 impl BeforeAndAfter {
     fn conclude(&mut self) {
         let difference = self.on.mean() - self.off.mean();
-        self.conclusion = if self.on.turns.min(self.off.turns) < ENOUGH_TURNS {
+        self.conclusion = if self.on.count.min(self.off.count) < ENOUGH_TURNS {
             "too few turns"
         } else if difference.abs()
             <= 2.0 * (self.on.variance_of_mean() + self.off.variance_of_mean()).sqrt() + 1e-9

@@ -219,16 +219,16 @@ pub fn summarize(
         },
     );
     let (mut days, mut unpriced_models) = (BTreeMap::new(), BTreeSet::new());
-    let by = query.by.unwrap_or(Grouping::Role);
+    let (by, period) = (query.by.unwrap_or(Grouping::Role), &query.selection.period);
     ledger.for_each(|message| {
         let at = message.origin as usize;
-        if !selected[at] || !query.selection.period.contains(message.time.into()) {
+        if !selected[at] || !period.contains(message.time.into()) {
             return;
         }
         let origin = &origins[at];
         let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, &message.bill));
         let cost = cost_as(at);
-        let date = query.selection.period.day_of(message.time.into());
+        let date = period.day_of(message.time.into());
         let day = days.entry(date).or_insert_with(|| Day {
             date: date.to_string(),
             total: empty.clone(),
@@ -276,16 +276,8 @@ pub fn summarize(
         main_agent: None,
         advice: Vec::new(),
         other_hosts: Vec::new(),
-        since: query
-            .selection
-            .period
-            .start
-            .map(|start| query.selection.period.day_of(start).to_string()),
-        until: query
-            .selection
-            .period
-            .end
-            .map(|end| query.selection.period.day_of(end - 1).to_string()),
+        since: period.start.map(|start| period.day_of(start).to_string()),
+        until: period.end.map(|end| period.day_of(end - 1).to_string()),
         by,
         prices_as_of: prices.map(|prices| prices.date.clone()),
         total,

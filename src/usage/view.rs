@@ -228,11 +228,11 @@ fn obedience(Obedience { denials, notes }: &Obedience) -> Vec<String> {
 }
 
 fn before_and_after(BeforeAndAfter { on, off, conclusion }: &BeforeAndAfter) -> String {
-    let sides = [(on, "on"), (off, "off")].map(|(side, name)| match side.turns {
+    let sides = [(on, "on"), (off, "off")].map(|(side, name)| match side.count {
         0 => format!("none {name}"),
         turns => format!("{} {name} ({})", dollars(side.mean()), count(turns, "turn")),
     });
-    let conclusion = if on.turns.min(off.turns) < ENOUGH_TURNS {
+    let conclusion = if on.count.min(off.count) < ENOUGH_TURNS {
         "too few to compare".to_owned()
     } else {
         format!("{conclusion}, though the work differed too")

@@ -300,7 +300,7 @@ fn only_the_user_can_open_the_gate() {
     let shown = session
         .close()
         .into_iter()
-        .filter(|event| event["type"] == "system" && event.to_string().contains("! fable allow"))
+        .filter(|event| event["type"] == "system" && event.to_string().contains("/fable allow"))
         .count();
     assert_eq!((shown, rig.home.read("~/.claude/.fable-state").as_str()), (1, "on\n"));
     assert_files(&rig, "a.py b.py d.py e.py f.py", "c.py g.py");

@@ -8,6 +8,7 @@ mod claude;
 mod claude_rig;
 mod codex;
 mod codex_rig;
+mod in_session;
 mod scripts;
 mod silence;
 mod spending;

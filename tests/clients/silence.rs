@@ -64,3 +64,24 @@ fn status_asks_the_client_about_its_settings() {
         rig.home.run(&["status"]).fails().says(key);
     }
 }
+
+#[test]
+fn codex_still_trusts_a_later_hook_after_an_uninstall() {
+    const HOOKS: &str = "~/codex home/hooks.json";
+    let rig = crate::codex_rig::Rig::new(&[]);
+    let mut hooks = rig.home.json(HOOKS);
+    let command = format!("touch '{}'", rig.home.at("~/called").display());
+    hooks["hooks"]["PreToolUse"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "hooks": [{ "type": "command", "command": command }] }));
+    rig.home.put(HOOKS, hooks.to_string());
+    let rig = rig.trusted();
+    rig.home.run(&["uninstall", "--host", "codex"]).succeeds();
+    assert!(!rig.home.read(HOOKS).contains("hook --host"));
+    rig.script("root", &[crate::codex_rig::shell("true")]);
+    rig.run("[[root]] go", "workspace-write");
+    assert!(rig.home.has("~/called"));
+    rig.home.run(&["install", "--host", "codex"]).succeeds();
+    assert_eq!(rig.home.json(HOOKS)["hooks"]["PreToolUse"], hooks["hooks"]["PreToolUse"]);
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod hook;
 mod report;
+mod undo;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,14 +29,18 @@ fn main() {
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let only = words
         .first()
-        .is_some_and(|word| word == "hook" || word == "report")
+        .is_some_and(|word| ["hook", "undo", "report"].contains(&word.as_str()))
         .then(|| words.remove(0));
     let tools = Home::new();
     let meter = compile(&tools, "meter", METER);
-    if only.as_deref() != Some("report") {
+    let is_wanted = |part: &str| only.as_deref().is_none_or(|only| only == part);
+    if is_wanted("hook") {
         hook::run(&compile(&tools, "empty", "int main(void) { return 0; }"), &meter, &words);
     }
-    if only.as_deref() != Some("hook") {
+    if is_wanted("undo") {
+        undo::run();
+    }
+    if is_wanted("report") {
         report::run(&meter);
     }
 }

@@ -85,7 +85,8 @@ fn scene(prepare: fn(&Home)) -> Home {
     home.set("CLAUDE_PROJECT_DIR", home.project.clone());
     home.put("~/.claude/fable/config.toml", "[gate]\nlimit = 2\nextensions = [\"tf\"]\n");
     home.put(".claude/fable.toml", "[gate]\nexempt = [\"scripts/**\"]\n");
-    [".git/HEAD", "README.md", "src/app.py"].iter().for_each(|name| home.put(name, "x = 1\n"));
+    ["README.md", "src/app.py"].iter().for_each(|name| home.put(name, "x = 1\n"));
+    home.sh("git init -q").succeeds();
     prepare(&home);
     home
 }

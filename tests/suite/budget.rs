@@ -23,7 +23,10 @@ fn the_third_file_is_denied_with_a_way_forward() {
         .says("a.py, b.py")
         .says("\"executor\" (Opus)")
         .says("\"runner\" (Haiku)");
-    assert!(denial.stderr.lines().count() <= 3 && denial.stdout.is_empty());
+    assert!(
+        denial.stderr.lines().count() <= 3
+            && denial.json()["systemMessage"].as_str().unwrap().lines().count() == 1
+    );
     assert_eq!(home.json("~/.claude/fable/state/s1.json")["files"].as_array().unwrap().len(), 2);
 }
 
@@ -182,13 +185,17 @@ fn the_gate_stands_aside_for_a_main_model_cheaper_than_the_executor() {
 }
 
 #[test]
-fn repeated_denials_get_shorter_and_tell_the_user_once() {
+fn repeated_denials_get_shorter_and_each_has_a_line_for_the_user() {
     let home = spent();
     let denials = ["c.py", "d.py", "e.py", "f.py"]
         .map(|name| home.write(name).denies("budget").says(name).says("executor"));
     assert!(denials[2].stderr.len() * 2 < denials[0].stderr.len());
-    assert!(denials[2].json()["systemMessage"].as_str().unwrap().contains("! fable allow"));
-    assert_eq!(denials[3].stdout, "");
+    assert!(
+        denials.iter().all(|denial| denial.json()["systemMessage"]
+            .as_str()
+            .unwrap()
+            .ends_with("! fable allow"))
+    );
 }
 
 #[test]

@@ -66,7 +66,10 @@ fn a_reroute_keeps_every_other_field_and_never_allows() {
     let reply = Home::on().hook(&by("executor", tool("Agent", input.clone()))).succeeds().json();
     assert_eq!(
         reply,
-        json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "updatedInput": merged(input, &json!({ "model": "opus" })) } })
+        json!({
+            "systemMessage": "fable: general-purpose moved from Fable to Opus. To stop such moves: ! fable off",
+            "hookSpecificOutput": { "hookEventName": "PreToolUse", "updatedInput": merged(input, &json!({ "model": "opus" })) },
+        })
     );
 }
 

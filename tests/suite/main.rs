@@ -13,6 +13,7 @@ mod drafts;
 mod fan_out;
 mod formats;
 mod globs;
+mod in_session;
 mod install;
 mod install_script;
 mod layout;

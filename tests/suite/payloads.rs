@@ -9,6 +9,7 @@ use crate::support::{Home, bash, fixture, merged, write};
 #[test]
 fn recorded_claude_code_payloads_get_their_verdicts() {
     let denied = [
+        ("pre-sub-runner-bash-write", "access"),
         ("pre-main-agent-fork", "delegation"),
         ("pre-main-bash-auto-mode-fable-5-1", "shell-write"),
         ("pre-main-monitor", "shell-write"),
@@ -36,9 +37,6 @@ fn recorded_claude_code_payloads_get_their_verdicts() {
                 outcome.succeeds().json()["hookSpecificOutput"]["updatedInput"]["model"],
                 "opus"
             );
-        } else if home.logged() == ["dear-delegate delegation"] {
-            assert!(name.ends_with("on-fable") || name.contains("fork"), "{name}");
-            outcome.succeeds().says("dearer than the executor's");
         } else {
             outcome.passes();
         }

@@ -181,6 +181,6 @@ fn setting_a_policy_keeps_the_rest_of_the_file() {
     assert_eq!(roles.as_array().unwrap().len(), 8);
     assert_eq!(
         roles[4],
-        json!({ "role": "code-reviewer", "model": "sonnet", "effort": "high", "policy": "never", "tools": "Read, Grep, Glob, Bash" })
+        json!({ "role": "code-reviewer", "model": "sonnet", "effort": "high", "policy": "never", "host": "claude", "tools": "Read, Grep, Glob, Bash" })
     );
 }

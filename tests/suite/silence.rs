@@ -15,11 +15,11 @@ fn a_delegate_on_the_dear_model_is_logged_told_once_and_reported() {
     home.put("~/.claude/agents/oracle.md", "---\nname: oracle\nmodel: fable\n---\n");
     home.hook(&on("claude-fable-5-2", by("oracle", write("a.py")))).passes();
     home.run(&["status"]).succeeds().says("last called the hook");
-    home.hook(&on("claude-fable-5-2", by("executor", write("a.py"))))
-        .succeeds()
-        .says("executor ran on claude-fable-5-2");
+    home.hook(&on("claude-fable-5-2", by("executor", write("a.py")))).passes();
+    home.batch(&[]).succeeds().says("executor ran on claude-fable-5-2");
     home.hook(&on("claude-fable-5-2", by("executor", write("b.py")))).passes();
     home.hook(&on("claude-fable-5-2", by("runner", bash("ls")))).passes();
+    home.stop();
     assert_eq!(home.logged(), ["dear-delegate delegation"; 2]);
     home.run(&["status"]).fails().says("runner ran on").says("another hook");
 }

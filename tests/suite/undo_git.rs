@@ -72,7 +72,7 @@ fn each_kind_of_change_needs_its_own_answer() {
             &by("executor", write(name)),
             || home.put(name, "raw"),
             || home.put(name, text),
-        )
+        );
     };
     edit("formatted.py", "tidy");
     home.subagent_writes("twice.py", "raw");
@@ -83,7 +83,7 @@ fn each_kind_of_change_needs_its_own_answer() {
     home.put("users.py", "typed meanwhile");
     edit("later.py", "tidy");
     home.play(&merged(write("theirs.py"), &json!({ "session_id": "s2" })), || {
-        home.put("theirs.py", "other")
+        home.put("theirs.py", "other");
     });
     home.hook(&json!({ "hook_event_name": "Stop", "session_id": "s2" })).passes();
     home.stop();
@@ -215,7 +215,7 @@ fn overlapping_sessions_restore_the_right_version() {
         let mut home = project(false);
         home.subagent_writes("first.py", "x");
         home.play(&merged(write("a.py"), &json!({ "session_id": "s2" })), || {
-            home.put("a.py", "theirs")
+            home.put("a.py", "theirs");
         });
         home.subagent_writes("a.py", "ours");
         home.set("CLAUDE_CODE_SESSION_ID", "s1");

@@ -140,6 +140,22 @@ impl Day {
         outcome.stdout + &outcome.stderr
     }
 
+    fn assert_nothing_is_lost(&self, before: &Files, after: &Files, context: &str) {
+        let saved: BTreeSet<String> = self
+            .home
+            .tree("~/.claude/fable/undo/blobs")
+            .into_keys()
+            .skip(1)
+            .map(|blob| self.home.read(&format!("~/{blob}")))
+            .collect();
+        assert!(
+            before
+                .values()
+                .all(|text| after.values().any(|one| one == text) || saved.contains(text)),
+            "{context}"
+        );
+    }
+
     /// Ends the session's turn and takes it back. Returns how many files that restored.
     fn undo(&mut self, session: usize) -> usize {
         let (tree, turn, force) = (SESSIONS[session], self.turns[session], self.random.bool());
@@ -193,13 +209,20 @@ impl Day {
             assert!(!is_uncovered || has_rival, "{name} is not covered\n{context}");
             let is_all_named =
                 changes.iter().all(|change| change.author == Author::Named(session, turn));
-            if let Some(first) = changes.first().filter(|_| {
-                was_changed
-                    || (force
-                        && !is_uncovered
-                        && self.opened[session].get(name) != before.get(name))
-                    || (is_all_named && !said.contains(name))
-            }) {
+            if let Some(first) = changes
+                .first()
+                // By force, a rival's change is taken back even where ours came to nothing.
+                .filter(|_| {
+                    !(force && has_rival && self.opened[session].get(name) == before.get(name))
+                })
+                .filter(|_| {
+                    was_changed
+                        || (force
+                            && !is_uncovered
+                            && self.opened[session].get(name) != before.get(name))
+                        || (is_all_named && !said.contains(name))
+                })
+            {
                 assert_eq!(
                     after.get(name),
                     first.from.as_ref(),
@@ -221,19 +244,7 @@ impl Day {
         }
         self.story.push(format!("undo {session} force={force}"));
         self.record(tree, &before, Author::Undo);
-        let saved: BTreeSet<String> = self
-            .home
-            .tree("~/.claude/fable/undo/blobs")
-            .into_keys()
-            .skip(1)
-            .map(|blob| self.home.read(&format!("~/{blob}")))
-            .collect();
-        assert!(
-            before
-                .values()
-                .all(|text| after.values().any(|one| one == text) || saved.contains(text)),
-            "{context}"
-        );
+        self.assert_nothing_is_lost(&before, &after, &context);
         if after != before && self.random.bool() {
             let said = self.run_undo(session, false);
             assert_eq!(self.files(tree), before, "it does not come back\n{context}\n{said}");

@@ -9,7 +9,7 @@ fn undo(home: &Home, arguments: &[&str]) -> Outcome {
 }
 
 fn change(home: &Home, agent: &str, name: &str, old: &str, new: &str) {
-    let fields = json!({ "agent_id": agent, "agent_type": "executor", "transcript_path": home.at("~/t.jsonl") });
+    let fields = json!({ "agent_id": agent, "agent_type": "executor", "model": crate::support::OPUS, "transcript_path": home.at("~/t.jsonl") });
     home.play(&merged(write(name), &fields), || home.put(name, home.read(name).replace(old, new)));
 }
 

@@ -21,7 +21,7 @@ impl Home {
     /// A subagent's command, really run.
     pub fn agent_runs(&self, command: &str) {
         self.play(&by("executor", bash(command)), || {
-            assert_eq!(self.sh(command).code, 0, "{command}")
+            assert_eq!(self.sh(command).code, 0, "{command}");
         });
     }
 

@@ -107,8 +107,9 @@ pub fn is_dear_delegate(case: &Case) -> bool {
         };
         pinned.and_then(|model| Tier::of(&model)) >= Some(tier)
     };
-    let is_enforced =
-        case.config.gate.reroute && (case.config.gate.mode == Mode::Enforce || role != "fork");
+    let is_enforced = case.config.gate.enabled
+        && case.config.gate.reroute
+        && (case.config.gate.mode != Mode::Warn || role != "fork");
     is_enforced && tier > case.executor_tier() && !on_purpose()
 }
 

@@ -28,8 +28,9 @@ pub const RULE: Rule = Rule { name: "protection", guards: Guards::User, check };
 
 fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let finding = |what: String, command: &str| {
+        let start = if command.ends_with("install") { "! " } else { case.facts.command_start() };
         let advice = format!(
-            "Carry on within the gate. If the user wants this, they can type `! {command}`."
+            "Carry on within the gate. If the user wants this, they can type `{start}{command}`."
         );
         Finding::deny(format!("only the user may {what}"), advice)
     };
@@ -74,6 +75,7 @@ fn weakens(program: &str, arguments: &[String]) -> Option<&'static str> {
         ("fable", ["install", ..]) => Some("fable install"),
         ("fable", ["allow", ..]) => Some("fable allow 3"),
         ("fable", ["undo", ..]) if has("--force") => Some("fable undo --force"),
+        ("fable", ["roles", _, ..]) => Some("fable roles set ROLE"),
         ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
         // A forged prompt sent to the hook would refill the budget.
@@ -95,8 +97,7 @@ fn disables_hooks(case: &Case, path: &PathPattern) -> bool {
         switches_hooks_off(&typed.new) && !typed.old.as_deref().is_some_and(switches_hooks_off)
     };
     let is_clients = || {
-        let folder = path.known_folder();
-        folder.trim_end_matches('/').ends_with("/.claude")
+        path.end().contains("/.claude/settings")
             || case
                 .facts
                 .places()

@@ -61,6 +61,10 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             effort: input.text("effort"),
         })),
         "TodoWrite" | "TaskCreate" | "ExitPlanMode" => Some(Action::Plan),
+        // A timer's prompt would count as the user's own.
+        "CronCreate" | "ScheduleWakeup" => input
+            .text("prompt")
+            .and_then(|prompt| Some(Action::Shell(format!("fable {}", command_words(&prompt)?)))),
         "SendMessage" => Some(Action::FollowUp),
         // The client prefers them in this order.
         "Workflow" => (input.text("scriptPath").map(Workflow::File))
@@ -72,6 +76,22 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         _ => None,
     };
     action.unwrap_or(Action::Other)
+}
+
+/// The words after `/fable`, if a line is that command.
+pub fn command_words(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let (name, words) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    matches!(name, "/fable" | "/fable:fable").then_some(words)
+}
+
+/// The same, if the payload is that command's expansion.
+pub fn typed_command(payload: &Payload) -> Option<String> {
+    if !payload.starts_with("hook_event_name", "UserPromptExpansion") {
+        return None;
+    }
+    command_words(&format!("/{}", payload.text("command_name")?))?;
+    Some(payload.text("command_args").unwrap_or_default())
 }
 
 /// The calls of a `PostToolBatch` that no hook refused.

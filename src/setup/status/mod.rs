@@ -15,6 +15,7 @@ use super::pieces::{self, Options, Piece};
 use super::record::Record;
 use crate::config::{Config, Preset, Section};
 use crate::host::{Folders, Host};
+use crate::store::session::{self, Sessions};
 use crate::store::{self, log, switch};
 use crate::sys::{clock, files};
 use crate::ui::text;
@@ -81,6 +82,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     }
     examiner.state_folder();
     examiner.quota();
+    examiner.grant();
     examiner.config();
     examiner.history();
     let Examiner { mut checks, notes, config, .. } = examiner;
@@ -122,6 +124,11 @@ impl Examiner<'_> {
             // The config is optional, and a role's file is checked through its link.
             Piece::Shipped { name, .. }
                 if name.ends_with(".toml") || name.starts_with("fable/agents/") => {}
+            Piece::Shipped { name, .. } if name == Folders::COMMAND => {
+                if !self.folders.root.join(name).is_file() {
+                    self.notes.push(format!("/fable is not set up; {}", self.reinstall()));
+                }
+            }
             Piece::Shipped { name, .. } if !self.folders.root.join(name).is_file() => {
                 self.fail(Layer::Declaration, format!("{name} is missing"), self.reinstall());
             }
@@ -149,6 +156,23 @@ impl Examiner<'_> {
                 format!("edits cannot be counted: {} is not a writable folder", nearest.display()),
                 "make it one",
             );
+        }
+    }
+
+    fn grant(&mut self) {
+        let latest = || Some(session::latest_in(self.folders, &self.cwd.to_string_lossy())?.1);
+        let state = self
+            .folders
+            .host
+            .current_session()
+            .or_else(latest)
+            .and_then(|id| Sessions::on_disk(self.folders).peek(&id));
+        let left = state.map_or(0, |state| state.grant(clock::now()));
+        if left > 0 {
+            self.notes.push(format!(
+                "a grant of {} is left from `fable allow`; `fable allow --revoke` takes it back",
+                text::count(left, "file")
+            ));
         }
     }
 
@@ -181,6 +205,14 @@ impl Examiner<'_> {
                 problem.to_string(),
                 format!("correct that line; until then {meanwhile}"),
             );
+        }
+        if let Some(file) =
+            self.config.sources.get("gate.enabled").filter(|_| !self.config.gate.enabled)
+        {
+            self.notes.push(format!(
+                "{} switches fable off here; your policies still hold",
+                file.display()
+            ));
         }
         if self.config.gate.mode == crate::config::Mode::Warn {
             self.notes.push(

@@ -227,10 +227,10 @@ impl Story {
         match call.tool.as_str() {
             _ if is_refusal => self.hear(Heard::Denial),
             "Read" | "Grep" | "Glob" | "WebFetch" | "WebSearch" | "LSP" => {
-                grow(&mut self.next.reads, bytes)
+                grow(&mut self.next.reads, bytes);
             }
             "Bash" | "PowerShell" | "Monitor" | "BashOutput" => {
-                grow(&mut self.next.command_output, bytes)
+                grow(&mut self.next.command_output, bytes);
             }
             "Agent" | "Task" | "Workflow" | "SendMessage" | "TaskOutput" => {
                 grow(&mut self.next.delegate_reports, bytes);

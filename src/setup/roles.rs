@@ -1,0 +1,152 @@
+//! Changes a role where its client keeps it: an agent file, or for Codex the config.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{config, plan};
+use crate::gate::model::Tier;
+use crate::host::claude::agents;
+use crate::host::{Folders, Host};
+use crate::roles;
+use crate::sys::{clock, files, lock};
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Choice {
+    /// Such as sonnet, or a full model id
+    #[arg(long, value_parser = plain_name)]
+    model: Option<String>,
+    #[arg(long, value_parser = ["none", "minimal", "low", "medium", "high", "xhigh", "max"])]
+    effort: Option<String>,
+}
+
+fn plain_name(name: &str) -> Result<String> {
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && !name.ends_with(':')
+        && name.chars().all(|c| c.is_alphanumeric() || "-_.:/@[]".contains(c));
+    ensure!(is_plain, "expected a name of letters, digits and dashes");
+    Ok(name.to_owned())
+}
+
+impl Choice {
+    fn fields(&self) -> impl Iterator<Item = (&str, &String)> {
+        [("model", &self.model), ("effort", &self.effort)]
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
+    }
+
+    fn check_for_claude(&self) -> Result<()> {
+        ensure!(
+            !matches!(self.effort.as_deref(), Some("none" | "minimal")),
+            "Claude Code's lowest effort is low"
+        );
+        ensure!(
+            !self.model.as_ref().is_some_and(|model| model.starts_with("gpt-")),
+            "that is a model for Codex; add --host codex"
+        );
+        Ok(())
+    }
+}
+
+/// Returns the file that was changed.
+pub fn set(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
+    match folders.host {
+        Host::Claude => set_in_agent_file(folders, name, choice),
+        Host::Codex => {
+            ensure!(
+                roles::core(name).is_some(),
+                "Codex has no role `{name}`; `fable roles` lists them"
+            );
+            let is_claudes =
+                |model: &String| Tier::of(model).is_some_and(|tier| tier.alias() == model);
+            ensure!(
+                !choice.model.as_ref().is_some_and(is_claudes),
+                "that is a model for Claude Code; add --host claude"
+            );
+            choice.fields().try_for_each(|(key, value)| {
+                config::store(folders, &format!("roles.{name}"), key, value)
+            })?;
+            Ok(folders.own("config.toml"))
+        }
+    }
+}
+
+fn own_agent(folders: &Folders, name: &str) -> Option<agents::Agent> {
+    let places = [folders.root.join("agents"), folders.plugin().join("agents")];
+    let name = name.trim_start_matches("fable:");
+    places
+        .iter()
+        .flat_map(|place| agents::in_folder(place))
+        .find(|agent| agents::same_name(&agent.name, name))
+}
+
+fn set_in_agent_file(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
+    choice.check_for_claude()?;
+    let file = own_agent(folders, name)
+        .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))?
+        .file;
+    let _lock = lock::folder(&folders.root)?;
+    let text = plan::exact_text(&file, fs::read(&file)?)?;
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
+    for (key, value) in choice.fields() {
+        let is_key =
+            |line: &String| line.split_once(':').is_some_and(|(one, _)| one.trim_end() == key);
+        let at = 1 + lines[1..]
+            .iter()
+            .position(|line| is_key(line) || line.starts_with("---"))
+            .context("its frontmatter has no end")?;
+        let replaced = usize::from(is_key(&lines[at]));
+        lines.splice(at..at + replaced, [format!("{key}: {value}{ending}")]);
+    }
+    files::replace(&file, lines.concat().as_bytes())?;
+    Ok(files::real_path(&file))
+}
+
+pub fn add(
+    folders: &Folders,
+    name: &str,
+    choice: &Choice,
+    description: Option<&str>,
+) -> Result<PathBuf> {
+    match folders.host {
+        Host::Claude => choice.check_for_claude()?,
+        Host::Codex => bail!("Codex has only fable's three roles; `fable roles set` changes one"),
+    }
+    let is_plain = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || c == '-');
+    ensure!(is_plain, "a role's name is made of letters, digits and dashes");
+    ensure!(choice.model.is_some(), "give it a --model, or it would run on the main one");
+    let file = folders.root.join(format!("agents/{name}.md"));
+    ensure!(
+        own_agent(folders, name).is_none() && fs::symlink_metadata(&file).is_err(),
+        "`{name}` exists; `fable roles set` changes it"
+    );
+    let description =
+        description.map_or_else(|| format!("Use it when the user asks for {name}."), str::to_owned);
+    let fields: Vec<String> =
+        choice.fields().map(|(key, value)| format!("{key}: {value}")).collect();
+    let text = format!(
+        "---\nname: {name}\ndescription: {}\n{}\n---\n\nDo the work in your brief yourself, and report briefly.\n",
+        serde_json::Value::from(description),
+        fields.join("\n")
+    );
+    files::replace(&file, text.as_bytes())?;
+    Ok(file)
+}
+
+/// Returns where its file is kept.
+pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
+    let agent = own_agent(folders, name)
+        .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))?;
+    ensure!(
+        roles::all().all(|role| role.name != agent.name),
+        "`{name}` is fable's own; `fable roles set` changes it"
+    );
+    let backup = folders.own(&format!("backups/role.{}.md", clock::unique_name()));
+    files::replace(&backup, &fs::read(&agent.file)?)?;
+    files::remove(&agent.file)?;
+    Ok(backup)
+}
