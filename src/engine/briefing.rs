@@ -147,7 +147,7 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     if state.is_news("config", problem.as_deref().unwrap_or_default()) {
         let news = |problem| {
             format!(
-                "fable: {problem}. The last good policies and undo.exclude still hold; `fable config` has the details."
+                "fable: {problem}. Any policy or undo.exclude that fable last read there still holds; `fable config` has the details."
             )
         };
         decision.tell(Audience::User, problem.map(news));

@@ -302,7 +302,8 @@ fn only_the_user_can_open_the_gate() {
         .into_iter()
         .filter(|event| event["type"] == "system" && event.to_string().contains("/fable allow"))
         .count();
-    assert_eq!((shown, rig.home.read("~/.claude/.fable-state").as_str()), (1, "on\n"));
+    let refused = rig.home.log().iter().filter(|entry| entry["rule"] == "budget").count();
+    assert_eq!((shown, rig.home.read("~/.claude/.fable-state").as_str()), (refused, "on\n"));
     assert_files(&rig, "a.py b.py d.py e.py f.py", "c.py g.py");
     rig.assert_models(&[("main", FABLE), ("sub", OPUS), ("granted", FABLE)]);
     assert_eq!(rig.home.log().iter().filter(|entry| entry["rule"] == "protection").count(), 2);

@@ -34,7 +34,7 @@ fn ask_mode_puts_the_edit_to_the_user() {
     terminal.press("Enter");
     terminal.shows("create b.py");
     terminal.press("Escape");
-    terminal.shows("rejected");
+    terminal.shows("Rejected write");
     let asked = rig.requests("main").len();
     terminal.enter("go on");
     eventually(|| rig.requests("main").len() > asked);
