@@ -1,5 +1,6 @@
 //! The commands that people type: arguments and printing, one file each.
 
+mod adopt;
 mod allow;
 mod changes;
 mod checkpoints;
@@ -23,8 +24,8 @@ mod undo;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{Config, Problem};
 use crate::hook;
@@ -66,6 +67,8 @@ enum Command {
     Install(install::Install),
     /// Remove what fable wrote, and nothing else
     Uninstall(install::Uninstall),
+    /// Show how your instructions and roles differ from the shipped ones, and adopt those
+    Adopt(adopt::Arguments),
     /// Let one or N more files or calls past the limits, within the next hour
     Allow(allow::Arguments),
     /// Show what the gate makes of a command or an edit, without running it
@@ -148,9 +151,31 @@ struct Listing {
     json: bool,
 }
 
+const GROUPS: [(&str, &str); 5] = [
+    ("Every day", "on off status allow preset"),
+    ("Where the quota goes", "report replay log explain"),
+    ("Taking work back", "undo diff checkpoints"),
+    ("Setting up", "install uninstall adopt config policy roles"),
+    ("Plumbing", "role completions man hook statusline mcp"),
+];
+
+/// Clap has headings for options, but not for commands.
+fn grouped(fable: clap::Command) -> clap::Command {
+    let line =
+        |name: &str| Some(format!("  {name:<12} {}\n", fable.find_subcommand(name)?.get_about()?));
+    let group = |(heading, names): (&str, &str)| {
+        format!("{heading}:\n{}", names.split(' ').filter_map(line).collect::<String>())
+    };
+    let commands = GROUPS.map(group).join("\n");
+    fable.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{commands}\nOptions:\n{{options}}{{after-help}}"))
+}
+
 /// Every failure exits 1. Clap's own 2 would make a client block the tool call.
 pub fn run() -> u8 {
-    let outcome = match Cli::try_parse() {
+    let outcome = match grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+    {
         Ok(cli) => dispatch(cli.command),
         Err(error) => {
             _ = error.print();
@@ -179,6 +204,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Off(choice) => switch::run(&choice, false),
         Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(arguments) => install::uninstall(&arguments),
+        Command::Adopt(arguments) => adopt::run(&arguments),
         Command::Allow(arguments) => allow::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Preset(arguments) => preset::run(&arguments),
@@ -256,4 +282,16 @@ fn current_folder() -> Result<PathBuf> {
 fn tidy(path: &Path) -> String {
     let below_home = env::home().and_then(|home| path.strip_prefix(home).ok());
     below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
+}
+
+/// With `is_needed`, no answer at all is an error, and otherwise a no.
+fn confirmed(question: &str, is_needed: bool) -> Result<bool> {
+    print(&format!("{question} [y/N] "))?;
+    let mut answer = String::new();
+    let is_answered = std::io::stdin().read_line(&mut answer)? > 0;
+    ensure!(
+        is_answered || !is_needed,
+        "no answer, so nothing was changed; --yes skips the question"
+    );
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

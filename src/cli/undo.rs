@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::changes::{self, Changes};
-use super::{exit_code, print, say};
+use super::{confirmed, exit_code, print, say};
 use crate::ui::screen::{self, DIM, WARY, paint};
 use crate::ui::text::{count, printable, shown_from};
 use crate::undo::{self, Needs, Snapshot, Step};
@@ -133,16 +133,4 @@ fn preview(steps: &[&Step], root: &str, force: bool, folders_only: bool) -> Stri
             + "\n"
     };
     others.iter().map(line).chain([heading]).chain(unknown.iter().map(line)).collect()
-}
-
-/// With `is_needed`, no answer at all is an error, and otherwise a no.
-fn confirmed(question: &str, is_needed: bool) -> Result<bool> {
-    print(&format!("{question} [y/N] "))?;
-    let mut answer = String::new();
-    let is_answered = std::io::stdin().read_line(&mut answer)? > 0;
-    ensure!(
-        is_answered || !is_needed,
-        "no answer, so nothing was changed; --yes skips the question, and with --force restores them all"
-    );
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -8,6 +8,7 @@ pub mod config;
 mod hooks;
 mod import;
 mod json;
+pub mod kept;
 mod legacy;
 mod pieces;
 mod plan;

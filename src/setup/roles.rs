@@ -89,20 +89,25 @@ fn set_in_agent_file(folders: &Folders, name: &str, choice: &Choice) -> Result<P
         .file;
     let _lock = lock::folder(&folders.root)?;
     let text = plan::exact_text(&file, fs::read(&file)?)?;
-    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-    for (key, value) in choice.fields() {
-        let is_key =
-            |line: &String| line.split_once(':').is_some_and(|(one, _)| one.trim_end() == key);
-        let at = 1 + lines[1..]
-            .iter()
-            .position(|line| is_key(line) || line.starts_with("---"))
-            .context("its frontmatter has no end")?;
-        let replaced = usize::from(is_key(&lines[at]));
-        lines.splice(at..at + replaced, [format!("{key}: {value}{ending}")]);
-    }
-    files::replace(&file, lines.concat().as_bytes())?;
+    let text =
+        choice.fields().try_fold(text, |text, (key, value)| with_field(&text, key, value))?;
+    files::replace(&file, text.as_bytes())?;
     Ok(files::real_path(&file))
+}
+
+/// An agent file's text with one line of its frontmatter set, and every other byte as it was.
+pub(super) fn with_field(text: &str, key: &str, value: &str) -> Result<String> {
+    let line = format!("{key}: {value}{}", if text.contains("\r\n") { "\r\n" } else { "\n" });
+    let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let is_key = |line: &str| line.split_once(':').is_some_and(|(one, _)| one.trim_end() == key);
+    let at = 1 + lines
+        .iter()
+        .skip(1)
+        .position(|line| is_key(line) || line.starts_with("---"))
+        .context("its frontmatter has no end")?;
+    let replaced = usize::from(is_key(lines[at]));
+    lines.splice(at..at + replaced, [line.as_str()]);
+    Ok(lines.concat())
 }
 
 pub fn add(

@@ -23,7 +23,7 @@ pub const FAIL_OPEN: &str = "fail-open";
 #[serde(default)]
 pub struct Entry {
     pub time: jiff::Timestamp,
-    /// A verdict's name, `fail-open`, `dear-delegate`, `role-start` or `role-end`.
+    /// A verdict's name, `fail-open`, `dear-delegate`, `role-start`, `role-end` or `role-refused`.
     pub event: String,
     pub session: String,
     pub rule: String,
@@ -52,6 +52,18 @@ pub fn fail_open(folders: &Folders, session: &str, part: &str, why: &str) {
 pub struct Run {
     pub depth: u8,
     pub model: String,
+    /// The same on a run's start and its end. The first release had none of these five.
+    #[serde(default, rename = "run_id", skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// The thread that asked for it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub parent: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cwd: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub task_hash: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub effort: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

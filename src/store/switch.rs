@@ -75,7 +75,7 @@ fn write(folders: &Folders, on: bool) -> Result<()> {
         }
         files::put_link(&link, Path::new(instructions_for(on)))?;
     }
-    if is_on(folders) != on || !folders.switch().exists() {
+    if is_on(folders) != on || !fs::metadata(folders.switch()).is_ok_and(|file| file.len() > 0) {
         files::replace(&folders.switch(), if on { b"on\n" } else { b"off\n" })?;
     }
     Ok(())

@@ -19,10 +19,24 @@ pub fn locate(program: &str) -> Option<PathBuf> {
 /// A flag that Ctrl-C, a hang-up or a request to terminate sets.
 pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+    // Under `nohup`, a hang-up is meant to change nothing.
+    for signal in [libc::SIGINT, libc::SIGTERM]
+        .into_iter()
+        .chain(Some(libc::SIGHUP).filter(|one| !is_ignored(*one)))
+    {
         signal_hook::flag::register(signal, flag.clone())?;
     }
     Ok(flag)
+}
+
+#[expect(unsafe_code)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// A command line, for the system's own shell.

@@ -91,3 +91,32 @@ fn roles_are_set_added_and_removed() {
     home.put("~/.claude/fable/config.toml", "[roles.executor]\nmodel = 'sonnet'");
     home.run(&["verify"]).fails().says("fable roles set");
 }
+
+#[test]
+fn kept_files_are_noticed_and_adopted_with_a_backup() {
+    let home = Home::installed(&[]);
+    home.run(&["roles", "set", "runner", "--model", "sonnet"]).succeeds();
+    home.run(&["status"]).succeeds().omits("adopt");
+    let file = "~/.claude/fable/agents/executor.md";
+    let (shipped, old) =
+        (home.read(file), "---\nname: executor\nmodel: sonnet\n---\nYou conduct.\n");
+    home.put(file, old);
+    home.run(&["status"]).succeeds().says("executor.md differs");
+    home.pipe(&["adopt"], "n\n").succeeds().says("-You conduct.");
+    assert_eq!(home.read(file), old);
+    home.run(&["adopt", "--yes"]).succeeds();
+    assert_eq!(home.read(file), shipped.replace("model: opus", "model: sonnet"));
+    assert!(
+        home.tree("~/.claude/fable/backups").values().any(|entry| entry.contains("You conduct."))
+    );
+}
+
+#[test]
+fn the_help_has_every_command_in_a_group() {
+    let home = Home::new();
+    let (help, man) = (home.run(&["--help"]).succeeds().stdout, home.run(&["man"]).stdout);
+    let commands: Vec<&str> =
+        man.lines().filter_map(|line| line.strip_prefix(".SS fable ")).collect();
+    assert!(commands.len() > 20 && help.contains("Every day:"));
+    assert!(commands.iter().all(|name| help.contains(&format!("\n  {name} "))), "{help}");
+}

@@ -209,3 +209,42 @@ fn failures_name_their_cause() {
         .fails()
         .says("did you mean `model`");
 }
+
+#[test]
+fn a_noisy_child_is_cut_short_and_keeps_its_last_words() {
+    let home = with_client("");
+    role(&home, "runner", "seq 5000 >&2; echo the cause >&2; exit 2").fails().says("the cause");
+    let long = role(&home, "runner", r#"say "\"$(seq -s ' ' 100000)\"""#).succeeds();
+    assert!((90_000..101_000).contains(&long.stdout.len()), "{}", long.stdout.len());
+    let leftover =
+        format!("(while echo more; do sleep 0.1; done) & {}", reply("done", &Value::Null));
+    assert_eq!(role(&home, "runner", &leftover).succeeds().stdout, "done\n");
+}
+
+#[test]
+fn a_hang_up_under_nohup_stops_nothing() {
+    let home = with_client("");
+    let task = format!("kill -HUP $PPID; sleep 0.3; {}", reply("done", &Value::Null));
+    let under_nohup = crate::support::start(
+        home.command("nohup").arg(&home.binary).args(["role", "runner"]),
+        &task,
+    );
+    assert_eq!(finish(under_nohup).succeeds().stdout, "done\n");
+    role(&home, "runner", &task).fails().says("cancelled");
+}
+
+#[test]
+fn the_audit_has_each_run_and_each_refusal() {
+    let mut home = with_client("");
+    home.set("CODEX_THREAD_ID", "root-thread");
+    let id = request(&home, ":");
+    home.run(&["role", "--continue", &id]).succeeds();
+    home.run(&["role", "--continue", &id]).fails();
+    let log = home.log();
+    assert!(log[0]["run_id"] == log[1]["run_id"] && log[1]["run_id"] != log[2]["run_id"]);
+    assert_ne!(log[0]["task_hash"], log[2]["task_hash"]);
+    assert_eq!(
+        [&log[0]["parent"], &log[0]["effort"], &log[0]["cwd"], &log[4]["event"]],
+        ["root-thread", "medium", home.project.to_str().unwrap(), "role-refused"]
+    );
+}

@@ -1,6 +1,6 @@
 //! Watches a running role: reads its events, and stops it at the deadline or on cancellation.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -12,6 +12,11 @@ use crate::sys::{process, tree};
 use crate::ui::text;
 
 const POLL: Duration = Duration::from_millis(25);
+/// In characters. The root rereads a report on every later request.
+const LONGEST_MESSAGE: usize = 100_000;
+const LONGEST_ERROR: usize = 1000;
+/// In bytes. The rest of a longer event is dropped as if it were other lines.
+const LONGEST_EVENT: u64 = 16 << 20;
 
 pub enum Ending {
     Finished,
@@ -50,7 +55,8 @@ impl Run {
                 registry::add_child(&launcher.folders, &text("/thread_id").unwrap_or_default());
             }
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
-                self.last_message = text("/item/text");
+                self.last_message =
+                    text("/item/text").map(|message| text::shorten(&message, LONGEST_MESSAGE));
             }
             Some("turn.completed") => {
                 (self.usage, self.error) = (Some(event["usage"].clone()), None);
@@ -75,13 +81,20 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
     };
     process::feed(&mut child, task.as_bytes().to_vec());
     let (stdout, stderr) = (child.stdout.take(), process::drain(child.stderr.take()));
-    let (sender, lines) = mpsc::channel();
+    let (sender, lines) = mpsc::sync_channel(16);
     std::thread::spawn(move || {
-        stdout
-            .into_iter()
-            .flat_map(|pipe| BufReader::new(pipe).split(b'\n'))
-            .map_while(Result::ok)
-            .try_for_each(|line| sender.send(line))
+        let mut pipe = BufReader::new(stdout?);
+        loop {
+            let mut line = Vec::new();
+            pipe.by_ref()
+                .take(LONGEST_EVENT)
+                .read_until(b'\n', &mut line)
+                .ok()
+                .filter(|read| *read > 0)?;
+            if sender.send(line).is_err() {
+                return Some(());
+            }
+        }
     });
     let start = Instant::now();
     let status = loop {
@@ -101,7 +114,11 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
             };
         }
     };
-    while let Ok(line) = lines.recv_timeout(20 * POLL) {
+    // A process that it left behind may keep the pipe open, and go on writing.
+    let ended = Instant::now();
+    while ended.elapsed() < 80 * POLL
+        && let Ok(line) = lines.recv_timeout(20 * POLL)
+    {
         run.observe(launcher, &line);
     }
     if !status.success()
@@ -109,15 +126,18 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
         || (run.usage.is_none() && run.last_message.is_none())
     {
         let last_words = || {
-            Some(String::from_utf8_lossy(&stderr.recv_timeout(20 * POLL).ok()?).trim().to_owned())
-                .filter(|text| !text.is_empty())
+            let said =
+                String::from_utf8_lossy(&stderr.recv_timeout(20 * POLL).ok()?).trim().to_owned();
+            // The cause comes last, after any warnings.
+            let end = &said[said.ceil_char_boundary(said.len().saturating_sub(LONGEST_ERROR))..];
+            (!end.is_empty()).then(|| end.to_owned())
         };
         let why = text::shorten(
             &run.error
                 .take()
                 .or_else(last_words)
                 .unwrap_or_else(|| format!("the client ended with {status}")),
-            1000,
+            LONGEST_ERROR,
         );
         let is_limit = ["usage limit", "usage_limit", "quota", "too many requests"]
             .iter()

@@ -24,7 +24,8 @@ use crate::host::Folders;
 use crate::roles::{self, Access, Role};
 use crate::store;
 use crate::store::log::{self, Entry};
-use crate::sys::files;
+use crate::sys::content::fingerprint;
+use crate::sys::{clock, files};
 
 pub const LONGEST_TASK: usize = 1 << 20;
 
@@ -49,6 +50,12 @@ pub struct Launcher {
 impl Launcher {
     pub fn new(folders: &Folders, caller: Caller, stops: Vec<Arc<AtomicBool>>) -> Result<Self> {
         caller.ensure_root(folders)?;
+        let nearest =
+            folders.root.ancestors().find(|folder| folder.exists()).unwrap_or(&folders.root);
+        ensure!(
+            caller.thread.is_none() || !files::is_read_only(nearest),
+            "a role cannot be started from inside Codex's sandbox; use the fable server's delegate tool"
+        );
         let config = store::config::load(folders, &caller.cwd);
         // Skipping a broken choice would silently run the task on another model, or vendor.
         let user_file = folders.own("config.toml");
@@ -78,8 +85,9 @@ impl Launcher {
 
     /// Runs what an earlier child asked for. Everything about it comes from the registry.
     pub fn continue_request(&self, id: &str) -> Result<String> {
-        let job =
-            requests::consume(&self.folders, id, &self.caller).context("the request is refused")?;
+        let job = requests::consume(&self.folders, id, &self.caller)
+            .context("the request is refused")
+            .inspect_err(|error| self.note_refusal(error))?;
         self.run(&job)
     }
 
@@ -88,12 +96,19 @@ impl Launcher {
         let wait = Duration::from_secs(limits.lock_wait);
         let _workspace = (job.role.access == Access::Edits && !job.read_only)
             .then(|| registry::lock_workspace(self, job, wait))
-            .transpose()?;
+            .transpose()
+            .inspect_err(|error| self.note_refusal(error))?;
+        let run_id = clock::unique_name();
         let choice = self.config.codex_role(job.role.name).unwrap_or_default();
         let note = |event: &str, outcome: Option<&str>, tokens| {
             let run = log::Run {
                 depth: job.depth,
                 model: choice.model.clone(),
+                id: run_id.clone(),
+                parent: self.caller.thread.clone().unwrap_or_default(),
+                cwd: job.cwd.display().to_string(),
+                task_hash: fingerprint(job.task.as_bytes()),
+                effort: choice.effort.clone(),
                 outcome: outcome.map(str::to_owned),
                 tokens,
             };
@@ -137,6 +152,12 @@ impl Launcher {
             ),
             Ending::Cancelled => anyhow::bail!("the {role} was cancelled; its edits so far remain"),
         }
+    }
+
+    fn note_refusal(&self, error: &anyhow::Error) {
+        let entry =
+            Entry::new("role-refused", self.caller.session.as_deref().unwrap_or_default(), "role");
+        log::append(&self.folders, Entry { detail: Some(format!("{error:#}")), ..entry });
     }
 
     fn is_stopped(&self) -> bool {

@@ -17,7 +17,9 @@ use crate::setup::{hooks, toml_text};
 use crate::sys::process;
 
 /// The oldest client that has the `agents.enabled` setting, on which roles rely.
-const OLDEST: [u32; 2] = [0, 145];
+const OLDEST: [u32; 2] = [0, 150];
+/// Older clients leave out of their rollouts what the report needs.
+const OLDEST_FOR_REPORT: [u32; 2] = [0, 153];
 
 impl Examiner<'_> {
     fn codex_config(&self) -> Result<DocumentMut> {
@@ -97,6 +99,10 @@ impl Examiner<'_> {
         let numbers: Vec<u32> =
             version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
         if numbers.as_slice() >= OLDEST.as_slice() {
+            if numbers.as_slice() < OLDEST_FOR_REPORT.as_slice() {
+                let [major, minor] = OLDEST_FOR_REPORT;
+                self.notes.push(format!("`fable report` needs Codex {major}.{minor} or later"));
+            }
             self.pass(Roles, version);
         } else {
             self.fail(

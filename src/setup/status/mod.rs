@@ -83,6 +83,13 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     examiner.state_folder();
     examiner.quota();
     examiner.grant();
+    let kept = super::kept::differing(folders);
+    examiner.notes.extend(kept.iter().map(|kept| {
+        format!(
+            "{} differs from the one that fable ships; `fable adopt` shows how",
+            kept.file.display()
+        )
+    }));
     examiner.config();
     examiner.history();
     let Examiner { mut checks, notes, config, .. } = examiner;
