@@ -12,6 +12,7 @@ use anyhow::Result;
 use super::facts::COLD;
 use super::{Inquiry, checkpoints};
 use crate::config::Gate;
+use crate::gate::event::Moment;
 use crate::gate::{self, Audience, Decision, Verdict};
 use crate::host::Folders;
 use crate::roles;
@@ -133,6 +134,15 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
         return;
     }
     notices(state, decision);
+    // The client drops whatever a hook says along with a call that the user declines.
+    let is_answered = matches!(inquiry.event.moment, Moment::Prompt { .. } | Moment::RoundTrip(_));
+    let declined = state.asked.take_if(|_| is_answered);
+    decision.tell(
+        Audience::Model,
+        declined.map(|asked| {
+            format!("fable: the edit that was put to the user did not go through. {}", asked.advice)
+        }),
+    );
     let config = inquiry.config();
     let limits = gate::limits(&config.gate);
     // With no record, a conversation is taken to know them as they are, as it is for the switch.

@@ -20,7 +20,7 @@ use crate::gate::event::{Event, Moment};
 use crate::gate::{self, Audience, Decision, Facts, Places, Role, Verdict};
 use crate::host::{Folders, Host};
 use crate::store::log::{self, Entry};
-use crate::store::session::{self, Sessions};
+use crate::store::session::{self, Question, Sessions};
 use crate::store::{self, switch};
 use crate::sys::clock;
 use crate::transcript::tail;
@@ -160,11 +160,13 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         && decision.verdict() != Verdict::Deny
         && capture::may_change(event, &decision.analysis);
     let saves = changes && checkpoints::is_kept(inquiry);
-    let asked = decision
-        .findings
-        .first()
-        .map(|first| first.lets_through.clone())
-        .filter(|files| !files.is_empty());
+    let asked = decision.findings.first().and_then(|first| {
+        Some(Question {
+            files: first.lets_through.clone()?,
+            call: event.call_id.clone(),
+            advice: first.advice.clone(),
+        })
+    });
     let is_pointless = is_main
         && decision.findings.iter().any(|one| one.wastes_typing)
         && gate::is_pointless(event, config, inquiry);
@@ -174,7 +176,7 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
         if let Some(turn) = turn {
             session.state.turn = turn;
         }
-        if let Some(files) = asked { session.state.asked = Some((event.call_id.clone(), files)); }
+        session.state.asked = asked.or(session.state.asked.take());
 if is_pointless && session.state.is_news("pointless", "told") {
     let start = inquiry.command_start();
     decision.tell(Audience::User, Some(format!("fable: your main model is no dearer than the executor's, so delegating saves little. Until your quota is back: {start}fable off, or {start}fable roles set executor --model MODEL with a cheaper one.")));
@@ -210,7 +212,7 @@ if is_main && context.keeps_records {
 
 /// A call that the user was asked about has run, so its files count as granted.
 fn note_approval(event: &Event, context: &Context) -> anyhow::Result<()> {
-    let is_this_call = |(call, _): &(String, _)| *call == event.call_id;
+    let is_this_call = |asked: &Question| asked.call == event.call_id;
     if event.caller.role.is_some()
         || !context
             .sessions
@@ -223,7 +225,7 @@ fn note_approval(event: &Event, context: &Context) -> anyhow::Result<()> {
     }
     let mut session = context.sessions.open(&event.session)?;
     let (asked, turn) = (session.state.asked.take(), &mut session.state.turn);
-    for file in asked.into_iter().flat_map(|(_, files)| files) {
+    for file in asked.into_iter().flat_map(|asked| asked.files) {
         turn.files.retain(|known| *known != file);
         turn.files.push(file.clone());
         turn.allowed.push(file);

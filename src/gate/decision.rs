@@ -59,7 +59,7 @@ pub struct Finding {
     /// Whether it refuses code that has been typed.
     pub wastes_typing: bool,
     /// Of a question: the code files that are free for the turn once the user says yes.
-    pub lets_through: Vec<String>,
+    pub lets_through: Option<Vec<String>>,
 }
 
 impl Finding {
@@ -133,18 +133,6 @@ impl Decision {
             let is_for_user_alone = finding.verdict == Verdict::Warn && finding.advice.is_empty();
             if finding.verdict < Verdict::Reroute && !is_for_user_alone {
                 decision.tell(Audience::Model, Some(finding.message()));
-            }
-            if finding.verdict == Verdict::Ask
-                && !finding.advice.is_empty()
-                && !finding.lets_through.is_empty()
-            {
-                decision.tell(
-                    Audience::Model,
-                    Some(format!(
-                        "fable: the user is asked about this call. If they decline: {}",
-                        finding.advice
-                    )),
-                );
             }
             decision.rewrite.model = decision.rewrite.model.or(finding.rewrite.model);
             decision.rewrite.effort =

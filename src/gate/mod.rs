@@ -60,11 +60,12 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
             // Nothing is spent before the user has said yes.
             tab = Tab::new(facts);
             finding.verdict = Verdict::Ask;
-            finding.lets_through = case
-                .code_writes()
-                .iter()
-                .filter_map(|write| Some(facts.real_path(write.path.known()?)))
-                .collect();
+            finding.lets_through = Some(
+                case.code_writes()
+                    .iter()
+                    .filter_map(|write| Some(facts.real_path(write.path.known()?)))
+                    .collect(),
+            );
             findings.retain(|earlier: &Finding| earlier.verdict == Verdict::Ask);
             findings.insert(0, finding);
             break;

@@ -45,11 +45,20 @@ pub struct State {
     pub undone: Vec<String>,
     /// What the user is to be told at the main agent's next event.
     pub notices: Vec<String>,
-    /// The call that the user is being asked about, and the code files that a yes lets through.
-    pub asked: Option<(String, Vec<String>)>,
+    pub asked: Option<Question>,
     /// What another version of fable keeps here.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// An edit that the user has been asked about, and that has not run.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub call: String,
+    /// The code files that a yes frees for the turn.
+    pub files: Vec<String>,
+    /// What the model is told after a no.
+    pub advice: String,
 }
 
 /// What the main agent knows this turn that an executor does not.

@@ -32,10 +32,11 @@ fn the_command_is_answered_by_the_hook_and_begins_no_turn() {
 #[test]
 fn ask_mode_frees_a_file_only_once_the_user_has_said_yes() {
     let home = Home::configured("[gate]\nmode = 'ask'\nlimit = 0");
-    let asked = home.write("a.py").says("If they decline").says("executor");
+    let asked = home.write("a.py");
     assert_eq!((asked.verdict(), home.write("a.py").verdict()), ("ask", "ask"));
     home.hook(&merged(write("a.py"), &json!({ "hook_event_name": "PostToolUse" }))).passes();
     assert_eq!((home.write("a.py").verdict(), home.write("b.py").verdict()), ("pass", "ask"));
+    home.batch(&[]).says("did not go through").says("executor");
     let mut unattended = home;
     unattended.set("CLAUDE_CODE_SESSION_ATTENDED", "0");
     unattended.write("b.py").denies("budget");
