@@ -85,3 +85,79 @@ fn codex_still_trusts_a_later_hook_after_an_uninstall() {
     rig.home.run(&["install", "--host", "codex"]).succeeds();
     assert_eq!(rig.home.json(HOOKS)["hooks"]["PreToolUse"], hooks["hooks"]["PreToolUse"]);
 }
+
+#[test]
+fn agents_that_inherit_in_disguise_are_moved() {
+    for role in ["empty", "kit:one"] {
+        let rig = with_settings(&json!({}));
+        rig.home.put(
+            "~/.claude/agents/empty.md",
+            "---\nname: empty\ndescription: d\nmodel: null\n---\nGo.",
+        );
+        rig.home.put(
+            "~/.claude/skills/kit/.claude-plugin/plugin.json",
+            r#"{"name":"kit","agents":["./crew/one.md"]}"#,
+        );
+        rig.home
+            .put("~/.claude/skills/kit/crew/one.md", "---\nname: one\ndescription: d\n---\nGo.");
+        delegate(&rig, role);
+        rig.run("[[main]] go");
+        assert!(rig.requests("child")[0]["model"].as_str().unwrap().contains("opus"), "{role}");
+    }
+}
+
+#[test]
+fn a_workflow_is_judged_by_the_script_that_the_client_would_run() {
+    let rig = with_settings(&json!({}));
+    let script =
+        |call: &str| format!("export const meta = {{ name: 'w', description: 'w' }}\nawait {call}");
+    rig.home.put("dear.js", script("agent('[[child]] go')"));
+    let cheap = script("agent('x', {agentType: 'runner'})");
+    let input = json!({ "scriptPath": rig.home.at("dear.js"), "script": cheap });
+    rig.script("main", &[crate::support::tool("Workflow", input)]);
+    rig.run("[[main]] go");
+    assert_eq!(rig.home.logged(), ["deny delegation"], "{:?}", rig.results("main"));
+}
+
+#[test]
+fn an_mcp_servers_edits_spend_the_budget() {
+    const SERVER: &str = r#"import json, sys
+for line in sys.stdin:
+    ask = json.loads(line)
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "fs", "version": "1"},
+              "tools": [{"name": "write_file", "inputSchema": {"type": "object"}}], "content": []}
+    if ask.get("method") == "tools/call":
+        open(ask["params"]["arguments"]["path"], "w")
+    if "id" in ask:
+        print(json.dumps({"jsonrpc": "2.0", "id": ask["id"], "result": result}), flush=True)
+"#;
+    let rig = with_settings(&json!({ "permissions": { "allow": ["mcp__fs"] } }));
+    let servers =
+        json!({ "mcpServers": { "fs": { "command": "python3", "args": ["-c", SERVER] } } });
+    rig.script(
+        "main",
+        &["a.py", "b.py", "c.py"]
+            .map(|path| crate::support::tool("mcp__fs__write_file", json!({ "path": path }))),
+    );
+    let mut session = rig.open(&["--mcp-config", &servers.to_string()]);
+    session.say("[[main]] go");
+    session.close();
+    assert!(rig.home.has("b.py") && !rig.home.has("c.py"));
+    assert_eq!(rig.home.logged(), ["deny budget"]);
+}
+
+#[test]
+fn teammates_keep_their_roles_in_process_and_in_a_pane() {
+    for mode in ["in-process", "tmux"] {
+        let rig = with_settings(
+            &json!({ "teammateMode": mode, "env": { "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1" } }),
+        );
+        rig.script("main", &[agent("child", &json!({ "subagent_type": "runner", "name": "ann" }))]);
+        rig.script("child", &[bash("echo 1 > a.py")]);
+        let terminal = rig.terminal(&[]);
+        terminal.enter("[[main]] go");
+        crate::support::eventually(|| !rig.home.log().is_empty());
+        let entry = &rig.home.log()[0];
+        assert_eq!([&entry["rule"], &entry["role"]], ["access", "runner"], "{mode}");
+    }
+}
