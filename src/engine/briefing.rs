@@ -13,7 +13,7 @@ use super::facts::COLD;
 use super::{Inquiry, checkpoints};
 use crate::config::Gate;
 use crate::gate::event::Moment;
-use crate::gate::{self, Audience, Decision, Verdict};
+use crate::gate::{self, Audience, Decision, Facts, Verdict};
 use crate::host::Folders;
 use crate::roles;
 use crate::store::session::State;
@@ -170,6 +170,18 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
             )
         };
         decision.tell(Audience::User, config.quota.exceeded.map(news));
+    }
+}
+
+pub fn no_cheaper_model(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
+    if state.is_news("pointless", "told") {
+        let start = inquiry.command_start();
+        let way_out = format!(
+            "fable: your main model is no dearer than the executor's, so delegating saves little. \
+             Until your quota is back: {start}fable off, or {start}fable roles set executor \
+             --model MODEL with a cheaper one."
+        );
+        decision.tell(Audience::User, Some(way_out));
     }
 }
 

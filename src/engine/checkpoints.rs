@@ -52,8 +52,8 @@ pub fn after_calls(inquiry: &Inquiry, calls: &[String], settled: bool) -> Result
     let (context, event) = (inquiry.context, inquiry.event);
     // A background command has only just started.
     let is_due = context.keeps_records && !calls.is_empty() && !event.in_background;
-    let state = is_due.then(|| context.sessions.peek(&event.session)).flatten();
-    state.map_or(Ok(()), |state| capture::after_calls(&context.folders, &state, calls, settled))
+    let state = is_due.then(|| inquiry.state_found()).flatten();
+    state.map_or(Ok(()), |state| capture::after_calls(&context.folders, state, calls, settled))
 }
 
 pub fn end_turn(inquiry: &Inquiry, state: &State, is_final: bool) -> Result<()> {

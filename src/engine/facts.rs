@@ -28,6 +28,7 @@ pub struct Inquiry<'a> {
     real_paths: RefCell<BTreeMap<String, String>>,
     project: OnceCell<String>,
     latest_request: OnceCell<Option<tail::Request>>,
+    state_found: OnceCell<Option<State>>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -40,6 +41,7 @@ impl<'a> Inquiry<'a> {
 
             project: OnceCell::new(),
             latest_request: OnceCell::new(),
+            state_found: OnceCell::new(),
         }
     }
 
@@ -58,6 +60,11 @@ impl<'a> Inquiry<'a> {
             Host::Codex => None,
         };
         self.latest_request.get_or_init(read).as_ref()
+    }
+
+    /// The session's state as this event first found it, without waiting for its lock.
+    pub(super) fn state_found(&self) -> Option<&State> {
+        self.state_found.get_or_init(|| self.context.sessions.peek(&self.event.session)).as_ref()
     }
 
     /// The project that a session's checkpoints and grants belong to.

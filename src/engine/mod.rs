@@ -17,7 +17,7 @@ pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{self, Audience, Decision, Facts, Places, Role, Verdict};
+use crate::gate::{self, Decision, Places, Role, Verdict};
 use crate::host::{Folders, Host};
 use crate::store::log::{self, Entry};
 use crate::store::session::{self, Question, Sessions};
@@ -112,7 +112,7 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
         _ if !context.is_on => {}
         Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
         Moment::AfterTool => {
-            decision.survive("state", note_approval(event, context));
+            decision.survive("state", note_approval(&inquiry));
             decision.survive(
                 "undo",
                 checkpoints::after_calls(&inquiry, std::slice::from_ref(&event.call_id), false),
@@ -177,11 +177,10 @@ fn judge_and_commit(inquiry: &Inquiry) -> Decision {
             session.state.turn = turn;
         }
         session.state.asked = asked.or(session.state.asked.take());
-if is_pointless && session.state.is_news("pointless", "told") {
-    let start = inquiry.command_start();
-    decision.tell(Audience::User, Some(format!("fable: your main model is no dearer than the executor's, so delegating saves little. Until your quota is back: {start}fable off, or {start}fable roles set executor --model MODEL with a cheaper one.")));
-}
-if is_main && context.keeps_records {
+        if is_pointless {
+            briefing::no_cheaper_model(inquiry, &mut session.state, &mut decision);
+        }
+        if is_main && context.keeps_records {
             handoff::follow(inquiry, &mut session.state.handoff, &mut decision);
         }
         if is_main
@@ -211,16 +210,10 @@ if is_main && context.keeps_records {
 }
 
 /// A call that the user was asked about has run, so its files count as granted.
-fn note_approval(event: &Event, context: &Context) -> anyhow::Result<()> {
-    let is_this_call = |asked: &Question| asked.call == event.call_id;
-    if event.caller.role.is_some()
-        || !context
-            .sessions
-            .peek(&event.session)
-            .and_then(|state| state.asked)
-            .as_ref()
-            .is_some_and(is_this_call)
-    {
+fn note_approval(inquiry: &Inquiry) -> anyhow::Result<()> {
+    let (context, event) = (inquiry.context, inquiry.event);
+    let asked_call = || Some(&inquiry.state_found()?.asked.as_ref()?.call);
+    if event.caller.role.is_some() || asked_call() != Some(&event.call_id) {
         return Ok(());
     }
     let mut session = context.sessions.open(&event.session)?;
