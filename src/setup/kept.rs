@@ -18,7 +18,7 @@ pub struct Kept {
 }
 
 pub fn differing(folders: &Folders) -> Vec<Kept> {
-    let places = [folders.root.join("agents"), folders.plugin().join("agents")];
+    let places = super::roles::agent_folders(folders);
     let of_role = |role: &'static Role| {
         places.iter().map(move |place| (place.join(format!("{}.md", role.name)), role.definition))
     };

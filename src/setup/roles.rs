@@ -73,20 +73,23 @@ pub fn set(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
     }
 }
 
-fn own_agent(folders: &Folders, name: &str) -> Option<agents::Agent> {
-    let places = [folders.root.join("agents"), folders.plugin().join("agents")];
-    let name = name.trim_start_matches("fable:");
-    places
+/// Where either install route puts the user's agent files.
+pub(super) fn agent_folders(folders: &Folders) -> [PathBuf; 2] {
+    [folders.root.join("agents"), folders.plugin().join("agents")]
+}
+
+fn own_agent(folders: &Folders, name: &str) -> Result<agents::Agent> {
+    let bare = name.trim_start_matches("fable:");
+    agent_folders(folders)
         .iter()
         .flat_map(|place| agents::in_folder(place))
-        .find(|agent| agents::same_name(&agent.name, name))
+        .find(|agent| agents::same_name(&agent.name, bare))
+        .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))
 }
 
 fn set_in_agent_file(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
     choice.check_for_claude()?;
-    let file = own_agent(folders, name)
-        .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))?
-        .file;
+    let file = own_agent(folders, name)?.file;
     let _lock = lock::folder(&folders.root)?;
     let text = plan::exact_text(&file, fs::read(&file)?)?;
     let text =
@@ -126,7 +129,7 @@ pub fn add(
     ensure!(choice.model.is_some(), "give it a --model, or it would run on the main one");
     let file = folders.root.join(format!("agents/{name}.md"));
     ensure!(
-        own_agent(folders, name).is_none() && fs::symlink_metadata(&file).is_err(),
+        own_agent(folders, name).is_err() && fs::symlink_metadata(&file).is_err(),
         "`{name}` exists; `fable roles set` changes it"
     );
     let description =
@@ -144,8 +147,7 @@ pub fn add(
 
 /// Returns where its file is kept.
 pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
-    let agent = own_agent(folders, name)
-        .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))?;
+    let agent = own_agent(folders, name)?;
     ensure!(
         roles::all().all(|role| role.name != agent.name),
         "`{name}` is fable's own; `fable roles set` changes it"

@@ -27,6 +27,9 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let write = code_writes(case)
         .into_iter()
         .find(|write| !is_scratch(&write.path) && !is_generated(&write.path))?;
+    if may_edit(case, role) {
+        return None;
+    }
     let reason = format!(
         "{} has no edit tools, and this writes {}",
         text::printable(case.event.caller.name()),
@@ -36,7 +39,7 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
         reason,
         "Report what needs changing instead. Scratch files in a temp folder are free.",
     );
-    (!may_edit(case, role)).then(|| finding.about(&write.path))
+    Some(finding.about(&write.path))
 }
 
 /// By the role's own file, or else by what fable or the client ships under that name.
