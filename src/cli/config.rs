@@ -63,8 +63,7 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
         Host::Codex => {
             sections.push(("launcher".to_owned(), json!(config.launcher)));
             sections.extend(
-                crate::roles::core_names()
-                    .map(|name| (format!("roles.{name}"), json!(config.codex_role(name)))),
+                config.all_roles().iter().map(|role| (format!("roles.{}", role.name), json!(role))),
             );
         }
     }

@@ -1,4 +1,4 @@
-use std::io::{IsTerminal, Read};
+use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -12,7 +12,8 @@ use crate::ui::text;
 #[derive(Args)]
 #[command(after_help = "Example:\n  echo 'Run the tests and report failures.' | fable role runner")]
 pub struct Arguments {
-    #[arg(required_unless_present = "request", ignore_case = true, value_parser = crate::roles::core_names())]
+    /// executor, deep-reasoner, runner, or one of your own
+    #[arg(required_unless_present = "request")]
     name: Option<String>,
     /// The folder to work in [default: this one]
     #[arg(long, value_name = "DIR")]
@@ -29,6 +30,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             &folders,
             Caller::at_terminal()?,
             vec![crate::sys::process::stop_on_signals()?],
+            Box::new(|line| {
+                if std::io::stderr().is_terminal() {
+                    _ = writeln!(std::io::stderr(), "{line}");
+                }
+            }),
         )
     };
     let report = if let Some(role) = &arguments.name {

@@ -26,7 +26,7 @@ pub struct Arguments {
 enum Change {
     /// Change a role's model or effort
     Set(Target),
-    /// Add a role of your own to Claude Code
+    /// Add a role of your own
     Add {
         #[command(flatten)]
         target: Target,
@@ -34,8 +34,12 @@ enum Change {
         #[arg(long)]
         description: Option<String>,
     },
-    /// Remove a role of your own from Claude Code, keeping a backup
-    Remove { name: String },
+    /// Remove a role of your own, keeping a backup
+    Remove {
+        name: String,
+        #[command(flatten)]
+        host: HostChoice,
+    },
 }
 
 #[derive(Args)]
@@ -60,9 +64,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             let file = setup::roles::add(&folders, name, choice, description.as_deref())?;
             (folders, file)
         }
-        Some(Change::Remove { name }) => {
-            let backup = setup::roles::remove(&Folders::of(Host::Claude)?, name)?;
-            return say(&format!("Removed {name}. Its file is kept as {}.", super::tidy(&backup)));
+        Some(Change::Remove { name, host }) => {
+            let backup = setup::roles::remove(&host.folders()?, name)?;
+            return say(&format!(
+                "Removed {name}. The earlier file is kept as {}.",
+                super::tidy(&backup)
+            ));
         }
     };
     say(&format!(
@@ -85,8 +92,8 @@ fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
     let row = |role: &str| {
         let (name, model, effort, tools) = match folders.host {
             Host::Codex => {
-                let choice = config.codex_role(role)?;
-                let tools = match roles::core(role)?.access {
+                let choice = config.role(role)?;
+                let tools = match choice.access {
                     Access::Edits => "workspace-write",
                     Access::Runs => "workspace-write, no patches",
                     Access::Reads => "read-only",
@@ -121,8 +128,12 @@ fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
             tools,
         ])
     };
-    let names =
-        roles::all().map(|role| role.name).chain(own.iter().map(|agent| agent.name.as_str()));
+    let configured =
+        config.roles.keys().map(String::as_str).filter(|name| roles::named(name).is_none());
+    let names = roles::all()
+        .map(|role| role.name)
+        .chain(own.iter().map(|agent| agent.name.as_str()))
+        .chain(configured);
     Ok(names.filter_map(row).collect())
 }
 

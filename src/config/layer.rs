@@ -35,7 +35,6 @@ const SECTIONS: &[(&str, Section, &[&str])] = &[
     ("prices", Section::Prices, &[]),
 ];
 const TREATMENTS: [(&str, Treatment); 2] = [("code", Treatment::Code), ("free", Treatment::Free)];
-const ROLE_KEYS: [&str; 4] = ["model", "effort", "service_tier", "provider"];
 
 struct Layer<'a> {
     config: &'a mut Config,
@@ -141,7 +140,7 @@ impl Layer<'_> {
                 value.get_ref().as_table().filter(|_| self.section == Section::Roles)
             {
                 for (field, value) in role {
-                    let result = self.set_role(&key, &field.get_ref().to_lowercase(), value);
+                    let result = self.config.set_role(&key, &field.get_ref().to_lowercase(), value);
                     self.record(
                         format!("roles.{key}.{}", field.get_ref()),
                         field.span().start,
@@ -155,6 +154,13 @@ impl Layer<'_> {
                     nearer.is_some_and(|nearer| self.config.policy.of(&key) == nearer);
                 if result.is_err() || !is_outranked {
                     self.record(format!("{name}.{key}"), offset, result);
+                }
+            }
+        }
+        if self.section == Section::Roles {
+            for key in table.keys() {
+                if let Err(message) = self.config.check_role(&role_key(key.get_ref())) {
+                    self.complain(key.span().start, format!("roles.{}: {message}", key.get_ref()));
                 }
             }
         }
@@ -243,31 +249,6 @@ impl Layer<'_> {
             }
             _ => return Err(misplaced(key).unwrap_or_else(|| unknown("key", key, keys))),
         }
-        Ok(())
-    }
-
-    fn set_role(&mut self, name: &str, key: &str, value: &Item) -> Result<(), String> {
-        let mut role = self
-            .config
-            .codex_role(name)
-            .ok_or_else(|| unknown("role", name, &roles::core_names()))?;
-        let field = match key {
-            "model" => &mut role.model,
-            "effort" => &mut role.effort,
-            "service_tier" => &mut role.service_tier,
-            "provider" => &mut role.provider,
-            _ => return Err(unknown("key", key, &ROLE_KEYS)),
-        };
-        let given = value
-            .get_ref()
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty() && !text.starts_with('-'));
-        given.ok_or("expected a name in quotes")?.clone_into(field);
-        if role.effort.eq_ignore_ascii_case("ultra") {
-            return Err("\"ultra\" makes Codex delegate by itself; use \"max\"".to_owned());
-        }
-        self.config.roles.insert(name.to_owned(), role);
         Ok(())
     }
 }

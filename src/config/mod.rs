@@ -4,6 +4,7 @@ mod layer;
 mod policy;
 mod preset;
 mod prices;
+mod role;
 mod value;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub use layer::Scope;
 pub use policy::{Policies, Policy, check_role_key, role_key};
 pub use preset::Preset;
 pub use prices::{Bill, Price, Prices};
+pub use role::{RoleChoice, SANDBOXES};
 
 use crate::sys::globs::Globs;
 use crate::sys::paths;
@@ -156,29 +158,6 @@ pub struct Launcher {
 impl Default for Launcher {
     fn default() -> Self {
         Self { deadline: 3300, lock_wait: 30, request_ttl: 900 }
-    }
-}
-
-/// What a Codex role runs on.
-#[derive(Clone, Default, Serialize)]
-pub struct RoleChoice {
-    pub model: String,
-    pub effort: String,
-    pub service_tier: String,
-    /// Empty for the provider that Codex itself is set to.
-    pub provider: String,
-}
-
-impl Config {
-    pub fn codex_role(&self, name: &str) -> Option<RoleChoice> {
-        let (model, effort) = crate::roles::core(name)?.on_codex?;
-        let default = || RoleChoice {
-            model: model.into(),
-            effort: effort.into(),
-            service_tier: "default".into(),
-            provider: String::new(),
-        };
-        Some(self.roles.get(name).cloned().unwrap_or_else(default))
     }
 }
 

@@ -25,8 +25,8 @@ pub fn choice<T: Copy>(value: &Item, choices: &[(&str, T)]) -> Result<T, String>
         .get_ref()
         .as_str()
         .ok_or_else(|| format!("expected one of {}, in quotes", names.join(", ")))?;
-    let spelt = given.trim().to_lowercase().replace('-', "_");
-    let found = choices.iter().find(|(name, _)| *name == spelt);
+    let spelt = |name: &str| name.trim().to_lowercase().replace('-', "_");
+    let found = choices.iter().find(|(name, _)| spelt(name) == spelt(given));
     found.map(|(_, choice)| *choice).ok_or_else(|| unknown("value", given, &names))
 }
 

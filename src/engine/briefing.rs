@@ -11,8 +11,8 @@ use anyhow::Result;
 
 use super::facts::COLD;
 use super::{Inquiry, checkpoints};
-use crate::config::Gate;
-use crate::gate::event::Moment;
+use crate::config::{Gate, RoleChoice};
+use crate::gate::event::{Action, Moment};
 use crate::gate::{self, Audience, Decision, Facts, Verdict};
 use crate::host::Folders;
 use crate::roles;
@@ -183,6 +183,19 @@ pub fn no_cheaper_model(inquiry: &Inquiry, state: &mut State, decision: &mut Dec
         );
         decision.tell(Audience::User, Some(way_out));
     }
+}
+
+/// Codex shows only "Calling fable.delegate", and drops a server's progress notes.
+pub fn launch(inquiry: &Inquiry, decision: &mut Decision) {
+    let Moment::BeforeTool(Action::Launch(Some(name))) = &inquiry.event.moment else { return };
+    let role = inquiry.config().known_role(name).ok().filter(|_| decision.verdict() < Verdict::Ask);
+    let line = |role: RoleChoice| {
+        text::printable(&format!(
+            "fable: {} on {}, effort {}. `! fable status` shows what it is doing.",
+            role.name, role.model, role.effort
+        ))
+    };
+    decision.tell(Audience::User, role.map(line));
 }
 
 pub fn notices(state: &mut State, decision: &mut Decision) {

@@ -187,7 +187,7 @@ impl Facts for Inquiry<'_> {
             }
             Host::Codex => Role {
                 name: name.to_owned(),
-                model: self.config().codex_role(name).unwrap_or_default().model,
+                model: self.config().role(name).map(|role| role.model).unwrap_or_default(),
             },
         };
         self.context.roles.borrow_mut().entry(name.to_owned()).or_insert_with(look_up).clone()

@@ -110,7 +110,10 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
             }
         }
         _ if !context.is_on => {}
-        Moment::BeforeTool(_) => decision.absorb(judge_and_commit(&inquiry)),
+        Moment::BeforeTool(_) => {
+            decision.absorb(judge_and_commit(&inquiry));
+            briefing::launch(&inquiry, &mut decision);
+        }
         Moment::AfterTool => {
             decision.survive("state", note_approval(&inquiry));
             decision.survive(

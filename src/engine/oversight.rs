@@ -7,7 +7,6 @@ use crate::gate;
 use crate::gate::event::Moment;
 use crate::gate::model::{self, Tier};
 use crate::host::Host;
-use crate::roles;
 use crate::store::log::{self, Entry};
 use crate::ui::text;
 
@@ -20,11 +19,11 @@ pub fn check_delegate(inquiry: &Inquiry) -> Result<()> {
     // Most calls come from a delegate on the executor's usual model. Those are looked at once a round trip.
     let is_due = Tier::of(model) == Some(Tier::Top)
         || matches!(event.moment, Moment::RoundTrip(_) | Moment::AgentStart);
-    let is_launched_by_us = match context.folders.host {
+    let is_launched_by_us = || match context.folders.host {
         Host::Claude => false,
-        Host::Codex => roles::core(caller.name()).is_some(),
+        Host::Codex => inquiry.config().role(caller.name()).is_some(),
     };
-    if !is_due || is_launched_by_us || !gate::is_dear_delegate(event, inquiry.config(), inquiry) {
+    if !is_due || is_launched_by_us() || !gate::is_dear_delegate(event, inquiry.config(), inquiry) {
         return Ok(());
     }
     let mut session = context.sessions.open(&event.session)?;

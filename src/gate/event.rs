@@ -111,8 +111,8 @@ pub enum Action {
     Workflow(Workflow),
     /// Codex's own way of starting an agent.
     NativeSpawn,
-    /// A call to fable's MCP server.
-    Launch,
+    /// A call to fable's MCP server, with the role that it names.
+    Launch(Option<String>),
     /// A tool that may change files unseen. If it names one: the tool's name, and the edit that it
     /// would be, should the user have listed it as an edit tool.
     Opaque(Option<(String, Box<Action>)>),
@@ -127,7 +127,7 @@ impl Action {
                 | Self::FollowUp
                 | Self::Workflow(_)
                 | Self::NativeSpawn
-                | Self::Launch
+                | Self::Launch(_)
         )
     }
 }

@@ -73,6 +73,20 @@ pub fn all() -> impl Iterator<Item = &'static Role> {
     CORE.iter().chain(&SPECIALISTS)
 }
 
+pub fn named(name: &str) -> Option<&'static Role> {
+    all().find(|role| role.name == name)
+}
+
+pub fn check_name(name: &str) -> anyhow::Result<()> {
+    let is_plain = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || c == '-');
+    anyhow::ensure!(is_plain, "a role's name is made of letters, digits and dashes");
+    Ok(())
+}
+
+/// For a role that the user has added and not yet instructed.
+pub const PLAIN_INSTRUCTIONS: &str = "Do the work in your brief yourself, and report briefly.";
+
 pub fn core(name: &str) -> Option<&'static Role> {
     CORE.iter().find(|role| role.name == name)
 }

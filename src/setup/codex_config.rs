@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use toml_edit::{Array, DocumentMut, Item, Table};
 
-use super::toml_text::{edit, parse, set, table};
+use super::toml_text::{edit, keep_comments_above, parse, set, table};
 
 /// An MCP server inherits only the variables that its entry names, and a role needs these.
 const FORWARDED: [&str; 11] = [
@@ -121,14 +121,7 @@ fn remove(document: &mut DocumentMut, dotted: &str, original: &str) -> Result<()
         // Only our key gave the section a heading.
         document[section].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
     }
-    // A comment that the user put above our table is theirs.
-    let above = removed
-        .iter()
-        .flatten()
-        .filter_map(|item| item.as_table()?.decor().prefix()?.as_str())
-        .filter(|above| above.contains('#'));
-    let trailing = above.collect::<String>() + document.trailing().as_str().unwrap_or_default();
-    document.set_trailing(trailing);
+    keep_comments_above(document, &removed);
     Ok(())
 }
 

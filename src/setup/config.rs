@@ -1,4 +1,6 @@
-//! Stores one setting in the user's config file.
+//! Changes the user's config file.
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -8,11 +10,39 @@ use crate::host::Folders;
 use crate::sys::{files, lock};
 
 pub fn store(folders: &Folders, section: &str, name: &str, value: &str) -> Result<()> {
+    change(folders, |text| with(&text, section, name, value.into())).map(drop)
+}
+
+/// Returns the file.
+pub(super) fn change(
+    folders: &Folders,
+    edit: impl FnOnce(String) -> Result<String>,
+) -> Result<PathBuf> {
     std::fs::create_dir_all(&folders.root)?;
     let _lock = lock::folder(&folders.root)?;
     let path = folders.own("config.toml");
     let text = plan::exact_text(&path, files::read(&path)?.unwrap_or_default())?;
-    let edited = toml_text::edit(&text, |document| {
+    files::replace(&path, edit(text).with_context(|| path.display().to_string())?.as_bytes())?;
+    Ok(path)
+}
+
+pub(super) fn without_role(text: &str, name: &str) -> Result<String> {
+    toml_text::edit(text, |document| {
+        let roles = toml_text::table(document.as_table_mut(), "roles")?;
+        let key = roles.iter().map(|(key, _)| key.to_owned()).find(|key| role_key(key) == name);
+        let removed = roles.remove(&key.unwrap_or_default());
+        toml_text::keep_comments_above(document, &[removed]);
+        Ok(())
+    })
+}
+
+pub(super) fn with(
+    text: &str,
+    section: &str,
+    name: &str,
+    value: toml_edit::Value,
+) -> Result<String> {
+    toml_text::edit(text, |document| {
         // Comments at the end of the file stay above a new table, where the user left them.
         let comments = if document.contains_key(section) || section.contains('.') {
             String::new()
@@ -34,6 +64,5 @@ pub fn store(folders: &Folders, section: &str, name: &str, value: &str) -> Resul
             document.set_trailing("");
         }
         Ok(())
-    });
-    files::replace(&path, edited.with_context(|| path.display().to_string())?.as_bytes())
+    })
 }

@@ -1,7 +1,7 @@
 //! Instructions and roles that an install has left alone, although fable ships other ones.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -47,9 +47,14 @@ pub fn differing(folders: &Folders) -> Vec<Kept> {
 /// Returns the backup. The file stays the user's own, so that an uninstall leaves no link to it dangling.
 pub fn adopt(folders: &Folders, kept: &Kept) -> Result<PathBuf> {
     let _lock = lock::folder(&folders.root)?;
-    let name = kept.file.file_name().unwrap_or_default().to_string_lossy();
-    let backup = folders.own(&format!("backups/{name}.{}", clock::unique_name()));
-    files::replace(&backup, &std::fs::read(&kept.file)?)?;
+    let backup = back_up(folders, &kept.file)?;
     files::replace(&kept.file, kept.shipped.as_bytes())?;
+    Ok(backup)
+}
+
+pub(super) fn back_up(folders: &Folders, file: &Path) -> Result<PathBuf> {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let backup = folders.own(&format!("backups/{name}.{}", clock::unique_name()));
+    files::replace(&backup, &std::fs::read(file)?)?;
     Ok(backup)
 }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::hooks::{handlers, removable, words};
 use super::json::{Document, parent_of};
 use super::plan::Plan;
+use crate::host::Folders;
+use crate::sys::files;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Displaced {
@@ -112,4 +114,26 @@ pub fn bring_back(document: &mut Document, plan: &mut Plan) -> Result<()> {
         plan.notes.push("Restored the Python gate's hook".to_owned());
     }
     Ok(())
+}
+
+pub fn will_come_back(plan: &Plan) -> bool {
+    plan.record.legacy_hooks.iter().any(|displaced| script_exists(&displaced.handler))
+}
+
+/// Codex reads its `AGENTS.md` beside our instructions, and the root would follow either.
+pub fn hand_made_launcher(folders: &Folders) -> Option<String> {
+    let read = |name| {
+        let file = folders.root.join(name);
+        Some((files::read_text(&file).ok()??, file))
+    };
+    let (text, file) = read("AGENTS.override.md").or_else(|| read("AGENTS.md"))?;
+    let signs = ["codex-role", "orchestration/bin", "codex exec", "spawn_agent"];
+    let (line, sign) = text.lines().zip(1..).find_map(|(line, number)| {
+        Some((number, signs.into_iter().find(|sign| line.contains(sign))?))
+    })?;
+    Some(format!(
+        "{}:{line} mentions `{sign}`. If it tells Codex to delegate that way, it contradicts \
+         fable's delegate tool; take that part out",
+        file.display()
+    ))
 }

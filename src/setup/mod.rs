@@ -4,6 +4,7 @@
 //! before anything has changed.
 
 mod codex_config;
+mod codex_models;
 pub mod config;
 mod hooks;
 mod import;
@@ -68,6 +69,13 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         };
         for piece in pieces::list(folders, options, &program)? {
             piece.install(&mut plan)?;
+        }
+        match folders.host {
+            Host::Claude => {}
+            Host::Codex => {
+                codex_models::pick_executor(&mut plan)?;
+                plan.notes.extend(legacy::hand_made_launcher(folders));
+            }
         }
         if plan.record.options.plugin && plan.record.options.loaders {
             plan.notes.push(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hooks::{self, Program};
 use super::plan::{Node, Plan};
-use super::{codex_config, import, json, profiles, statusline, toml_text};
+use super::{codex_config, import, json, legacy, profiles, statusline, toml_text};
 use crate::host::{Folders, Host};
 use crate::roles::{CORE, SPECIALISTS};
 use crate::store::switch;
@@ -268,11 +268,33 @@ fn place(plan: &mut Plan, name: &str, content: Node) -> Result<()> {
 
 fn take_away(plan: &mut Plan, name: &str) -> Result<()> {
     let path = plan.path(name);
-    if is_ours(plan, name, &Node::at(&path)?) {
-        return plan.remove(&path);
+    let present = Node::at(&path)?;
+    if is_ours(plan, name, &present) {
+        if present == Node::Absent || !is_still_needed(plan, name) {
+            return plan.remove(&path);
+        }
+        plan.notes.push(format!("Kept {}, which your earlier set-up now uses", path.display()));
+        return Ok(());
     }
     if plan.record.files.contains_key(name) || plan.record.links.contains(name) {
         plan.notes.push(format!("Kept {}, which you have edited", path.display()));
     }
     Ok(())
+}
+
+/// Someone who deleted an old file to get ours has made the old set-up depend on it.
+fn is_still_needed(plan: &Plan, name: &str) -> bool {
+    const OF_PYTHON_GATE: [&str; 5] = [
+        "fable/fable.md",
+        "fable/empty.md",
+        SELECTOR,
+        "fable/agents/executor.md",
+        "agents/executor.md",
+    ];
+    let link =
+        name.strip_prefix("fable/").filter(|name| name.starts_with("agents/")).unwrap_or(SELECTOR);
+    let has_users_link = name != link
+        && Node::at(&plan.path(link)).is_ok_and(|node| !is_ours(plan, link, &node))
+        && files::real_path(&plan.path(link)) == files::real_path(&plan.path(name));
+    has_users_link || (OF_PYTHON_GATE.contains(&name) && legacy::will_come_back(plan))
 }

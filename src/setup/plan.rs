@@ -97,7 +97,7 @@ impl Plan {
     }
 
     /// A user's file as the plan so far leaves it, with its real path.
-    fn current(&self, name: &str) -> Result<(PathBuf, Option<String>)> {
+    pub(super) fn current(&self, name: &str) -> Result<(PathBuf, Option<String>)> {
         let path = files::real_path(&self.path(name));
         let planned = self
             .changes

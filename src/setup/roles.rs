@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{config, plan};
+use super::{config, kept, plan};
+use crate::config::{Config, SANDBOXES, check_role_key, role_key};
 use crate::gate::model::Tier;
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
-use crate::roles;
-use crate::sys::{clock, files, lock};
+use crate::roles::{self, PLAIN_INSTRUCTIONS};
+use crate::store;
+use crate::sys::{files, lock};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -20,6 +22,12 @@ pub struct Choice {
     model: Option<String>,
     #[arg(long, value_parser = ["none", "minimal", "low", "medium", "high", "xhigh", "max"])]
     effort: Option<String>,
+    /// Not for Claude Code [default for a new role: read-only]
+    #[arg(long, value_parser = SANDBOXES)]
+    sandbox: Option<String>,
+    /// For Codex: the roles that it may ask for, with commas between
+    #[arg(long, value_delimiter = ',', num_args = 0..=1)]
+    routes: Option<Vec<String>>,
 }
 
 fn plain_name(name: &str) -> Result<String> {
@@ -32,12 +40,16 @@ fn plain_name(name: &str) -> Result<String> {
 
 impl Choice {
     fn fields(&self) -> impl Iterator<Item = (&str, &String)> {
-        [("model", &self.model), ("effort", &self.effort)]
+        [("model", &self.model), ("effort", &self.effort), ("sandbox", &self.sandbox)]
             .into_iter()
             .filter_map(|(key, value)| Some((key, value.as_ref()?)))
     }
 
     fn check_for_claude(&self) -> Result<()> {
+        ensure!(
+            self.sandbox.is_none() && self.routes.is_none(),
+            "Claude Code's roles have no sandbox or routes; add --host codex"
+        );
         ensure!(
             !matches!(self.effort.as_deref(), Some("none" | "minimal")),
             "Claude Code's lowest effort is low"
@@ -55,22 +67,43 @@ pub fn set(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
     match folders.host {
         Host::Claude => set_in_agent_file(folders, name, choice),
         Host::Codex => {
+            let role = stored(folders).role(&role_key(name));
             ensure!(
-                roles::core(name).is_some(),
-                "Codex has no role `{name}`; `fable roles` lists them"
+                role.is_some(),
+                "{} has no role `{name}`; `fable roles` lists them",
+                folders.host.title
             );
-            let is_claudes =
-                |model: &String| Tier::of(model).is_some_and(|tier| tier.alias() == model);
-            ensure!(
-                !choice.model.as_ref().is_some_and(is_claudes),
-                "that is a model for Claude Code; add --host claude"
-            );
-            choice.fields().try_for_each(|(key, value)| {
-                config::store(folders, &format!("roles.{name}"), key, value)
-            })?;
-            Ok(folders.own("config.toml"))
+            set_in_config(folders, name, choice, None)
         }
     }
+}
+
+fn stored(folders: &Folders) -> Config {
+    store::config::load(folders, &folders.root)
+}
+
+fn set_in_config(
+    folders: &Folders,
+    name: &str,
+    choice: &Choice,
+    description: Option<&str>,
+) -> Result<PathBuf> {
+    let is_claudes = |model: &String| Tier::of(model).is_some_and(|tier| tier.alias() == model);
+    ensure!(
+        !choice.model.as_ref().is_some_and(is_claudes),
+        "that is a model for Claude Code; add --host claude"
+    );
+    let known = stored(folders);
+    choice.routes.iter().flatten().try_for_each(|to| known.known_role(to).map(drop))?;
+    let values = (choice.fields().map(|(key, value)| (key, value.into())))
+        .chain(choice.routes.iter().map(|routes| ("routes", routes.iter().collect())))
+        .chain(description.map(|text| ("description", text.into())));
+    let section = format!("roles.{}", role_key(name));
+    config::change(folders, |text| {
+        values
+            .into_iter()
+            .try_fold(text, |text, (key, value)| config::with(&text, &section, key, value))
+    })
 }
 
 /// Where either install route puts the user's agent files.
@@ -119,14 +152,19 @@ pub fn add(
     choice: &Choice,
     description: Option<&str>,
 ) -> Result<PathBuf> {
+    roles::check_name(name)?;
+    ensure!(choice.model.is_some(), "give it a --model, or it would run on the main one");
     match folders.host {
         Host::Claude => choice.check_for_claude()?,
-        Host::Codex => bail!("Codex has only fable's three roles; `fable roles set` changes one"),
+        Host::Codex => {
+            check_role_key(&role_key(name)).map_err(anyhow::Error::msg)?;
+            ensure!(
+                stored(folders).role(&role_key(name)).is_none(),
+                "`{name}` exists; `fable roles set` changes it"
+            );
+            return set_in_config(folders, name, choice, description);
+        }
     }
-    let is_plain = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || c == '-');
-    ensure!(is_plain, "a role's name is made of letters, digits and dashes");
-    ensure!(choice.model.is_some(), "give it a --model, or it would run on the main one");
     let file = folders.root.join(format!("agents/{name}.md"));
     ensure!(
         own_agent(folders, name).is_err() && fs::symlink_metadata(&file).is_err(),
@@ -137,7 +175,7 @@ pub fn add(
     let fields: Vec<String> =
         choice.fields().map(|(key, value)| format!("{key}: {value}")).collect();
     let text = format!(
-        "---\nname: {name}\ndescription: {}\n{}\n---\n\nDo the work in your brief yourself, and report briefly.\n",
+        "---\nname: {name}\ndescription: {}\n{}\n---\n\n{PLAIN_INSTRUCTIONS}\n",
         serde_json::Value::from(description),
         fields.join("\n")
     );
@@ -145,15 +183,31 @@ pub fn add(
     Ok(file)
 }
 
-/// Returns where its file is kept.
+/// Returns where the file that defined it is kept.
 pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
-    let agent = own_agent(folders, name)?;
-    ensure!(
-        roles::all().all(|role| role.name != agent.name),
-        "`{name}` is fable's own; `fable roles set` changes it"
-    );
-    let backup = folders.own(&format!("backups/role.{}.md", clock::unique_name()));
-    files::replace(&backup, &fs::read(&agent.file)?)?;
-    files::remove(&agent.file)?;
+    let key = role_key(name);
+    let is_own = match folders.host {
+        Host::Claude => {
+            let agent = own_agent(folders, name)?;
+            ensure!(
+                roles::named(&agent.name).is_none(),
+                "`{name}` is fable's own; `fable roles set` changes it"
+            );
+            let backup = kept::back_up(folders, &agent.file)?;
+            return files::remove(&agent.file).map(|()| backup);
+        }
+        Host::Codex => stored(folders).roles.contains_key(&key) && roles::core(&key).is_none(),
+    };
+    ensure!(is_own, "you have no role `{name}` of your own; `fable roles` lists them");
+    if let Some(user) =
+        stored(folders).roles.values().find(|role| role.name != key && role.routes.contains(&key))
+    {
+        bail!(
+            "`{}` has a route to it; change that first, with `fable roles set --routes`",
+            user.name
+        );
+    }
+    let backup = kept::back_up(folders, &folders.own("config.toml"))?;
+    config::change(folders, |text| config::without_role(&text, &key))?;
     Ok(backup)
 }

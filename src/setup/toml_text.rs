@@ -86,3 +86,14 @@ pub fn set(table: &mut dyn TableLike, key: &str, value: impl Into<toml_edit::Val
         None => drop(table.insert(key, Item::Value(value))),
     }
 }
+
+/// A comment that the user put above a removed table is theirs.
+pub fn keep_comments_above(document: &mut DocumentMut, removed: &[Option<Item>]) {
+    let above = removed
+        .iter()
+        .flatten()
+        .filter_map(|item| item.as_table()?.decor().prefix()?.as_str())
+        .filter(|above| above.contains('#'));
+    let trailing = above.collect::<String>() + document.trailing().as_str().unwrap_or_default();
+    document.set_trailing(trailing);
+}

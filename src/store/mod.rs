@@ -4,6 +4,7 @@ pub mod config;
 pub mod drafts;
 pub mod log;
 pub mod quota;
+pub mod running;
 pub mod session;
 pub mod switch;
 

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use crate::codex_rig::{LAST_ID, Rig, add, call, say, shell};
 use crate::support::eventually;
+use crate::terminal::Terminal;
 
 const ROOT: (&str, &str, &str) = ("root", "gpt-6.3-astra", "high");
 const INSTRUCTIONS: &str = "delegate the typing";
@@ -206,4 +207,51 @@ fn a_usage_limit_is_named_and_an_interrupt_ends_the_childs_commands() {
     let last = rig.home.read("tick");
     std::thread::sleep(std::time::Duration::from_millis(500));
     assert_eq!(rig.home.read("tick"), last);
+}
+
+#[test]
+fn a_sol_root_gets_a_cheaper_executor_whom_it_can_follow_up() {
+    let rig = Rig::new(&[]);
+    let config = "~/codex home/config.toml";
+    rig.home.put(config, format!("model = 'gpt-6.2-sol'\n{}", rig.home.read(config)));
+    rig.home.run(&["install", "--host", "codex"]).succeeds().says("Picked gpt-6.1-terra");
+    rig.home.run(&["install", "--host", "codex"]).succeeds().says("already installed");
+    let rig = rig.trusted();
+    let again = json!({ "role": "executor", "task": "and the rest", "follow_up": LAST_ID });
+    let from_sandbox = shell(&format!("echo go | '{}' role runner", rig.home.binary.display()));
+    rig.script(
+        "root",
+        &[delegate("executor", "executor"), call("mcp__fable", "delegate", &again), from_sandbox],
+    );
+    rig.script("executor", &[say("first part"), say("second part")]);
+    rig.run("[[root]] go", "workspace-write");
+    rig.assert_models(&[ROOT, ("executor", "gpt-6.1-terra", "medium")]);
+    let results = rig.results("root");
+    assert!(
+        results[1].contains("second part") && results[2].contains("delegate tool"),
+        "{results:#?}"
+    );
+    assert!(rig.requests("executor")[1].to_string().contains("first part"));
+    assert_eq!(rig.home.log()[3]["tokens"]["output_tokens"], 50);
+}
+
+#[test]
+fn the_screen_shows_the_role_its_model_and_its_progress() {
+    let rig = Rig::new(&[]).trusted();
+    let config = "~/codex home/config.toml";
+    let trust = format!("\n[projects.'{}']\ntrust_level = 'trusted'\n", rig.home.project.display());
+    rig.home.put(config, rig.home.read(config) + &trust);
+    rig.script("root", &[delegate("executor", "executor")]);
+    rig.script("executor", &[shell("until [ -e seen ]; do sleep 0.1; done")]);
+    let terminal = Terminal::open(
+        &rig.home,
+        &["codex", "--no-daemon", "-s", "workspace-write", "[[root]] go"],
+    );
+    terminal.shows("executor on gpt-6.2-sol");
+    eventually(|| !rig.requests("executor").is_empty());
+    terminal.press("!");
+    terminal.enter(&format!("'{}' status | grep running", rig.home.binary.display()));
+    terminal.shows("-e seen");
+    rig.home.put("seen", "");
+    eventually(|| rig.home.logged().contains(&"role-end role".to_owned()));
 }

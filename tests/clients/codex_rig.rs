@@ -70,8 +70,11 @@ impl Model {
             .unwrap_or_else(|| say("done"));
         let last_result = results_in(&body).pop().unwrap_or_default();
         let request_id = last_result
-            .split(' ')
-            .find(|word| word.len() == 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .split([' ', ')'])
+            .find(|word| {
+                matches!(word.len(), 32 | 36)
+                    && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+            })
             .unwrap_or_default();
         let step: Value =
             serde_json::from_str(&step.to_string().replace(LAST_ID, request_id)).unwrap();

@@ -32,12 +32,12 @@ fn recorded_payloads_get_their_verdicts() {
         "pre-bash",
         "post-bash",
         "pre-bash-native-subagent",
-        "pre-mcp-delegate",
         "pre-apply-patch-exec-child",
         "stop",
     ] {
         recorded(&home, name).passes();
     }
+    recorded(&home, "pre-mcp-delegate").succeeds().says("executor on gpt-6.2-sol");
     recorded(&home, "pre-spawn-agent").denies("delegation").says("delegate tool");
     recorded(&home, "pre-apply-patch").succeeds().says("last code file");
     recorded(&home, "pre-apply-patch-indented").denies("budget").says("indented.py");

@@ -86,3 +86,26 @@ fn the_switch_covers_every_host_unless_narrowed() {
     home.run(&["status"]).fails().says("for Claude Code").says("`codex` client is not on PATH");
     home.run(&["status", "--host", "claude"]).succeeds().omits("Codex");
 }
+
+#[test]
+fn a_hand_made_launcher_and_header_variables_are_noticed() {
+    let home = Home::new();
+    home.put(
+        "~/.codex/AGENTS.md",
+        "# Mine\nDelegate with ~/.codex/orchestration/bin/codex-role.\n",
+    );
+    home.put(CONFIG, "[model_providers.p]\nenv_http_headers = { X-Org = 'MY_ORG' }\n");
+    home.run(&["install", "--host", "codex"]).succeeds().says("AGENTS.md:2 mentions `codex-role`");
+    home.run(&["status"]).says("contradicts");
+    assert_eq!(home.read(CONFIG).matches("MY_ORG").count(), 2);
+}
+
+#[test]
+fn status_knows_which_clients_are_too_old() {
+    let mut home = Home::installed(&INSTALL);
+    home.set("PATH", format!("{}:/usr/bin:/bin", home.at("~/bin").display()));
+    for (version, said) in [("0.145.0", "roles need 0.150"), ("0.150.0", "needs Codex 0.153")] {
+        home.put_program("~/bin/codex", &format!("#!/bin/sh\necho codex-cli {version}"));
+        home.run(&["status"]).says(said);
+    }
+}

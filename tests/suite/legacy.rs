@@ -110,3 +110,20 @@ fn a_hook_that_runs_something_else_stays() {
         assert!(home.read("~/.claude/settings.json").contains(&command), "{command}");
     }
 }
+
+#[test]
+fn files_adopted_by_hand_stay_for_the_old_gate() {
+    for deleted in [
+        &["fable.md", "agents/executor.md"][..],
+        &["fable.md", "empty.md", "active.md", "agents/executor.md", "../agents/executor.md"],
+    ] {
+        let home = python_set_up("").install(&[]);
+        deleted.iter().for_each(|name| home.remove(&format!("~/.claude/fable/{name}")));
+        let home = home.install(&[]);
+        home.run(&["uninstall"]).succeeds().says("Restored the Python gate").says("now uses");
+        for name in ["fable/active.md", "fable/empty.md", "agents/executor.md"] {
+            assert!(home.at(&format!("~/.claude/{name}")).is_file(), "{name}");
+        }
+        assert!(!home.has("~/.claude/agents/runner.md"));
+    }
+}

@@ -39,9 +39,12 @@ impl Client {
 
     fn ask(&mut self, method: &str, params: &Value) -> Value {
         self.send(&json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params }));
-        let mut line = String::new();
-        self.replies.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].clone()
+        let messages = (&mut self.replies)
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        messages.into_iter().find(|message| message["method"] != "notifications/progress").unwrap()
+            ["result"]
+            .clone()
     }
 
     fn call(&mut self, name: &str, arguments: &Value) -> Result<String, String> {

@@ -248,3 +248,35 @@ fn the_audit_has_each_run_and_each_refusal() {
         ["root-thread", "medium", home.project.to_str().unwrap(), "role-refused"]
     );
 }
+
+#[test]
+fn a_role_of_ones_own_has_its_sandbox_and_routes() {
+    let home = with_client("# mine\n");
+    let roles = |words: &str| {
+        home.run(
+            &[&["roles"], &*words.split(' ').collect::<Vec<_>>(), &["--host", "codex"]].concat(),
+        )
+    };
+    roles("add auditor --model gpt-6-luna --routes nobody").fails().says("unknown role");
+    roles("add auditor --model gpt-6-luna --routes runner").succeeds();
+    roles("set executor --routes auditor").succeeds();
+    home.run(&["roles", "--host", "codex"]).succeeds().says("auditor");
+    let asks = |to: &str| reply("seen", &json!({ "role": to, "task": ":" }));
+    role(&home, "auditor", &asks("executor")).succeeds().says("no route");
+    assert!(home.read("~/arguments").contains("-m\ngpt-6-luna\n-s\nread-only"));
+    roles("set auditor --sandbox workspace-write").succeeds();
+    let id = request_id(&role(&home, "executor", &asks("auditor")).succeeds().stdout);
+    home.run(&["role", "--continue", &id]).succeeds();
+    assert!(home.read("~/arguments").contains("-m\ngpt-6-luna\n-s\nworkspace-write"));
+    let nested = format!("echo : | '{}' role runner", home.binary.display());
+    role(&home, "auditor", &nested).succeeds();
+    assert!(home.logged().contains(&"role-refused role".to_owned()));
+    roles("remove auditor").fails().says("has a route");
+    roles("set executor --routes runner").succeeds();
+    roles("remove auditor").succeeds();
+    role(&home, "auditor", ":").fails().says("unknown role");
+    assert!(home.read("~/.codex/fable/config.toml").contains("# mine"));
+    role(&with_client("[roles.auditor]\neffort = 'low'"), "auditor", ":")
+        .fails()
+        .says("needs a model");
+}

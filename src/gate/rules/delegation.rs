@@ -16,7 +16,7 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let deny = |reason: &str, advice: String| Some(Finding::deny(reason, advice));
     let is_child = case.event.caller.role.is_some();
     match case.action {
-        Action::Launch | Action::NativeSpawn if is_child => deny(
+        Action::Launch(_) | Action::NativeSpawn if is_child => deny(
             "a role cannot start another agent",
             "Do the work yourself, or return a request with your report.".to_owned(),
         ),

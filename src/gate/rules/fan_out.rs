@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule { name: "fan-out", guards: Guards::Spending, check }
 
 fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
     let more = match case.action {
-        Action::Delegate(_) | Action::Launch | Action::NativeSpawn => Some(1),
+        Action::Delegate(_) | Action::Launch(_) | Action::NativeSpawn => Some(1),
         Action::Workflow(source) => {
             case.facts.workflow(source).and_then(|script| workflow::agents_started(&script))
         }

@@ -225,3 +225,10 @@ fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {
     }
     roots
 }
+
+/// What a role that fable launches is told: the user's text, or else that of its agent file.
+pub fn instructions(role: &crate::config::RoleChoice) -> &str {
+    let shipped = || Some(split_definition(crate::roles::named(&role.name)?.definition)?.1);
+    let given = Some(role.instructions.as_str()).filter(|text| !text.is_empty());
+    given.or_else(shipped).unwrap_or(crate::roles::PLAIN_INSTRUCTIONS)
+}

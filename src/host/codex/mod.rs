@@ -29,7 +29,7 @@ pub static TRAITS: Traits = Traits {
     imports_instructions: false,
     reports_batches: false,
     trusts_by_position: true,
-    after_install: "restart Codex, then open /hooks there and trust fable's hooks (until then it skips them silently)",
+    after_install: "restart Codex, open /hooks there and trust fable's hooks (it silently skips untrusted ones)",
     client: Client {
         program: "codex",
         can_ask: false,
@@ -47,7 +47,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             Action::Edit(Edit { changes, typed, patch: Some(text), is_foreign: false })
         }
         ("update_plan", _) => Action::Plan,
-        _ if tool.starts_with("mcp__fable__") => Action::Launch,
+        _ if tool.starts_with("mcp__fable__") => Action::Launch(input.text("role")),
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
         _ if tool.starts_with("mcp__") => super::mcp::action(tool, input),
         _ => Action::Other,

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::registry;
+use crate::config::Config;
 use crate::host::{Folders, ROLE_VARIABLE};
 use crate::sys::env::variable;
 use crate::sys::files::real_path;
@@ -88,9 +89,9 @@ impl Caller {
         })
     }
 
-    pub(super) fn ensure_root(&self, folders: &Folders) -> Result<()> {
+    pub(super) fn ensure_root(&self, folders: &Folders, config: &Config) -> Result<()> {
         let is_marked =
-            variable(ROLE_VARIABLE).is_some_and(|role| super::role_named(&role).is_ok());
+            variable(ROLE_VARIABLE).is_some_and(|role| config.known_role(&role).is_ok());
         let is_registered =
             self.thread.as_ref().is_some_and(|thread| registry::is_child(folders, thread));
         ensure!(
@@ -98,6 +99,14 @@ impl Caller {
             "a role cannot launch a role; return a request with your report, and the root can \
              continue it"
         );
+        Ok(())
+    }
+
+    /// A person at a terminal may take over any root's work, and any root a person's.
+    pub(super) fn ensure_owns(&self, root_thread: Option<&str>) -> Result<()> {
+        let is_anothers =
+            self.thread.as_deref().zip(root_thread).is_some_and(|(own, root)| own != root);
+        ensure!(!is_anothers, "it belongs to another root");
         Ok(())
     }
 

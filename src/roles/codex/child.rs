@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{Launcher, registry};
+use super::{Job, Launcher, registry};
+use crate::store::running::Running;
 use crate::sys::{process, tree};
 use crate::ui::text;
 
@@ -41,18 +42,39 @@ impl Ending {
 pub struct Run {
     pub ending: Ending,
     pub last_message: Option<String>,
-    pub usage: Option<Value>,
+    pub thread: Option<String>,
+    usage: Option<Value>,
     error: Option<String>,
+    running: Running,
 }
 
 impl Run {
-    fn observe(&mut self, launcher: &Launcher, line: &[u8]) {
+    /// After a follow-up, the client reports the whole thread's tokens.
+    pub fn own_usage(&self, job: &Job) -> Option<Value> {
+        let earlier = |key: &str| job.resumes.as_ref()?.usage.as_ref()?[key].as_u64();
+        let own = |(key, total): (&String, &Value)| {
+            Some((key.clone(), total.as_u64()?.saturating_sub(earlier(key).unwrap_or(0))))
+        };
+        Some(self.usage.as_ref()?.as_object()?.iter().filter_map(own).collect())
+    }
+
+    fn observe(&mut self, launcher: &Launcher, job: &Job, line: &[u8]) {
         let event: Value = serde_json::from_slice(line).unwrap_or_default();
         let text =
             |pointer: &str| event.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
         match event["type"].as_str() {
             Some("thread.started") => {
-                registry::add_child(&launcher.folders, &text("/thread_id").unwrap_or_default());
+                self.thread = text("/thread_id");
+                registry::add_child(
+                    launcher,
+                    job,
+                    self.thread.as_deref().unwrap_or_default(),
+                    None,
+                );
+            }
+            Some("item.started") => {
+                let doing = text("/item/command").or_else(|| text("/item/changes/0/path"));
+                doing.inspect(|doing| report(launcher, job, &self.running, doing));
             }
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
                 self.last_message =
@@ -60,6 +82,12 @@ impl Run {
             }
             Some("turn.completed") => {
                 (self.usage, self.error) = (Some(event["usage"].clone()), None);
+                registry::add_child(
+                    launcher,
+                    job,
+                    self.thread.as_deref().unwrap_or_default(),
+                    self.usage.as_ref(),
+                );
             }
             Some("turn.failed") => self.error = text("/error/message"),
             Some("error") => self.error = text("/message"),
@@ -68,8 +96,21 @@ impl Run {
     }
 }
 
-pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline: Duration) -> Run {
-    let mut run = Run { ending: Ending::Finished, last_message: None, usage: None, error: None };
+fn report(launcher: &Launcher, job: &Job, running: &Running, doing: &str) {
+    let line = format!("{} on {}: {}", job.role.name, job.role.model, text::shorten(doing, 80));
+    running.say(&line);
+    (launcher.progress)(&text::printable(&line));
+}
+
+pub fn supervise(launcher: &Launcher, mut command: Command, job: &Job, deadline: Duration) -> Run {
+    let mut run = Run {
+        ending: Ending::Finished,
+        last_message: None,
+        thread: None,
+        usage: None,
+        error: None,
+        running: Running::start(&launcher.folders),
+    };
     let mut child = match process::spawn_piped(tree::isolate(&mut command)) {
         Ok(child) => child,
         Err(error) => {
@@ -79,7 +120,8 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
             };
         }
     };
-    process::feed(&mut child, task.as_bytes().to_vec());
+    report(launcher, job, &run.running, "started");
+    process::feed(&mut child, job.task.as_bytes().to_vec());
     let (stdout, stderr) = (child.stdout.take(), process::drain(child.stderr.take()));
     let (sender, lines) = mpsc::sync_channel(16);
     std::thread::spawn(move || {
@@ -99,7 +141,7 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
     let start = Instant::now();
     let status = loop {
         match lines.recv_timeout(POLL) {
-            Ok(line) => run.observe(launcher, &line),
+            Ok(line) => run.observe(launcher, job, &line),
             Err(RecvTimeoutError::Disconnected) => std::thread::sleep(POLL / 5),
             Err(RecvTimeoutError::Timeout) => {}
         }
@@ -119,7 +161,7 @@ pub fn supervise(launcher: &Launcher, mut command: Command, task: &str, deadline
     while ended.elapsed() < 80 * POLL
         && let Ok(line) = lines.recv_timeout(20 * POLL)
     {
-        run.observe(launcher, &line);
+        run.observe(launcher, job, &line);
     }
     if !status.success()
         || run.error.is_some()

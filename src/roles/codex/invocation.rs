@@ -1,6 +1,7 @@
 //! The `codex exec` command for a role. Everything is pinned by flags: a profile can be missing or
 //! overridden by a project, and in both cases Codex carries on silently with the user's own model.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,7 +9,6 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Job, Launcher, object_schema};
-use crate::config::RoleChoice;
 use crate::host::claude::agents;
 use crate::host::{
     self, ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE,
@@ -16,8 +16,8 @@ use crate::host::{
 use crate::roles::{self, Access};
 use crate::sys::files;
 
-pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Command> {
-    let (caller, role) = (&launcher.caller, job.role.name);
+pub fn command(launcher: &Launcher, job: &Job) -> Result<Command> {
+    let (caller, choice, role) = (&launcher.caller, &job.role, job.role.name.as_str());
     let read_only = job.role.access == Access::Reads || job.read_only;
     let mut command = Command::new(client(launcher)?);
     command
@@ -60,6 +60,7 @@ pub fn command(launcher: &Launcher, job: &Job, choice: &RoleChoice) -> Result<Co
     command
         .args(["--thread-source", &format!("fable-{role}"), "--output-schema"])
         .arg(schema_file(launcher)?)
+        .args(job.resumes.iter().flat_map(|child| ["resume", &child.thread]))
         .arg("-");
 
     let is_role_variable =
@@ -89,7 +90,7 @@ fn client(launcher: &Launcher) -> Result<PathBuf> {
 
 /// The same role definitions as under Claude Code, with what differs here.
 fn instructions(job: &Job, read_only: bool) -> String {
-    let (_, prompt) = agents::split_definition(job.role.definition).unwrap_or_default();
+    let prompt = agents::instructions(&job.role);
     let sandbox = if read_only {
         "Your sandbox is read-only."
     } else {
@@ -112,8 +113,15 @@ fn instructions(job: &Job, read_only: bool) -> String {
 }
 
 fn schema_file(launcher: &Launcher) -> Result<PathBuf> {
+    let targets: BTreeSet<String> = launcher
+        .config
+        .all_roles()
+        .into_iter()
+        .flat_map(|role| role.routes)
+        .chain([roles::RUNNER.to_owned()])
+        .collect();
     let asked = json!({
-        "role": { "type": "string", "enum": roles::CORE[0].routes },
+        "role": { "type": "string", "enum": targets },
         "task": { "type": "string" },
     });
     let answer = json!({

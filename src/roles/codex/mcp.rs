@@ -9,15 +9,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
+    ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Caller, Launcher, object_schema};
+use super::{Caller, Launcher, Progress, object_schema};
 use crate::host::Folders;
+use crate::store;
 
 const POLL: Duration = Duration::from_millis(25);
 
@@ -58,6 +60,7 @@ struct Delegation {
     role: String,
     task: String,
     cwd: Option<PathBuf>,
+    follow_up: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -69,9 +72,12 @@ struct Continuation {
 fn call(launcher: &Launcher, tool: &str, arguments: &Value) -> Result<String> {
     match tool {
         "delegate" => {
-            let Delegation { role, task, cwd } =
+            let Delegation { role, task, cwd, follow_up } =
                 Delegation::deserialize(arguments).context("bad arguments")?;
-            launcher.delegate(&role, task, cwd.as_deref())
+            match follow_up.filter(|id| !id.is_empty()) {
+                Some(id) => launcher.follow_up(&id, task),
+                None => launcher.delegate(&role, task, cwd.as_deref()),
+            }
         }
         "continue_request" => launcher
             .continue_request(&Continuation::deserialize(arguments).context("bad arguments")?.id),
@@ -81,12 +87,23 @@ fn call(launcher: &Launcher, tool: &str, arguments: &Value) -> Result<String> {
 
 fn tool(
     name: &'static str,
-    description: &'static str,
+    description: impl Into<std::borrow::Cow<'static, str>>,
     properties: &Value,
     required: &[&str],
 ) -> Tool {
     let schema = object_schema(properties, required);
     Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
+}
+
+fn notifier(peer: Peer<RoleServer>, token: Option<ProgressToken>) -> Progress {
+    let steps = std::cell::Cell::new(0.0);
+    Box::new(move |line| {
+        let Some(token) = token.clone() else { return };
+        steps.set(steps.get() + 1.0);
+        let (peer, note) =
+            (peer.clone(), ProgressNotificationParam::new(token, steps.get()).with_message(line));
+        tokio::spawn(async move { peer.notify_progress(note).await });
+    })
 }
 
 impl ServerHandler for Server {
@@ -104,14 +121,21 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        let roles = store::config::load(&self.folders, &self.folders.root).all_roles();
+        let names: Vec<&String> = roles.iter().map(|role| &role.name).collect();
         let delegation = json!({
-            "role": { "type": "string", "enum": crate::roles::core_names() },
+            "role": { "type": "string", "enum": names },
             "task": { "type": "string", "description": "The goal, files, constraints and check. The role sees nothing else." },
             "cwd": { "type": "string", "description": "A folder in your workspace. By default, your own." },
+            "follow_up": { "type": "string", "description": "The id from an earlier report, to give that same child a further task." },
         });
         let about = "Run a task on a cheaper model and wait for its report. executor: implements, \
                      fixes, tests, reviews. deep-reasoner: designs and finds root causes, \
                      read-only. runner: wide searches and long logs.";
+        let described = roles.iter().filter(|role| !role.description.is_empty());
+        let about = described.fold(about.to_owned(), |about, role| {
+            format!("{about} {}: {}", role.name, role.description)
+        });
         Ok(ListToolsResult::with_all_items(vec![
             tool("delegate", about, &delegation, &["role", "task"]),
             tool(
@@ -131,8 +155,14 @@ impl ServerHandler for Server {
         let cancelled = Arc::new(AtomicBool::new(false));
         let (folders, stops) = (self.folders.clone(), vec![self.ending.clone(), cancelled.clone()]);
         let meta = serde_json::to_value(&context.meta).unwrap_or_default();
+        let (peer, token) = (context.peer.clone(), context.meta.get_progress_token());
         let mut work = tokio::task::spawn_blocking(move || {
-            let launcher = Launcher::new(&folders, Caller::from_metadata(&meta)?, stops)?;
+            let launcher = Launcher::new(
+                &folders,
+                Caller::from_metadata(&meta)?,
+                stops,
+                notifier(peer, token),
+            )?;
             call(&launcher, &request.name, &request.arguments.unwrap_or_default().into())
         });
         let finished = tokio::select! {

@@ -19,9 +19,9 @@ use serde_json::{Value, json};
 pub use caller::Caller;
 use child::Ending;
 
-use crate::config::{Config, Problem, Section};
+use crate::config::{Config, Problem, RoleChoice, Section};
 use crate::host::Folders;
-use crate::roles::{self, Access, Role};
+use crate::roles::Access;
 use crate::store;
 use crate::store::log::{self, Entry};
 use crate::sys::content::fingerprint;
@@ -31,12 +31,14 @@ pub const LONGEST_TASK: usize = 1 << 20;
 
 /// One run of a role.
 struct Job {
-    role: &'static Role,
+    role: RoleChoice,
     depth: u8,
     task: String,
     cwd: PathBuf,
     /// The root that started the chain could not write, so neither can this.
     read_only: bool,
+    /// The earlier child that this is a follow-up to.
+    resumes: Option<registry::Child>,
 }
 
 pub struct Launcher {
@@ -45,18 +47,29 @@ pub struct Launcher {
     caller: Caller,
     /// Any of these, once set, stops the child.
     stops: Vec<Arc<AtomicBool>>,
+    progress: Progress,
 }
 
+/// Is told, a line at a time, who is working and at what.
+pub type Progress = Box<dyn Fn(&str)>;
+
 impl Launcher {
-    pub fn new(folders: &Folders, caller: Caller, stops: Vec<Arc<AtomicBool>>) -> Result<Self> {
-        caller.ensure_root(folders)?;
+    pub fn new(
+        folders: &Folders,
+        caller: Caller,
+        stops: Vec<Arc<AtomicBool>>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let config = store::config::load(folders, &caller.cwd);
+        caller
+            .ensure_root(folders, &config)
+            .inspect_err(|error| note_refusal(folders, &caller, error))?;
         let nearest =
             folders.root.ancestors().find(|folder| folder.exists()).unwrap_or(&folders.root);
         ensure!(
             caller.thread.is_none() || !files::is_read_only(nearest),
             "a role cannot be started from inside Codex's sandbox; use the fable server's delegate tool"
         );
-        let config = store::config::load(folders, &caller.cwd);
         // Skipping a broken choice would silently run the task on another model, or vendor.
         let user_file = folders.own("config.toml");
         let blocks = |problem: &&Problem| {
@@ -69,29 +82,55 @@ impl Launcher {
         if let Some(problem) = config.problems.iter().find(blocks) {
             anyhow::bail!("{problem}");
         }
-        Ok(Self { folders: folders.clone(), config, caller, stops })
+        Ok(Self { folders: folders.clone(), config, caller, stops, progress })
     }
 
     /// Runs a role and returns what the root should read.
     pub fn delegate(&self, role: &str, task: String, cwd: Option<&Path>) -> Result<String> {
-        let role = role_named(role)?;
-        ensure!(!task.trim().is_empty(), "the task is empty");
-        ensure!(task.len() <= LONGEST_TASK, "the task is longer than {} MB", LONGEST_TASK >> 20);
+        let role = self.config.known_role(role)?;
         let cwd = files::real_path(&self.caller.cwd.join(cwd.unwrap_or(Path::new("."))));
         ensure!(cwd.is_dir(), "{} is not a folder", cwd.display());
         self.caller.ensure_may_work_in(&cwd)?;
-        self.run(&Job { role, depth: 1, task, cwd, read_only: self.caller.is_read_only() })
+        self.run(&Job {
+            role,
+            depth: 1,
+            task,
+            cwd,
+            read_only: self.caller.is_read_only(),
+            resumes: None,
+        })
+    }
+
+    /// Gives an earlier child a further task. It keeps its role, its folder and what it has read.
+    pub fn follow_up(&self, id: &str, task: String) -> Result<String> {
+        let child = registry::child(&self.folders, id.trim(), &self.caller)
+            .inspect_err(|error| self.note_refusal(error))?;
+        self.caller.ensure_may_work_in(&child.cwd)?;
+        self.run(&Job {
+            role: self.config.known_role(&child.role)?,
+            depth: child.depth,
+            task,
+            cwd: child.cwd.clone(),
+            read_only: child.read_only || self.caller.is_read_only(),
+            resumes: Some(child),
+        })
     }
 
     /// Runs what an earlier child asked for. Everything about it comes from the registry.
     pub fn continue_request(&self, id: &str) -> Result<String> {
-        let job = requests::consume(&self.folders, id, &self.caller)
+        let job = requests::consume(self, id)
             .context("the request is refused")
             .inspect_err(|error| self.note_refusal(error))?;
         self.run(&job)
     }
 
     fn run(&self, job: &Job) -> Result<String> {
+        ensure!(!job.task.trim().is_empty(), "the task is empty");
+        ensure!(
+            job.task.len() <= LONGEST_TASK,
+            "the task is longer than {} MB",
+            LONGEST_TASK >> 20
+        );
         let limits = &self.config.launcher;
         let wait = Duration::from_secs(limits.lock_wait);
         let _workspace = (job.role.access == Access::Edits && !job.read_only)
@@ -99,7 +138,7 @@ impl Launcher {
             .transpose()
             .inspect_err(|error| self.note_refusal(error))?;
         let run_id = clock::unique_name();
-        let choice = self.config.codex_role(job.role.name).unwrap_or_default();
+        let choice = &job.role;
         let note = |event: &str, outcome: Option<&str>, tokens| {
             let run = log::Run {
                 depth: job.depth,
@@ -116,17 +155,23 @@ impl Launcher {
             log::append(
                 &self.folders,
                 Entry {
-                    role: Some(job.role.name.into()),
+                    role: Some(job.role.name.clone()),
                     run: Some(run),
                     ..Entry::new(event, &session, "role")
                 },
             );
         };
-        let command = invocation::command(self, job, &choice)?;
+        let command = invocation::command(self, job)?;
         note("role-start", None, None);
-        let run = child::supervise(self, command, &job.task, Duration::from_secs(limits.deadline));
-        note("role-end", Some(run.ending.name()), run.usage.clone());
-        let role = job.role.name;
+        let run = child::supervise(self, command, job, Duration::from_secs(limits.deadline));
+        note("role-end", Some(run.ending.name()), run.own_usage(job));
+        let role = &job.role.name;
+        let again = run
+            .thread
+            .as_ref()
+            .filter(|_| self.caller.session.is_some())
+            .map(|id| format!("\n(follow_up: {id})"))
+            .unwrap_or_default();
         let partial = || {
             run.last_message
                 .as_ref()
@@ -138,7 +183,7 @@ impl Launcher {
                 self,
                 job,
                 run.last_message.as_deref().unwrap_or("(no report)"),
-            )),
+            ) + &again),
             Ending::Failed(why) => anyhow::bail!("the {role} failed: {why}{}", partial()),
             Ending::UsageLimit(why) => anyhow::bail!(
                 "the {role} hit the usage limit for {}: {why}{}",
@@ -155,19 +200,16 @@ impl Launcher {
     }
 
     fn note_refusal(&self, error: &anyhow::Error) {
-        let entry =
-            Entry::new("role-refused", self.caller.session.as_deref().unwrap_or_default(), "role");
-        log::append(&self.folders, Entry { detail: Some(format!("{error:#}")), ..entry });
+        note_refusal(&self.folders, &self.caller, error);
     }
-
     fn is_stopped(&self) -> bool {
         self.stops.iter().any(|flag| flag.load(std::sync::atomic::Ordering::Relaxed))
     }
 }
 
-fn role_named(name: &str) -> Result<&'static Role> {
-    let known = || format!("unknown role `{name}`; use one of {}", roles::core_names().join(", "));
-    roles::core(&name.to_lowercase()).with_context(known)
+fn note_refusal(folders: &Folders, caller: &Caller, error: &anyhow::Error) {
+    let entry = Entry::new("role-refused", caller.session.as_deref().unwrap_or_default(), "role");
+    log::append(folders, Entry { detail: Some(format!("{error:#}")), ..entry });
 }
 
 /// The JSON schema of an object that has these properties and no others.

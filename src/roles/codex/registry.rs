@@ -6,9 +6,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Job, Launcher};
+use super::{Caller, Job, Launcher};
 use crate::host::{self, Folders};
 use crate::store::safe_name;
 use crate::sys::clock::now;
@@ -25,11 +27,47 @@ pub fn is_child(folders: &Folders, thread: &str) -> bool {
     marker(folders, thread).exists()
 }
 
+/// What a follow-up needs to know of a child.
+#[derive(Serialize, Deserialize)]
+pub struct Child {
+    pub thread: String,
+    pub role: String,
+    pub depth: u8,
+    pub cwd: PathBuf,
+    pub read_only: bool,
+    root_thread: Option<String>,
+    /// The thread's running total.
+    pub usage: Option<Value>,
+}
+
+pub fn child(folders: &Folders, thread: &str, caller: &Caller) -> Result<Child> {
+    let bytes = files::read(&marker(folders, thread))?.unwrap_or_default();
+    let child: Child = serde_json::from_slice(&bytes)
+        .ok()
+        .context("there is no child with that id to follow up")?;
+    caller.ensure_owns(child.root_thread.as_deref())?;
+    Ok(child)
+}
+
 /// Also clears out old markers and requests, so that the registry stays small.
-pub fn add_child(folders: &Folders, thread: &str) {
+pub fn add_child(launcher: &Launcher, job: &Job, thread: &str, usage: Option<&Value>) {
+    let folders = &launcher.folders;
+    let child = Child {
+        thread: thread.to_owned(),
+        role: job.role.name.clone(),
+        depth: job.depth,
+        cwd: job.cwd.clone(),
+        read_only: job.read_only,
+        root_thread: launcher.caller.thread.clone(),
+        usage: usage.or(job.resumes.as_ref().and_then(|earlier| earlier.usage.as_ref())).cloned(),
+    };
     // The environment marker and the disabled server still hold if this cannot be written.
-    _ = files::open_private(&marker(folders, thread), OpenOptions::new().write(true).create(true));
-    for entry in ["launcher/children", "launcher/requests"]
+    _ = files::open_private(
+        &marker(folders, thread),
+        OpenOptions::new().write(true).create(true).truncate(true),
+    )
+    .and_then(|mut file| file.write_all(&serde_json::to_vec(&child)?));
+    for entry in ["launcher/children", "launcher/requests", "launcher/running"]
         .iter()
         .flat_map(|name| files::entries(&folders.own(name)))
     {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Caller, Job, LONGEST_TASK, Launcher, role_named};
+use super::{Job, LONGEST_TASK, Launcher};
 use crate::host::Folders;
 use crate::sys::clock::{now, unique_name};
 use crate::sys::content::fingerprint;
@@ -55,7 +55,7 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
     if reply["request"].is_null() {
         return report.to_owned();
     }
-    let from = job.role.name;
+    let from = &job.role.name;
     match store(launcher, job, &reply["request"]) {
         Err(error) => format!("{report}\n\nThe {from}'s request was refused: {error:#}."),
         Ok((id, record)) => {
@@ -77,14 +77,14 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
 
 fn store(launcher: &Launcher, job: &Job, request: &Value) -> Result<(String, Record)> {
     let Asked { role, task } = Asked::deserialize(request).context("it is malformed")?;
-    role_named(&role).context("it is malformed")?;
+    let role = launcher.config.known_role(&role).context("it is malformed")?.name;
     ensure!(
         !task.trim().is_empty() && task.len() <= LONGEST_TASK,
         "it is malformed: the task is empty or too long"
     );
     ensure!(job.depth == 1, "roles nest only once, and this would be depth {}", job.depth + 1);
     ensure!(
-        job.role.routes_at(job.depth).contains(&role.as_str()),
+        job.role.routes_at(job.depth).contains(&role),
         "there is no route from the {} to the {}",
         job.role.name,
         role
@@ -92,7 +92,7 @@ fn store(launcher: &Launcher, job: &Job, request: &Value) -> Result<(String, Rec
     let record = Record {
         version: VERSION,
         nonce: unique_name(),
-        from: job.role.name.to_owned(),
+        from: job.role.name.clone(),
         role,
         depth: job.depth + 1,
         task_hash: fingerprint(task.as_bytes()),
@@ -108,7 +108,8 @@ fn store(launcher: &Launcher, job: &Job, request: &Value) -> Result<(String, Rec
     Ok((id, record))
 }
 
-pub fn consume(folders: &Folders, id: &str, caller: &Caller) -> Result<Job> {
+pub fn consume(launcher: &Launcher, id: &str) -> Result<Job> {
+    let Launcher { folders, caller, config, .. } = launcher;
     let id = id.trim();
     ensure!(
         id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
@@ -127,26 +128,23 @@ pub fn consume(folders: &Folders, id: &str, caller: &Caller) -> Result<Job> {
     let record: Record = serde_json::from_slice(&bytes).context("it is malformed")?;
     let is_sound = record.version <= VERSION
         && record.task_hash == fingerprint(record.task.as_bytes())
-        && role_named(&record.from)?
+        && config
+            .known_role(&record.from)?
             .routes_at(record.depth.wrapping_sub(1))
-            .contains(&record.role.as_str());
+            .contains(&record.role);
     ensure!(is_sound, "it is malformed");
     ensure!(now() < record.expires, "it has expired");
-    ensure!(
-        caller.thread.is_none()
-            || record.root_thread.is_none()
-            || caller.thread == record.root_thread,
-        "it belongs to another root"
-    );
+    caller.ensure_owns(record.root_thread.as_deref())?;
     caller.ensure_may_work_in(&record.cwd)?;
     // Of any number of racing callers, the system lets exactly one rename the file.
     fs::rename(&pending, &used)
         .map_err(|error| if files::is_missing(&error) { gone() } else { error.into() })?;
     Ok(Job {
-        role: role_named(&record.role)?,
+        role: config.known_role(&record.role)?,
         depth: record.depth,
         task: record.task,
         cwd: record.cwd,
         read_only: record.read_only || caller.is_read_only(),
+        resumes: None,
     })
 }

@@ -13,7 +13,7 @@ use super::Layer::{Enforcement, Roles};
 use crate::setup::codex_config::{
     has_our_server, lookup, missing_variables, native_agent_switches,
 };
-use crate::setup::{hooks, toml_text};
+use crate::setup::{codex_models, hooks, legacy, toml_text};
 use crate::sys::process;
 
 /// The oldest client that has the `agents.enabled` setting, on which roles rely.
@@ -81,8 +81,11 @@ impl Examiner<'_> {
                 "run `fable install --host codex --no-native-agents`",
             );
         }
+        if let Some(conflict) = legacy::hand_made_launcher(self.folders) {
+            self.notes.push(conflict);
+        }
         let main = lookup(&config, "model").and_then(Item::as_str).map(str::to_owned);
-        self.compare_models(main, self.config.codex_role("executor").map(|role| role.model));
+        self.compare_models(main, self.config.role("executor").map(|role| role.model));
     }
 
     /// Returns whether there is a client to ask.
@@ -118,26 +121,18 @@ impl Examiner<'_> {
     }
 
     fn catalogue(&mut self, config: &DocumentMut) {
-        let output = process::output(&mut self.client(&["debug", "models", "--bundled"]), b"");
-        let Some(catalogue) =
-            output.ok().and_then(|output| serde_json::from_slice::<Value>(&output.stdout).ok())
-        else {
+        let Some(catalogue) = codex_models::catalogue(self.folders) else {
             return self.fail(
                 Roles,
                 "the client did not list its models",
                 "check that `codex debug models --bundled` works",
             );
         };
-        for (name, role) in crate::roles::core_names()
-            .map(|name| (name, self.config.codex_role(name).unwrap_or_default()))
-        {
+        for role in self.config.all_roles() {
+            let name = &role.name;
             let fix =
                 format!("correct [roles.{name}] in {}", self.folders.own("config.toml").display());
-            let listed = catalogue["models"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .find(|model| model["slug"] == role.model);
+            let listed = catalogue.iter().find(|model| model["slug"] == role.model);
             let efforts = || {
                 listed
                     .and_then(|model| model["supported_reasoning_levels"].as_array())

@@ -83,6 +83,9 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     examiner.state_folder();
     examiner.quota();
     examiner.grant();
+    examiner
+        .notes
+        .extend(store::running::lines(folders).iter().map(|line| format!("running now: {line}")));
     let kept = super::kept::differing(folders);
     examiner.notes.extend(kept.iter().map(|kept| {
         format!(
