@@ -1,8 +1,10 @@
 //! fable keeps an expensive main model planning while cheaper models type.
 //!
-//! This library exists for the `fable` binary; [`run`] is its whole public surface.
+//! This library exists for its binaries: [`run`] and `run_agent` are its whole public surface.
 //! `ARCHITECTURE.md` describes the modules.
 
+#[cfg(feature = "agent")]
+mod agent;
 mod cli;
 mod config;
 mod engine;
@@ -41,4 +43,11 @@ pub fn run() -> u8 {
         ["statusline", "--wrap", command] => hook::statusline::run(Some(command)),
         _ => cli::run(),
     }
+}
+
+/// Runs `fable-agent` with the process's arguments, and returns its exit code.
+#[cfg(feature = "agent")]
+#[must_use]
+pub fn run_agent() -> u8 {
+    agent::run()
 }

@@ -60,6 +60,13 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
     ];
     match host {
         Host::Claude => sections.push(("prices".to_owned(), serde_json::to_value(&config.prices)?)),
+        Host::Agent => sections.extend(
+            config
+                .role(crate::roles::MAIN)
+                .iter()
+                .chain(&config.all_roles())
+                .map(|role| (format!("roles.{}", role.name), json!(role))),
+        ),
         Host::Codex => {
             sections.push(("launcher".to_owned(), json!(config.launcher)));
             sections.extend(

@@ -51,6 +51,7 @@ pub fn install(arguments: &Install) -> Result<()> {
         arguments;
     match host {
         Host::Claude => ensure!(!no_native_agents, "--no-native-agents needs --host codex"),
+        Host::Agent => anyhow::bail!(super::not_installed(Some(host))),
         Host::Codex => ensure!(
             !(plugin || statusline || specialists),
             "--plugin, --statusline and --specialists are for Claude Code only"
@@ -77,6 +78,7 @@ pub fn install(arguments: &Install) -> Result<()> {
 
 pub fn uninstall(arguments: &Uninstall) -> Result<()> {
     let folders = arguments.host.folders()?;
+    ensure!(folders.host.is_hooked, super::not_installed(Some(folders.host)));
     let plan = setup::uninstall(&folders, arguments.dry_run)?;
     if !show(&plan, arguments.dry_run)? {
         return say(&format!("fable is not installed for {}.", folders.host.title));

@@ -1,6 +1,7 @@
 //! The commands that people type: arguments and printing, one file each.
 
 mod adopt;
+mod agent;
 mod allow;
 mod changes;
 mod checkpoints;
@@ -93,6 +94,12 @@ enum Command {
     Diff(diff::Arguments),
     /// Take back a turn's edits, and those of all later turns
     Undo(undo::Arguments),
+    /// Run fable-agent, the coding agent for OpenRouter models
+    #[command(disable_help_flag = true)]
+    Agent {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Run a Codex role on the task given on standard input
     Role(role::Arguments),
     /// Print a shell's completion script
@@ -152,7 +159,7 @@ struct Listing {
 }
 
 const GROUPS: [(&str, &str); 5] = [
-    ("Every day", "on off status allow preset"),
+    ("Every day", "on off status allow preset agent"),
     ("Where the quota goes", "report replay log explain"),
     ("Taking work back", "undo diff checkpoints"),
     ("Setting up", "install uninstall adopt config policy roles"),
@@ -198,6 +205,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Status(arguments) => return status::run(&arguments),
         Command::Config(arguments) => return config::run(&arguments),
         Command::Undo(arguments) => return undo::run(&arguments),
+        Command::Agent { arguments } => return agent::run(&arguments),
         Command::Hook(choice) => return Ok(hook::run(choice.host)),
         Command::Statusline { wrap } => return Ok(hook::statusline::run(wrap.as_deref())),
         Command::On(choice) => switch::run(&choice, true),
@@ -271,6 +279,9 @@ fn problem_lines(config: &Config) -> String {
 }
 
 fn not_installed(host: Option<Host>) -> String {
+    if host.is_some_and(|host| !host.is_hooked) {
+        return "fable-agent has the gate built in, with no install and no switch; its --solo lifts the limits".to_owned();
+    }
     format!("not installed yet; run `fable install{}` first", host.map_or("", |host| host.flag))
 }
 

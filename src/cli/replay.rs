@@ -33,6 +33,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = match arguments.host.host {
         None | Some(Host::Claude) => Folders::of(Host::Claude)?,
+        Some(Host::Agent) => bail!(
+            "replay covers Claude Code's history; `fable report --host agent` has the agent's costs"
+        ),
         Some(Host::Codex) => {
             bail!("replay needs prices, and Codex publishes none; it covers Claude Code's history")
         }

@@ -87,11 +87,11 @@ fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
         Host::Claude => agents::in_folder(&folders.root.join("agents"))
             .filter(|agent| roles::all().all(|role| role.name != agent.name))
             .collect(),
-        Host::Codex => Vec::new(),
+        Host::Codex | Host::Agent => Vec::new(),
     };
     let row = |role: &str| {
         let (name, model, effort, tools) = match folders.host {
-            Host::Codex => {
+            Host::Codex | Host::Agent => {
                 let choice = config.role(role)?;
                 let tools = match choice.access {
                     Access::Edits => "workspace-write",
@@ -128,10 +128,15 @@ fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
             tools,
         ])
     };
-    let configured =
-        config.roles.keys().map(String::as_str).filter(|name| roles::named(name).is_none());
-    let names = roles::all()
-        .map(|role| role.name)
+    let configured = config
+        .roles
+        .keys()
+        .map(String::as_str)
+        .filter(|name| roles::named(name).is_none() && *name != roles::MAIN);
+    let main = Some(roles::MAIN).filter(|_| !folders.host.is_hooked);
+    let names = main
+        .into_iter()
+        .chain(roles::all().map(|role| role.name))
         .chain(own.iter().map(|agent| agent.name.as_str()))
         .chain(configured);
     Ok(names.filter_map(row).collect())
@@ -139,6 +144,7 @@ fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
 
 fn list(arguments: &Listing) -> Result<()> {
     let mut hosts = setup::installed_hosts(arguments.host.host)?;
+    hosts.extend(Folders::all(arguments.host.host)?.into_iter().filter(|one| !one.host.is_hooked));
     if hosts.is_empty() {
         hosts.push(arguments.host.folders()?);
     }

@@ -13,6 +13,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let mut hosts = setup::installed_hosts(arguments.host.host)?;
     let is_installed = !hosts.is_empty();
     if !is_installed {
+        anyhow::ensure!(
+            arguments.host.host.is_none_or(|host| host.is_hooked),
+            super::not_installed(arguments.host.host)
+        );
         hosts.push(Folders::of(arguments.host.host.unwrap_or(Host::Claude))?);
     }
     let cwd = current_folder()?;

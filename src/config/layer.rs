@@ -113,6 +113,9 @@ impl Layer<'_> {
 
     fn section(&mut self, name: &str, offset: usize, section: &Item) {
         let name = name.to_lowercase();
+        if self.config.is_agents && matches!(name.as_str(), "agent" | "mcp") {
+            return;
+        }
         let known = SECTIONS.iter().find(|(known, ..)| *known == name);
         self.section = known.map_or(Section::Unknown, |(_, section, _)| *section);
         if self.scope == Scope::Enclosing && self.section != Section::Policy {
@@ -123,8 +126,9 @@ impl Layer<'_> {
             let message = misplaced(&name).unwrap_or_else(|| unknown("section", &name, &names));
             return self.complain(offset, message);
         };
-        if self.scope == Scope::Project && !matches!(self.section, Section::Gate | Section::Policy)
-        {
+        let is_projects = matches!(self.section, Section::Gate | Section::Policy)
+            || (self.section == Section::Roles && self.config.is_agents);
+        if self.scope == Scope::Project && !is_projects {
             return self.complain(
                 offset,
                 format!("a project file cannot set [{name}]; move it to your own config.toml"),
@@ -140,7 +144,12 @@ impl Layer<'_> {
                 value.get_ref().as_table().filter(|_| self.section == Section::Roles)
             {
                 for (field, value) in role {
-                    let result = self.config.set_role(&key, &field.get_ref().to_lowercase(), value);
+                    let result = self.config.set_role(
+                        &key,
+                        &field.get_ref().to_lowercase(),
+                        value,
+                        self.scope,
+                    );
                     self.record(
                         format!("roles.{key}.{}", field.get_ref()),
                         field.span().start,

@@ -24,6 +24,8 @@ use crate::sys::paths;
 
 #[derive(Default)]
 pub struct Config {
+    /// fable-agent has other defaults, and reads `[agent]` and `[mcp]` itself.
+    pub is_agents: bool,
     pub gate: Gate,
     pub policy: Policies,
     pub undo: Undo,
@@ -40,6 +42,14 @@ pub struct Config {
     pub sound: Vec<(PathBuf, Option<String>)>,
     /// The folder that holds the project file's `.claude` or `.codex`, if there is such a file.
     pub project: Option<PathBuf>,
+}
+
+impl Config {
+    pub fn for_agent() -> Self {
+        let mut config = Self { is_agents: true, ..Self::default() };
+        config.policy.user.insert("default".to_owned(), Policy::OnRequest);
+        config
+    }
 }
 
 #[derive(Serialize)]

@@ -4,10 +4,11 @@
 use serde::Serialize;
 
 use super::value::{Item, choice, strings, unknown};
-use super::{Config, check_role_key, role_key};
+use super::{Config, Scope, check_role_key, role_key};
 use crate::roles::{self, Access};
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
+    "tools",
     "model",
     "effort",
     "service_tier",
@@ -32,6 +33,9 @@ pub struct RoleChoice {
     pub access: Access,
     /// The roles that it may ask for.
     pub routes: Vec<String>,
+    /// For fable-agent. `None` leaves it to the sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
     /// These two are empty where the shipped text holds.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
@@ -55,6 +59,7 @@ impl RoleChoice {
             provider: String::new(),
             access: shipped.map_or(Access::Reads, |role| role.access),
             routes: shipped.iter().flat_map(|role| role.routes).map(|&to| to.to_owned()).collect(),
+            tools: None,
             description: String::new(),
             instructions: String::new(),
         }
@@ -68,13 +73,22 @@ impl RoleChoice {
 
 impl Config {
     pub fn role(&self, name: &str) -> Option<RoleChoice> {
-        let shipped = || Some(RoleChoice::new(name, roles::named(name)?.on_codex?));
+        let default = || match (self.is_agents, name) {
+            (true, roles::MAIN) => Some(roles::MAIN_ON_OPENROUTER),
+            (true, _) => Some(roles::named(name)?.on_openrouter),
+            (false, _) => roles::named(name)?.on_codex,
+        };
+        let shipped = || Some(RoleChoice::new(name, default()?));
         self.roles.get(name).cloned().or_else(shipped)
     }
 
     /// The shipped ones first.
     pub fn all_roles(&self) -> Vec<RoleChoice> {
-        let own = self.roles.keys().map(String::as_str).filter(|name| roles::named(name).is_none());
+        let own = self
+            .roles
+            .keys()
+            .map(String::as_str)
+            .filter(|name| roles::named(name).is_none() && *name != roles::MAIN);
         roles::all().map(|role| role.name).chain(own).filter_map(|name| self.role(name)).collect()
     }
 
@@ -85,8 +99,20 @@ impl Config {
         })
     }
 
-    pub(super) fn set_role(&mut self, name: &str, key: &str, value: &Item) -> Result<(), String> {
+    pub(super) fn set_role(
+        &mut self,
+        name: &str,
+        key: &str,
+        value: &Item,
+        scope: Scope,
+    ) -> Result<(), String> {
         check_role_key(name)?;
+        if scope != Scope::User && !(matches!(key, "model" | "effort") && self.role(name).is_some())
+        {
+            return Err(
+                "a project can set only the model and effort of a role that you have".to_owned()
+            );
+        }
         roles::check_name(name).map_err(|error| error.to_string())?;
         let mut role = self.role(name).unwrap_or_else(|| RoleChoice::new(name, ("", "medium")));
         let text = || {
@@ -107,6 +133,8 @@ impl Config {
                     choice(value, &[(SANDBOXES[0], Access::Reads), (SANDBOXES[1], writing)])?;
             }
             "routes" => role.routes = strings(value)?.iter().map(|to| role_key(to)).collect(),
+            "tools" if self.is_agents => role.tools = Some(strings(value)?),
+            "tools" => return Err("only fable-agent's roles have a list of tools".to_owned()),
             "description" => role.description = text()?,
             "instructions" => role.instructions = text()?,
             _ => return Err(unknown("key", key, &KEYS)),

@@ -12,6 +12,7 @@ use crate::gate::event::{Event, Workflow};
 use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel, Turn};
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
+use crate::roles::Access;
 use crate::shell::World;
 use crate::store::session::{Session, State};
 use crate::sys::{clock, env, files, paths};
@@ -57,7 +58,7 @@ impl<'a> Inquiry<'a> {
                 .latest_request
                 .clone()
                 .or_else(|| tail::claude_request(&self.event.transcript)),
-            Host::Codex => None,
+            Host::Codex | Host::Agent => None,
         };
         self.latest_request.get_or_init(read).as_ref()
     }
@@ -185,7 +186,7 @@ impl Facts for Inquiry<'_> {
                     model: agent.model.unwrap_or_else(|| "the session's model".to_owned()),
                 }
             }
-            Host::Codex => Role {
+            Host::Codex | Host::Agent => Role {
                 name: name.to_owned(),
                 model: self.config().role(name).map(|role| role.model).unwrap_or_default(),
             },
@@ -194,6 +195,14 @@ impl Facts for Inquiry<'_> {
     }
 
     fn agent(&self, name: &str) -> Option<Pinned> {
+        if !self.context.folders.host.is_hooked {
+            let role = self.config().role(name)?;
+            return Some(Pinned {
+                edits: role.access == Access::Edits,
+                model: Some(role.model),
+                effort: Some(role.effort),
+            });
+        }
         let agent = agents::find(&self.context.folders, &self.event.cwd, name)?;
         Some(Pinned { edits: agent.edits(), model: agent.model, effort: agent.effort })
     }
@@ -219,7 +228,7 @@ impl Facts for Inquiry<'_> {
 
     fn response(&self) -> Option<String> {
         match self.context.folders.host {
-            Host::Claude => None,
+            Host::Claude | Host::Agent => None,
             Host::Codex => tail::codex_response(&self.event.transcript),
         }
     }

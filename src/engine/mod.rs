@@ -149,7 +149,7 @@ fn note_quota(event: &Event, context: &Context) -> anyhow::Result<()> {
         (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
             tail::codex_week(&event.transcript)
         }
-        (Host::Codex | Host::Claude, _) => None,
+        (Host::Codex | Host::Claude | Host::Agent, _) => None,
     };
     week.map_or(Ok(()), |(week, time)| store::quota::report(&context.folders, week, time))
 }

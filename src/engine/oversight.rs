@@ -21,7 +21,7 @@ pub fn check_delegate(inquiry: &Inquiry) -> Result<()> {
         || matches!(event.moment, Moment::RoundTrip(_) | Moment::AgentStart);
     let is_launched_by_us = || match context.folders.host {
         Host::Claude => false,
-        Host::Codex => inquiry.config().role(caller.name()).is_some(),
+        Host::Codex | Host::Agent => inquiry.config().role(caller.name()).is_some(),
     };
     if !is_due || is_launched_by_us() || !gate::is_dear_delegate(event, inquiry.config(), inquiry) {
         return Ok(());

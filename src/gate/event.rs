@@ -13,6 +13,8 @@ pub struct Client {
     pub program: &'static str,
     /// Whether a hook can put a call to the user.
     pub can_ask: bool,
+    /// Whether it has permissions of its own. Without them, the policies must cover everything.
+    pub has_permissions: bool,
     pub edit_tools: &'static str,
     /// Whether `apply_patch` is its edit tool, even when it is called through the shell.
     pub patches: bool,
@@ -116,7 +118,19 @@ pub enum Action {
     /// A tool that may change files unseen. If it names one: the tool's name, and the edit that it
     /// would be, should the user have listed it as an edit tool.
     Opaque(Option<(String, Box<Action>)>),
+    /// What a client with permissions of its own never tells the gate.
+    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
+    Uses(Resource),
     Other,
+}
+
+#[cfg_attr(not(feature = "agent"), expect(dead_code))]
+pub enum Resource {
+    /// A file or folder that is only looked at.
+    Path(String),
+    Network,
+    Memory,
+    McpTool,
 }
 
 impl Action {

@@ -13,7 +13,7 @@ use crate::sys::content::decode;
 pub fn exercise(bytes: &[u8]) {
     let text = decode(bytes);
     let payload = Payload::parse(&text);
-    for host in Host::ALL {
+    for host in Host::ALL.into_iter().filter(|host| host.is_hooked) {
         let as_command = || {
             Event::new(
                 &host.traits().client,

@@ -40,7 +40,7 @@ impl Folders {
         let name = host.folder_variable;
         let root = variable(name)
             .map(PathBuf::from)
-            .or_else(|| Some(Path::new(&home()?).join(host.dot_folder)));
+            .or_else(|| Some(Path::new(&home()?).join(host.home_folder)));
         let root = root.with_context(|| {
             format!("neither HOME nor {name} is set, so there is no {} folder", host.title)
         })?;
@@ -48,7 +48,7 @@ impl Folders {
             Host::Claude => {
                 (variable("CLAUDE_PROJECT_DIR"), variable("CLAUDE_PLUGIN_ROOT").map(PathBuf::from))
             }
-            Host::Codex => (None, None),
+            Host::Codex | Host::Agent => (None, None),
         };
         Ok(Self { host, root: std::path::absolute(root)?, started_in, plugin_root })
     }
@@ -57,7 +57,9 @@ impl Folders {
     pub fn all(named: Option<Host>) -> Result<Vec<Self>> {
         let wanted =
             Host::ALL.into_iter().filter(|host| named.is_none_or(|named| named.key == host.key));
-        let found: Vec<Self> = wanted.filter_map(|host| Self::of(host).ok()).collect();
+        let is_in_use = |one: &Self| one.host.is_hooked || one.own("").exists();
+        let found: Vec<Self> =
+            wanted.filter_map(|host| Self::of(host).ok()).filter(is_in_use).collect();
         if found.is_empty() {
             Ok(vec![Self::of(named.unwrap_or(Host::Claude))?])
         } else {
@@ -88,6 +90,7 @@ impl Folders {
         let names: &[&str] = match self.host {
             Host::Claude => &["projects"],
             Host::Codex => &["sessions", "archived_sessions"],
+            Host::Agent => &["fable/usage"],
         };
         names.iter().map(|name| self.root.join(name)).collect()
     }

@@ -1,9 +1,10 @@
 //! Each client's payloads, replies and folders. Nothing here decides anything.
 
+mod agent;
 pub mod claude;
 mod codex;
 mod folders;
-mod mcp;
+pub mod mcp;
 mod payload;
 pub mod quota;
 pub mod reply;
@@ -12,7 +13,7 @@ pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, R
 pub use folders::{Folders, project_of};
 pub use payload::Payload;
 
-use crate::gate::event::{Caller, Client, Event, Moment};
+use crate::gate::event::{Action, Caller, Client, Event, Moment};
 use crate::sys::env;
 
 /// It cannot be compared: code asks for a trait, or matches, so that the compiler finds each place.
@@ -20,6 +21,7 @@ use crate::sys::env;
 pub enum Host {
     Claude,
     Codex,
+    Agent,
 }
 
 pub struct Traits {
@@ -28,8 +30,9 @@ pub struct Traits {
     pub title: &'static str,
     /// What to add to a command to aim it at this host.
     pub flag: &'static str,
-    /// The name of its folder, in the home folder and in a project.
+    /// The name of its folder in a project, and in the home folder.
     pub dot_folder: &'static str,
+    pub home_folder: &'static str,
     pub folder_variable: &'static str,
     pub session_variable: &'static str,
     /// The main agent's instructions and the hook entries, as shipped.
@@ -37,6 +40,8 @@ pub struct Traits {
     pub hooks: &'static str,
     /// The events and tools of the first release's entries, without which the gate does not work.
     pub first_hooks: &'static [(&'static str, &'static str)],
+    /// False if it calls the engine itself, and so has no install and no switch.
+    pub is_hooked: bool,
     /// Whether it can load the instructions itself, through `active.md`.
     pub imports_instructions: bool,
     /// Whether it says when a reply's calls, and the hooks after them, are all done.
@@ -49,12 +54,13 @@ pub struct Traits {
 }
 
 impl Host {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Agent];
 
     pub fn traits(self) -> &'static Traits {
         match self {
             Self::Claude => &claude::TRAITS,
             Self::Codex => &codex::TRAITS,
+            Self::Agent => &agent::TRAITS,
         }
     }
 
@@ -85,11 +91,12 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
     let action = || match host {
         Host::Claude => claude::action(&tool, &input),
         Host::Codex => codex::action(&tool, &input),
+        Host::Agent => Action::Other,
     };
     let moments = match payload.text("hook_event_name").as_deref() {
         None | Some("PreToolUse") => vec![Moment::BeforeTool(action())],
         Some("PostToolUse" | "PostToolUseFailure") => match host {
-            Host::Claude => vec![Moment::AfterTool],
+            Host::Claude | Host::Agent => vec![Moment::AfterTool],
             Host::Codex => vec![Moment::AfterTool, Moment::RoundTrip(vec![action()])],
         },
         Some("PostToolBatch") => vec![Moment::RoundTrip(claude::batch(payload))],
@@ -138,6 +145,7 @@ fn event(host: Host, payload: &Payload, moment: Moment) -> Event {
     match host {
         Host::Claude => claude::complete(&mut event, payload),
         Host::Codex => codex::identify(&mut event, payload),
+        Host::Agent => {}
     }
     event
 }

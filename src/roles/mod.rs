@@ -6,12 +6,21 @@ pub const EXECUTOR: &str = "executor";
 pub const DEEP_REASONER: &str = "deep-reasoner";
 pub const RUNNER: &str = "runner";
 
+/// The agent that the user talks to.
+pub const MAIN: &str = "main";
+
+const OPUS: &str = "~anthropic/claude-opus-latest";
+const SONNET: &str = "~anthropic/claude-sonnet-latest";
+pub const MAIN_ON_OPENROUTER: (&str, &str) = (OPUS, "medium");
+
 pub struct Role {
     pub name: &'static str,
     /// As a Claude Code agent file, which names its model and effort there.
     pub definition: &'static str,
     /// Its model and effort under Codex. The specialists have none.
     pub on_codex: Option<(&'static str, &'static str)>,
+    /// The same under fable-agent.
+    pub on_openrouter: (&'static str, &'static str),
     pub access: Access,
     /// The roles that it may hand one task on to.
     pub routes: &'static [&'static str],
@@ -30,6 +39,7 @@ pub static CORE: [Role; 3] = [
         name: EXECUTOR,
         definition: include_str!("../../agents/executor.md"),
         on_codex: Some(("gpt-6.2-sol", "medium")),
+        on_openrouter: (SONNET, "medium"),
         access: Access::Edits,
         routes: &[RUNNER, DEEP_REASONER],
     },
@@ -37,6 +47,7 @@ pub static CORE: [Role; 3] = [
         name: DEEP_REASONER,
         definition: include_str!("../../agents/deep-reasoner.md"),
         on_codex: Some(("gpt-6.2-sol", "max")),
+        on_openrouter: (OPUS, "high"),
         access: Access::Reads,
         routes: &[RUNNER],
     },
@@ -44,6 +55,7 @@ pub static CORE: [Role; 3] = [
         name: RUNNER,
         definition: include_str!("../../agents/runner.md"),
         on_codex: Some(("gpt-6-luna", "low")),
+        on_openrouter: ("~anthropic/claude-haiku-latest", "low"),
         access: Access::Runs,
         routes: &[],
     },
@@ -55,6 +67,7 @@ macro_rules! specialist {
             name: $name,
             definition: include_str!(concat!("../../fable/specialists/", $name, ".md")),
             on_codex: None,
+            on_openrouter: (SONNET, "medium"),
             access: $access,
             routes: &[],
         }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::{plan, toml_text};
 use crate::config::role_key;
 use crate::host::Folders;
-use crate::sys::{files, lock};
+use crate::sys::{content, files, lock};
 
 pub fn store(folders: &Folders, section: &str, name: &str, value: &str) -> Result<()> {
     change(folders, |text| with(&text, section, name, value.into())).map(drop)
@@ -21,7 +21,7 @@ pub(super) fn change(
     std::fs::create_dir_all(&folders.root)?;
     let _lock = lock::folder(&folders.root)?;
     let path = folders.own("config.toml");
-    let text = plan::exact_text(&path, files::read(&path)?.unwrap_or_default())?;
+    let text = content::exact_text(&path, files::read(&path)?.unwrap_or_default())?;
     files::replace(&path, edit(text).with_context(|| path.display().to_string())?.as_bytes())?;
     Ok(path)
 }

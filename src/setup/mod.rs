@@ -71,7 +71,7 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
             piece.install(&mut plan)?;
         }
         match folders.host {
-            Host::Claude => {}
+            Host::Claude | Host::Agent => {}
             Host::Codex => {
                 codex_models::pick_executor(&mut plan)?;
                 plan.notes.extend(legacy::hand_made_launcher(folders));

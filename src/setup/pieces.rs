@@ -85,6 +85,7 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
             Piece::Selector,
             shipped(Folders::COMMAND, include_str!("../../fable/command.md")),
         ]),
+        Host::Agent => return Ok(Vec::new()),
         Host::Codex => {
             pieces.push(Piece::McpServer(program.path.clone()));
             pieces.extend(options.no_native_agents.then_some(Piece::NativeAgentsOff));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::record::{Edited, Record};
 use crate::host::Folders;
-use crate::sys::content::{fingerprint, is_utf16};
+use crate::sys::content::{exact_text, fingerprint};
 use crate::sys::files;
 
 #[derive(Clone, PartialEq)]
@@ -42,21 +42,6 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What the user should know, such as which files were kept.
     pub notes: Vec<String>,
-}
-
-/// The text of a file that will be written back, so nothing in it may be lost in decoding.
-pub fn exact_text(path: &Path, bytes: Vec<u8>) -> Result<String> {
-    ensure!(!is_utf16(&bytes), "{} is saved as UTF-16; save it as UTF-8", path.display());
-    String::from_utf8(bytes).map_err(|error| {
-        let line =
-            memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()])
-                .count()
-                + 1;
-        anyhow::anyhow!(
-            "{}: line {line} is not valid UTF-8; save the file as UTF-8",
-            path.display()
-        )
-    })
 }
 
 impl Plan {

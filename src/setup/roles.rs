@@ -12,7 +12,7 @@ use crate::host::claude::agents;
 use crate::host::{Folders, Host};
 use crate::roles::{self, PLAIN_INSTRUCTIONS};
 use crate::store;
-use crate::sys::{files, lock};
+use crate::sys::{content, files, lock};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -31,9 +31,9 @@ pub struct Choice {
 }
 
 fn plain_name(name: &str) -> Result<String> {
-    let is_plain = name.starts_with(char::is_alphanumeric)
+    let is_plain = name.trim_start_matches('~').starts_with(char::is_alphanumeric)
         && !name.ends_with(':')
-        && name.chars().all(|c| c.is_alphanumeric() || "-_.:/@[]".contains(c));
+        && name.chars().all(|c| c.is_alphanumeric() || "-_.:/@[]~".contains(c));
     ensure!(is_plain, "expected a name of letters, digits and dashes");
     Ok(name.to_owned())
 }
@@ -66,7 +66,7 @@ impl Choice {
 pub fn set(folders: &Folders, name: &str, choice: &Choice) -> Result<PathBuf> {
     match folders.host {
         Host::Claude => set_in_agent_file(folders, name, choice),
-        Host::Codex => {
+        Host::Codex | Host::Agent => {
             let role = stored(folders).role(&role_key(name));
             ensure!(
                 role.is_some(),
@@ -124,7 +124,7 @@ fn set_in_agent_file(folders: &Folders, name: &str, choice: &Choice) -> Result<P
     choice.check_for_claude()?;
     let file = own_agent(folders, name)?.file;
     let _lock = lock::folder(&folders.root)?;
-    let text = plan::exact_text(&file, fs::read(&file)?)?;
+    let text = content::exact_text(&file, fs::read(&file)?)?;
     let text =
         choice.fields().try_fold(text, |text, (key, value)| with_field(&text, key, value))?;
     files::replace(&file, text.as_bytes())?;
@@ -156,7 +156,7 @@ pub fn add(
     ensure!(choice.model.is_some(), "give it a --model, or it would run on the main one");
     match folders.host {
         Host::Claude => choice.check_for_claude()?,
-        Host::Codex => {
+        Host::Codex | Host::Agent => {
             check_role_key(&role_key(name)).map_err(anyhow::Error::msg)?;
             ensure!(
                 stored(folders).role(&role_key(name)).is_none(),
@@ -196,7 +196,10 @@ pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
             let backup = kept::back_up(folders, &agent.file)?;
             return files::remove(&agent.file).map(|()| backup);
         }
-        Host::Codex => stored(folders).roles.contains_key(&key) && roles::core(&key).is_none(),
+        Host::Codex | Host::Agent => {
+            stored(folders).roles.contains_key(&key)
+                && store::config::defaults(folders).role(&key).is_none()
+        }
     };
     ensure!(is_own, "you have no role `{name}` of your own; `fable roles` lists them");
     if let Some(user) =

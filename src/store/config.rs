@@ -7,22 +7,29 @@ use crate::host::{Folders, Host};
 use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
 
+const ROLES_IGNORED: &str =
+    "Claude Code's roles are agent files, so [roles] is ignored here; use `fable roles set`";
+
+pub fn defaults(folders: &Folders) -> Config {
+    if folders.host.is_hooked { Config::default() } else { Config::for_agent() }
+}
+
 /// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
 /// policies of any further up. The preset fills in what they leave.
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
-    let mut config = Config::default();
+    let mut config = defaults(folders);
     apply(folders, &mut config, &folders.own("config.toml"), Scope::User);
     let has_agent_files = match folders.host {
         Host::Claude => true,
-        Host::Codex => false,
+        Host::Codex | Host::Agent => false,
     };
     if has_agent_files && !config.roles.is_empty() {
         config.problems.push(Problem {
-        file: folders.own("config.toml"),
-        line: None,
-        section: Section::Roles,
-        message: "Claude Code's roles are agent files, so [roles] is ignored here; use `fable roles set`".to_owned(),
-    });
+            file: folders.own("config.toml"),
+            line: None,
+            section: Section::Roles,
+            message: ROLES_IGNORED.to_owned(),
+        });
     }
     let name = Path::new(folders.host.dot_folder).join("fable.toml");
     // Or a `cd` out of the project would shed its policies.

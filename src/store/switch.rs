@@ -10,10 +10,11 @@ use crate::sys::{clock, files, lock};
 
 /// Missing or unreadable means off.
 pub fn is_on(folders: &Folders) -> bool {
-    files::read_text(&folders.switch())
-        .ok()
-        .flatten()
-        .is_some_and(|text| text.trim().eq_ignore_ascii_case("on"))
+    !folders.host.is_hooked
+        || files::read_text(&folders.switch())
+            .ok()
+            .flatten()
+            .is_some_and(|text| text.trim().eq_ignore_ascii_case("on"))
 }
 
 /// `FABLE=off` turns the gate off for the session that inherits it.
@@ -83,7 +84,7 @@ fn write(folders: &Folders, on: bool) -> Result<()> {
 
 /// Whether the gate holds for a session that has this process's environment.
 pub fn is_active(folders: &Folders) -> bool {
-    is_on(folders) && !is_off_for_session()
+    is_on(folders) && !(folders.host.is_hooked && is_off_for_session())
 }
 
 /// What the switch's own dates say of earlier times.

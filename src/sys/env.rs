@@ -31,3 +31,7 @@ pub const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
 } else {
     "/etc/claude-code"
 };
+
+pub fn program_file(name: &str) -> String {
+    format!("{name}{}", std::env::consts::EXE_SUFFIX)
+}

@@ -9,4 +9,6 @@ pub mod globs;
 pub mod lock;
 pub mod paths;
 pub mod process;
+#[cfg(feature = "agent")]
+pub mod sandbox;
 pub mod tree;

@@ -89,3 +89,8 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     child.wait()?;
     bail!("it did not answer within {} seconds", PATIENCE.as_secs())
 }
+
+/// Becomes another program, so that signals and the terminal are its own.
+pub fn hand_over(command: &mut Command) -> std::io::Result<u8> {
+    Err(std::os::unix::process::CommandExt::exec(command))
+}

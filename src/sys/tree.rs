@@ -8,19 +8,22 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 const GRACE: Duration = Duration::from_secs(1);
 
-/// Gives the child a process group of its own, and on Linux has it adopt its orphans, so that they
-/// can be found, and has it told if we are killed outright.
+/// Gives the child a session of its own, away from the terminal. On Linux it also adopts its orphans,
+/// so that they can be found, and is told if the thread that started it is killed outright.
+#[expect(unsafe_code)]
 pub fn isolate(command: &mut Command) -> &mut Command {
-    #[cfg(target_os = "linux")]
-    #[expect(unsafe_code)]
-    // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
+    // SAFETY: between fork and exec this makes only system calls that neither allocate nor lock.
     unsafe {
         command.pre_exec(|| {
-            rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-            Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?)
-        });
+            rustix::process::setsid()?;
+            #[cfg(target_os = "linux")]
+            {
+                rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+                rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
+            }
+            Ok(())
+        })
     }
-    command.process_group(0)
 }
 
 /// Codex runs each command in a session of its own, so signalling the group would miss them.

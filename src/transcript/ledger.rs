@@ -36,12 +36,14 @@ pub struct Origin {
     pub project: String,
 }
 
-pub const MAIN: &str = "main";
+pub use crate::roles::MAIN;
 
 pub struct Ledger {
     shards: Vec<Mutex<HashMap<Key, Message>>>,
     names: Mutex<HashMap<Origin, Name>>,
     origins: Mutex<Vec<Origin>>,
+    /// Where the transcripts say what was billed.
+    costs: Mutex<HashMap<Key, f64>>,
     pub files: usize,
     pub skipped_lines: AtomicUsize,
     pub unreadable_files: AtomicUsize,
@@ -58,6 +60,7 @@ impl Ledger {
             shards,
             names: Mutex::default(),
             origins: Mutex::default(),
+            costs: Mutex::default(),
             files,
             skipped_lines: AtomicUsize::new(0),
             unreadable_files: AtomicUsize::new(0),
@@ -118,8 +121,19 @@ impl Ledger {
             .collect()
     }
 
+    pub fn note_cost(&self, key: Key, cost: Option<f64>) {
+        locked(&self.costs).extend(cost.map(|cost| (key, cost)));
+    }
+
     pub fn for_each(&self, mut visit: impl FnMut(&Message)) {
-        self.shards.iter().for_each(|shard| locked(shard).values().for_each(&mut visit));
+        self.for_each_with_cost(|message, _| visit(message));
+    }
+
+    pub fn for_each_with_cost(&self, mut visit: impl FnMut(&Message, Option<f64>)) {
+        let costs = locked(&self.costs);
+        for shard in &self.shards {
+            locked(shard).iter().for_each(|(key, message)| visit(message, costs.get(key).copied()));
+        }
     }
 }
 

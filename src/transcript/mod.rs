@@ -1,5 +1,6 @@
 //! Reads the clients' transcripts, as usage and as ordered events. Nothing here prices or prints.
 
+pub mod agent;
 pub mod claude;
 pub mod codex;
 pub mod conversation;

@@ -90,6 +90,24 @@ impl History {
             })
     }
 
+    /// A session's first turn, or first undo, that began after an instant.
+    #[cfg(feature = "agent")]
+    pub fn first_since(&self, session: &str, instant: u64) -> Option<u64> {
+        let began = |turn: &Checkpoint| {
+            turn.lines.iter().find_map(|line| match line {
+                Line::Opened { at } | Line::Blind { at } | Line::Touch(Touch { at, .. }) => {
+                    Some(*at)
+                }
+                _ => None,
+            })
+        };
+        let mut own = self
+            .checkpoints
+            .iter()
+            .filter(|turn| turn.header.owner().is_some_and(|owner| owner == session));
+        own.find(|turn| began(turn) >= Some(instant)).map(|turn| turn.header.number)
+    }
+
     /// No worktree takes back another's files, though it lies inside it or around it.
     pub fn includes(&self, path: &str) -> bool {
         let worktree = |path: &str| {

@@ -21,6 +21,8 @@ mod watch;
 pub use blobs::Snapshot;
 pub use history::{History, Request, Scope};
 pub use listing::Listed;
+#[cfg(feature = "agent")]
+pub use prune::pin_file;
 pub use prune::prune;
 pub use restore::apply;
 pub use steps::{Needs, Step};

@@ -96,6 +96,16 @@ fn items(folders: &Folders) -> (Vec<Item>, bool) {
     (items, has_newer)
 }
 
+/// While this file exists, a session's checkpoints from the second that it names on are all kept.
+pub fn pin_file(folders: &Folders, session: &str) -> PathBuf {
+    folders.own("undo/pins").join(crate::store::safe_name(session))
+}
+
+fn is_pinned(folders: &Folders, item: &Item) -> bool {
+    let since = || files::read_text(&pin_file(folders, item.series.as_ref()?)).ok()??.parse().ok();
+    since().is_some_and(|since: u64| item.last_used >= since)
+}
+
 fn size_of(file: &Path) -> u64 {
     fs::metadata(file).map_or(0, |metadata| metadata.len())
 }
@@ -114,6 +124,7 @@ pub fn prune(folders: &Folders, limits: &Undo) {
         is_full |= used + size > (limits.max_mb << 20) / 10 * 9;
         let is_spared = rank == 0 || may_be_running || item.series.is_none();
         if (too_old || (is_full && !is_spared))
+            && !is_pinned(folders, item)
             && item.files.iter().all(|file| files::remove(file).is_ok())
         {
             item.blobs.keys().for_each(|blob| _ = dropped.entry(blob).or_insert(item.last_used));

@@ -19,7 +19,7 @@ use crate::host::{Folders, Host};
 use crate::store;
 use crate::transcript::claude::{self, Options, Reading};
 use crate::transcript::scan::scan;
-use crate::transcript::{Selection, codex};
+use crate::transcript::{Selection, agent, codex};
 
 pub struct Query {
     pub selection: Selection,
@@ -33,6 +33,9 @@ pub fn report(folders: &Folders, query: &Query) -> Result<Report> {
     let mut report = match folders.host {
         Host::Codex => {
             summary::summarize(folders, &scan(&roots, period, codex::read).0, None, query)?
+        }
+        Host::Agent => {
+            summary::summarize(folders, &scan(&roots, period, agent::read).0, None, query)?
         }
         Host::Claude => {
             let prices = Prices::load(config.prices.clone())?;

@@ -203,9 +203,10 @@ pub fn summarize(
     let price_of: Vec<_> = origins.iter().map(|origin| prices?.of(&origin.model)).collect();
     let selected: Vec<bool> =
         origins.iter().map(|origin| query.selection.includes(origin)).collect();
+    let has_costs = prices.is_some() || !folders.host.is_hooked;
     let empty = Totals {
-        cost_usd: prices.map(|_| 0.0),
-        unpriced_messages: prices.map(|_| 0),
+        cost_usd: has_costs.then_some(0.0),
+        unpriced_messages: has_costs.then_some(0),
         ..Totals::default()
     };
     let [mut rows, mut detailed, mut on_main] =
@@ -214,20 +215,20 @@ pub fn summarize(
         empty.clone(),
         Delegated {
             totals: empty.clone(),
-            cost_at_main_usd: empty.cost_usd,
-            uncompared_usd: empty.cost_usd,
+            cost_at_main_usd: prices.map(|_| 0.0),
+            uncompared_usd: prices.map(|_| 0.0),
         },
     );
     let (mut days, mut unpriced_models) = (BTreeMap::new(), BTreeSet::new());
     let (by, period) = (query.by.unwrap_or(Grouping::Role), &query.selection.period);
-    ledger.for_each(|message| {
+    ledger.for_each_with_cost(|message, billed| {
         let at = message.origin as usize;
         if !selected[at] || !period.contains(message.time.into()) {
             return;
         }
         let origin = &origins[at];
         let cost_as = |at: usize| Some(prices?.cost(price_of[at]?, &message.bill));
-        let cost = cost_as(at);
+        let cost = billed.or_else(|| cost_as(at));
         let date = period.day_of(message.time.into());
         let day = days.entry(date).or_insert_with(|| Day {
             date: date.to_string(),

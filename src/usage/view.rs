@@ -91,7 +91,7 @@ pub fn text(report: &Report, overview: bool) -> String {
 
 fn table(report: &Report, overview: bool) -> Vec<String> {
     let label = if overview { role_and_model("role", "model") } else { grouping(report) };
-    let cost = if report.prices_as_of.is_some() { "cost" } else { "" };
+    let cost = if report.total.cost_usd.is_some() { "cost" } else { "" };
     let mut lines =
         vec![paint(DIM, &columns(&label, &["input", "output", "cache rd", "cache wr"], cost))];
     if overview {
@@ -186,7 +186,7 @@ fn days(report: &Report) -> Vec<String> {
     if report.days.len() < 2 {
         return Vec::new();
     }
-    let of_cost = if report.prices_as_of.is_some() { "of cost" } else { "" };
+    let of_cost = if report.total.cost_usd.is_some() { "of cost" } else { "" };
     let heading = format!("{:<21} {:<27} {of_cost}", "main agent's share", "of output tokens");
     let latest = &report.days[report.days.len().saturating_sub(MOST_DAYS)..];
     [paint(HEADING, heading.trim_end())].into_iter().chain(latest.iter().map(day_line)).collect()

@@ -3,7 +3,7 @@
 use super::{Case, Finding, Guards, Rule, Tab};
 use crate::config::Policy;
 use crate::gate::Class;
-use crate::gate::event::Action;
+use crate::gate::event::{Action, Resource};
 use crate::shell::{Change, PathPattern};
 use crate::sys::paths::{below, is_within};
 use crate::ui::text;
@@ -25,8 +25,26 @@ fn runner_patch(case: &Case) -> Option<Finding> {
 
 fn chosen(case: &Case) -> Option<Finding> {
     let policy = case.config.policy.of(case.event.caller.name());
-    if policy == Policy::Host || !matches!(case.action, Action::Edit(_) | Action::Shell(_)) {
+    if policy == Policy::Host
+        || !matches!(case.action, Action::Edit(_) | Action::Shell(_) | Action::Uses(_))
+    {
         return None;
+    }
+    if let Action::Uses(resource) = case.action {
+        let (what, asks_from) = match resource {
+            Resource::Path(path)
+                if !is_outside(case, &PathPattern::exact(case.facts.real_path(path))) =>
+            {
+                return None;
+            }
+            Resource::Path(path) => {
+                (format!("a look outside the project ({})", case.shown(path)), Policy::Auto)
+            }
+            Resource::Network => ("network access".to_owned(), Policy::AutoEdit),
+            Resource::McpTool => ("an MCP tool".to_owned(), Policy::AutoEdit),
+            Resource::Memory => ("a change to memory".to_owned(), Policy::OnRequest),
+        };
+        return verdict(case, policy, &what, asks_from, Class::Other);
     }
     let changes = || case.changes();
     let is_patch = |change: &Change| {
@@ -54,6 +72,17 @@ fn chosen(case: &Case) -> Option<Finding> {
         Class::Other if is_edit => (format!("a file edit ({})", shown()), Policy::OnRequest),
         Class::Other => ("a command that is not read-only".to_owned(), Policy::AutoEdit),
     };
+    let finding = verdict(case, policy, &what, asks_from, class)?;
+    Some(Finding { file: file.map(ToString::to_string), ..finding })
+}
+
+fn verdict(
+    case: &Case,
+    policy: Policy,
+    what: &str,
+    asks_from: Policy,
+    class: Class,
+) -> Option<Finding> {
     if policy < asks_from {
         return None;
     }
@@ -74,7 +103,7 @@ fn chosen(case: &Case) -> Option<Finding> {
             advice,
         )
     };
-    Some(Finding { file: file.map(ToString::to_string), ..finding })
+    Some(finding)
 }
 
 fn is_outside(case: &Case, path: &PathPattern) -> bool {
@@ -93,5 +122,7 @@ fn is_outside(case: &Case, path: &PathPattern) -> bool {
         });
     let in_project =
         is_within(&case.facts.project(), &path) || is_within(&case.facts.worktree(), &path);
-    !(in_project || is_clients_own || places.is_temporary(&path))
+    let is_clients_business =
+        case.event.client.has_permissions && (is_clients_own || places.is_temporary(&path));
+    !(in_project || is_clients_business)
 }

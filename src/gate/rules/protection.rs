@@ -7,7 +7,11 @@ use crate::shell::{Change, PathPattern, Typed};
 use crate::sys::paths::below;
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
-const GUARDED: [&str; 11] = [
+const GUARDED: [&str; 15] = [
+    "fable/keys.json",
+    "fable/trusted.json",
+    "fable/sessions",
+    "fable/usage",
     ".fable-state",
     "fable/active.md",
     "fable/config.toml",
@@ -22,7 +26,8 @@ const GUARDED: [&str; 11] = [
 ];
 /// What file managers leave in every folder.
 const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
-const PROJECT_FILES: [&str; 2] = ["/.claude/fable.toml", "/.codex/fable.toml"];
+const PROJECT_FILES: [&str; 3] =
+    ["/.claude/fable.toml", "/.codex/fable.toml", "/.fable/fable.toml"];
 
 pub const RULE: Rule = Rule { name: "protection", guards: Guards::User, check };
 
@@ -78,6 +83,9 @@ fn weakens(program: &str, arguments: &[String]) -> Option<&'static str> {
         ("fable", ["roles", _, ..]) => Some("fable roles set ROLE"),
         ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
+        ("fable", ["agent", "trust", ..]) | ("fable-agent", ["trust", ..]) => {
+            Some("fable agent trust")
+        }
         // A forged prompt sent to the hook would refill the budget.
         ("fable", ["off" | "hook", ..]) => Some("fable off"),
         ("cargo", ["uninstall", ..])
@@ -143,7 +151,7 @@ fn is_guarded(case: &Case, change: &Change, path: &PathPattern) -> bool {
         let holds_project_file = || {
             let project = case.config.project.as_ref().map(|project| project.to_string_lossy());
             let rest = project.zip(path.known()).and_then(|(project, path)| below(&project, path));
-            matches!(rest, Some(".claude" | ".codex"))
+            matches!(rest, Some(".claude" | ".codex" | ".fable"))
         };
         // Resolving the clients' folders costs more than the rest of an ordinary call.
         let worth_a_look = takes_contents_too

@@ -41,19 +41,27 @@ pub fn split_definition(text: &str) -> Option<(&str, &str)> {
     Some((frontmatter, rest.trim()))
 }
 
+/// One value of a frontmatter. A list's items are joined by commas, and a block's lines by spaces.
+pub fn field(frontmatter: &str, key: &str) -> Option<String> {
+    let mut lines = frontmatter
+        .lines()
+        .skip_while(|line| line.split_once(':').is_none_or(|(name, _)| name.trim_end() != key));
+    let inline = lines.next()?.split_once(':')?.1.split(" #").next()?.trim();
+    let value = match inline {
+        "" => lines.map_while(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(", "),
+        ">" | ">-" | "|" | "|-" => lines
+            .take_while(|line| line.starts_with(' '))
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" "),
+        _ => inline.trim_matches(['"', '\'']).to_owned(),
+    };
+    Some(value).filter(|value| !matches!(value.as_str(), "" | "~" | "null" | "Null" | "NULL"))
+}
+
 pub fn parse(text: &str) -> Option<Agent> {
     let (frontmatter, _) = split_definition(text)?;
-    let field = |key: &str| {
-        let mut lines = frontmatter
-            .lines()
-            .skip_while(|line| line.split_once(':').is_none_or(|(name, _)| name.trim_end() != key));
-        let inline =
-            lines.next()?.split_once(':')?.1.split(" #").next()?.trim().trim_matches(['"', '\'']);
-        let listed =
-            lines.map_while(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(", ");
-        Some(if inline.is_empty() { listed } else { inline.to_owned() })
-            .filter(|value| !matches!(value.as_str(), "" | "~" | "null" | "Null" | "NULL"))
-    };
+    let field = |key: &str| field(frontmatter, key);
     Some(Agent {
         name: field("name")?,
         model: field("model").filter(|model| !model.eq_ignore_ascii_case("inherit")),

@@ -11,6 +11,7 @@ pub static TRAITS: Traits = Traits {
     title: "Claude Code",
     flag: "",
     dot_folder: ".claude",
+    home_folder: ".claude",
     folder_variable: "CLAUDE_CONFIG_DIR",
     session_variable: "CLAUDE_CODE_SESSION_ID",
     instructions: include_str!("../../../fable/fable.md"),
@@ -22,6 +23,7 @@ pub static TRAITS: Traits = Traits {
         ("UserPromptSubmit", ""),
         ("SessionStart", ""),
     ],
+    is_hooked: true,
     imports_instructions: true,
     reports_batches: true,
     trusts_by_position: false,
@@ -29,6 +31,7 @@ pub static TRAITS: Traits = Traits {
     client: Client {
         program: "claude",
         can_ask: true,
+        has_permissions: true,
         edit_tools: "Edit or Write",
         patches: false,
         delegate_call: "call Agent with subagent_type",

@@ -16,6 +16,7 @@ pub static TRAITS: Traits = Traits {
     title: "Codex",
     flag: " --host codex",
     dot_folder: ".codex",
+    home_folder: ".codex",
     folder_variable: "CODEX_HOME",
     session_variable: "CODEX_THREAD_ID",
     instructions: include_str!("../../../fable/codex.md"),
@@ -26,6 +27,7 @@ pub static TRAITS: Traits = Traits {
         ("UserPromptSubmit", ""),
         ("SessionStart", ""),
     ],
+    is_hooked: true,
     imports_instructions: false,
     reports_batches: false,
     trusts_by_position: true,
@@ -33,6 +35,7 @@ pub static TRAITS: Traits = Traits {
     client: Client {
         program: "codex",
         can_ask: false,
+        has_permissions: true,
         edit_tools: "apply_patch",
         patches: true,
         delegate_call: "call the fable server's delegate tool with role",

@@ -17,7 +17,7 @@ use crate::config::{Config, Preset, Section};
 use crate::host::{Folders, Host};
 use crate::store::session::{self, Sessions};
 use crate::store::{self, log, switch};
-use crate::sys::{clock, files};
+use crate::sys::{clock, content, files};
 use crate::ui::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -79,6 +79,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     match folders.host {
         Host::Claude => examiner.claude_surroundings(),
         Host::Codex => examiner.codex_surroundings(),
+        Host::Agent => {}
     }
     examiner.state_folder();
     examiner.quota();
@@ -126,7 +127,7 @@ impl Examiner<'_> {
 
     fn text_of(&self, name: &str) -> Result<String> {
         let path = self.folders.root.join(name);
-        super::plan::exact_text(&path, files::read(&path)?.unwrap_or_default())
+        content::exact_text(&path, files::read(&path)?.unwrap_or_default())
     }
 
     fn piece(&mut self, piece: &Piece) {
@@ -205,10 +206,8 @@ impl Examiner<'_> {
                 (Host::Codex, Section::Roles | Section::Launcher | Section::WholeFile) => {
                     "no role can be launched"
                 }
-                (Host::Claude | Host::Codex, Section::Policy | Section::Undo) => {
-                    "its last good value or its default holds"
-                }
-                (Host::Claude | Host::Codex, _) => "its default holds",
+                (_, Section::Policy | Section::Undo) => "its last good value or its default holds",
+                (_, _) => "its default holds",
             };
             self.fail(
                 Layer::Enforcement,

@@ -1,0 +1,272 @@
+//! What the main agent and its delegates share, and what a front end can ask of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::{Mutex, OnceLock};
+
+use anyhow::{Result, ensure};
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
+
+use super::Hold;
+use super::events::{AgentId, Event, MAIN_AGENT, Sink};
+use super::instructions::Instructions;
+use super::mcp::Servers;
+use super::provider::{Model, Provider};
+use super::session::{Record, Session, shelf};
+use super::settings::Settings;
+use super::spend::{self, Spend};
+use super::worker::Worker;
+use crate::config::{Policy, RoleChoice};
+use crate::host;
+use crate::roles::MAIN;
+use crate::sys::clock;
+use crate::transcript::agent::Charge;
+
+pub struct Crew {
+    pub settings: Settings,
+    pub provider: Provider,
+    pub mode: Mutex<Mode>,
+    pub session: Mutex<Session>,
+    /// Of the whole session, and since this process opened it.
+    pub spend: Mutex<Spend>,
+    pub recent_spend: Mutex<Spend>,
+    /// The delegates at work, and how to stop each.
+    pub running: Mutex<BTreeMap<AgentId, CancellationToken>>,
+    /// The kinds of call that the user has approved for the session.
+    pub approved: Mutex<BTreeSet<String>>,
+    pub asking: tokio::sync::Mutex<()>,
+    /// Held from checking a file to writing it.
+    pub editing: Mutex<()>,
+    /// Whether a person is there to answer.
+    pub is_attended: bool,
+    /// The id of the turn under way, for the gate.
+    pub turn_id: Mutex<String>,
+    pub servers: Servers,
+    instructions: OnceLock<Instructions>,
+    models: OnceLock<Vec<Model>>,
+    said_once: Mutex<BTreeSet<&'static str>>,
+    sink: Sink,
+    runtime: OnceLock<Runtime>,
+}
+
+/// What the command line or the user has chosen over the config.
+#[derive(Clone, Default)]
+pub struct Mode {
+    /// By role.
+    pub models: BTreeMap<String, String>,
+    pub solo: bool,
+    pub approval: Option<Policy>,
+    pub max_cost: Option<f64>,
+}
+
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub fn new_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
+
+impl Crew {
+    pub fn new(settings: Settings, provider: Provider, mode: Mode, is_attended: bool, sink: Sink) -> Self {
+        Self {
+            session: Mutex::new(Session::new(&settings)),
+            settings,
+            provider,
+            mode: Mutex::new(mode),
+            spend: Mutex::default(),
+            recent_spend: Mutex::default(),
+            running: Mutex::default(),
+            approved: Mutex::default(),
+            asking: tokio::sync::Mutex::default(),
+            editing: Mutex::default(),
+            is_attended,
+            turn_id: Mutex::default(),
+            servers: Servers::default(),
+            instructions: OnceLock::new(),
+            models: OnceLock::new(),
+            said_once: Mutex::default(),
+            sink,
+            runtime: OnceLock::new(),
+        }
+    }
+
+    pub fn tell(&self, agent: AgentId, event: Event) {
+        (self.sink)(agent, event);
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.tell(MAIN_AGENT, Event::Notice(self.hide(text.into())));
+    }
+
+    pub fn notice_once(&self, topic: &'static str, text: impl Into<String>) {
+        if self.said_once.hold().insert(topic) {
+            self.notice(text);
+        }
+    }
+
+    pub fn hide(&self, text: String) -> String {
+        self.provider.secrets().hide(text)
+    }
+
+    /// Blocks this thread until the work is done or cancelled.
+    pub fn wait<T>(&self, cancel: &CancellationToken, work: impl Future<Output = T>) -> Result<T> {
+        let runtime = if let Some(runtime) = self.runtime.get() {
+            runtime
+        } else {
+            let runtime = new_runtime()?;
+            self.runtime.get_or_init(|| runtime)
+        };
+        Ok(runtime.block_on(cancel.run_until_cancelled(work)).ok_or(Interrupted)?)
+    }
+
+    pub fn instructions(&self) -> &Instructions {
+        self.instructions.get_or_init(|| Instructions::gather(&self.settings, &|warning| self.notice(warning)))
+    }
+
+    pub fn models(&self, cancel: &CancellationToken) -> Result<&[Model]> {
+        if let Some(models) = self.models.get() {
+            return Ok(models);
+        }
+        let models = self.wait(cancel, self.provider.models())??;
+        Ok(self.models.get_or_init(|| models))
+    }
+
+    /// For when work can go on without the list. A server that has none is asked only once.
+    pub fn try_models(&self, cancel: &CancellationToken) -> &[Model] {
+        if self.models.get().is_none() && self.said_once.hold().insert("models") {
+            _ = self.models(cancel);
+        }
+        self.models.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// As far as it is known without asking the server.
+    pub fn window(&self, model: &str) -> Option<u64> {
+        let listed = || match self.models.get()?.as_slice() {
+            // A server with one model answers to any name.
+            [only] if !self.provider.is_openrouter => only.window,
+            all => all.iter().find(|one| one.id == model || Some(&*one.id) == model.split(':').next())?.window,
+        };
+        self.settings.options.context_window.or_else(listed)
+    }
+
+    pub fn role(&self, name: &str) -> Result<RoleChoice> {
+        let mut role = self.settings.config.known_role(name)?;
+        if let Some(model) = self.mode.hold().models.get(&role.name) {
+            role.model.clone_from(model);
+        }
+        Ok(role)
+    }
+
+    pub fn main_model(&self) -> String {
+        self.role(MAIN).map(|role| role.model).unwrap_or_default()
+    }
+
+    pub fn session_id(&self) -> String {
+        self.session.hold().id.clone()
+    }
+
+    pub fn record(&self, record: Record) -> Result<()> {
+        self.session.hold().append(record, &self.provider.secrets())
+    }
+
+    pub fn begin_session(&self, first_prompt: &str) -> Result<()> {
+        let title = host::first_words(first_prompt).unwrap_or_default();
+        self.session.hold().begin(&self.settings.cwd, title, &self.provider.secrets())
+    }
+
+    pub fn charge(&self, charge: Charge) -> Result<()> {
+        self.spend.hold().add(&charge);
+        self.recent_spend.hold().add(&charge);
+        if charge.cost_usd.is_none() && self.mode.hold().max_cost.is_some() {
+            self.notice_once("cost", "this server reports no cost, so the cost limit cannot hold");
+        }
+        if let Err(error) = spend::file_away(&self.settings.folders, &charge) {
+            self.notice_once("usage", format!("{error:#}; `fable report` will miss this session"));
+        }
+        self.record(Record::Charge(charge))
+    }
+
+    pub fn check_cost(&self) -> Result<()> {
+        let (spent, limit) = (self.recent_spend.hold().total(), self.mode.hold().max_cost);
+        ensure!(
+            spent.zip(limit).is_none_or(|(spent, limit)| spent < limit),
+            "stopped before the next request: {} is spent, and --max-cost is {}",
+            spend::dollars(spent),
+            spend::dollars(limit)
+        );
+        Ok(())
+    }
+
+    /// Leaves the present session for another.
+    pub fn switch_to(&self, session: Session) {
+        let mut spend = Spend::default();
+        for record in &session.records {
+            if let Record::Charge(charge) = record {
+                spend.add(charge);
+            }
+        }
+        *self.spend.hold() = spend;
+        *self.recent_spend.hold() = Spend::default();
+        self.approved.hold().clear();
+        self.leave_session();
+        *self.session.hold() = session;
+    }
+
+    fn leave_session(&self) {
+        let session = self.session.hold();
+        if !session.is_on_disk() {
+            _ = std::fs::remove_dir_all(shelf::output_folder(&self.settings.folders, &session.id));
+        }
+    }
+
+    /// Takes up a session's own model and mode, since a change of either would lose its cache.
+    pub fn resume(&self, session: Session) {
+        let latest = session.records.iter().rev().find_map(|record| match record {
+            Record::Turn { model, solo, .. } => Some((model.clone(), *solo)),
+            _ => None,
+        });
+        if let Some((model, solo)) = latest {
+            let mut mode = self.mode.hold();
+            mode.models.insert(MAIN.to_owned(), model);
+            mode.solo = solo;
+        }
+        self.switch_to(session);
+    }
+
+    /// Runs one turn to its answer.
+    pub fn turn(&self, prompt: &str, cancel: &CancellationToken) -> Result<String> {
+        let prompt = self.hide(prompt.to_owned());
+        let (at, model, solo) = (clock::instant(), self.main_model(), self.mode.hold().solo);
+        self.begin_session(&prompt)?;
+        self.record(Record::Turn { at, prompt: prompt.clone(), model, solo })?;
+        self.tell(MAIN_AGENT, Event::Prompt(prompt.clone()));
+        *self.turn_id.hold() = at.to_string();
+        if self.said_once.hold().insert("sweep") {
+            shelf::sweep(&self.settings.folders, self.settings.options.keep_days);
+        }
+        let mut worker = Worker::main(self, cancel)?;
+        let news = worker.open_turn(&prompt);
+        let answer = worker.run(news.map_or(prompt.clone(), |news| format!("{prompt}\n\n{news}")));
+        worker.close_turn();
+        answer
+    }
+
+    pub fn compact(&self, cancel: &CancellationToken) -> Result<()> {
+        Worker::main(self, cancel)?.compact_on_request()
+    }
+
+    /// Stops what this process has started.
+    pub fn finish(&self) {
+        self.servers.stop(self);
+        self.leave_session();
+    }
+}

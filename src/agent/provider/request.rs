@@ -1,0 +1,80 @@
+//! The body of a request. For the cache's sake, the same conversation always gives the same bytes.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::agent::message::{Message, Reply};
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub model: &'a str,
+    pub effort: &'a str,
+    pub system: &'a str,
+    pub tools: &'a [Value],
+    pub messages: &'a [Arc<Message>],
+    pub session: &'a str,
+    /// A conductor waits for its delegates, often for longer than the usual cache lasts.
+    pub waits_long: bool,
+    pub max_tokens: Option<u32>,
+}
+
+impl Request<'_> {
+    pub fn body(&self, for_openrouter: bool) -> Vec<u8> {
+        let mut fields = json!({ "model": self.model, "stream": true, "stream_options": { "include_usage": true } });
+        let mut system = json!({ "role": "system", "content": self.system });
+        if let Some(most) = self.max_tokens {
+            fields["max_tokens"] = most.into();
+        }
+        if for_openrouter {
+            let mut mark = json!({ "type": "ephemeral" });
+            // Alibaba's models cache only up to a marked part.
+            if self.model.trim_start_matches('~').starts_with("qwen/") {
+                system["content"] = json!([{ "type": "text", "text": self.system, "cache_control": mark }]);
+            } else {
+                if self.waits_long {
+                    mark["ttl"] = "1h".into();
+                }
+                fields["cache_control"] = mark;
+            }
+            fields["session_id"] = self.session.into();
+            fields["reasoning"] = json!({ "effort": self.effort });
+            fields["plugins"] = json!([{ "id": "context-compression", "enabled": false }]);
+        }
+        if !self.tools.is_empty() {
+            fields["tools"] = self.tools.into();
+        }
+        // Written a message at a time, so that a long history is not held twice more as a tree.
+        let mut body = fields.to_string();
+        body.pop();
+        body += &format!(",\"messages\":[{system}");
+        for message in self.messages {
+            body.push(',');
+            body += &self.on_the_wire(message).to_string();
+        }
+        (body + "]}").into_bytes()
+    }
+
+    fn on_the_wire(&self, message: &Message) -> Value {
+        match message {
+            Message::User { content } => json!({ "role": "user", "content": content }),
+            Message::Tool { call, content, .. } => {
+                json!({ "role": "tool", "tool_call_id": call, "content": content })
+            }
+            Message::Assistant(Reply { model, content, reasoning_details, calls, .. }) => {
+                let mut wire = json!({ "role": "assistant", "content": Some(content).filter(|text| !text.is_empty()) });
+                if !reasoning_details.is_empty() && model == self.model {
+                    wire["reasoning_details"] = reasoning_details.clone().into();
+                }
+                if !calls.is_empty() {
+                    let calls = calls.iter().map(|call| {
+                        let function = json!({ "name": call.name, "arguments": call.arguments });
+                        json!({ "id": call.id, "type": "function", "function": function })
+                    });
+                    wire["tool_calls"] = calls.collect();
+                }
+                wire
+            }
+        }
+    }
+}

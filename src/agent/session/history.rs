@@ -1,0 +1,97 @@
+//! One agent's conversation as the model is to see it, built from the session's records.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Record;
+use crate::agent::message::Message;
+
+const PRUNED: &str = "[Old output removed to save context. Repeat the call if you need it.]";
+const UNANSWERED: &str = "Interrupted before a result was saved. The call may have run in part or in whole: check before you repeat it.";
+/// Shorter results are not worth losing.
+pub const SMALLEST_PRUNED: usize = 1000;
+
+#[derive(Default)]
+pub struct History {
+    pub messages: Vec<Arc<Message>>,
+    /// The latest prompt or task, which a brief must not paraphrase.
+    pub request: String,
+    /// The size of the context when the server last said it, and the bytes added since.
+    counted_tokens: u64,
+    bytes_since: usize,
+    /// The calls that have no result yet, and the delegate that each has started.
+    open_calls: BTreeMap<String, Option<u32>>,
+}
+
+impl History {
+    pub fn apply(&mut self, record: &Record) {
+        match record {
+            Record::Message { message, .. } => {
+                if let Message::User { content } = &**message {
+                    self.request.clone_from(content);
+                }
+                self.push(message.clone());
+            }
+            Record::Counted { tokens, .. } => (self.counted_tokens, self.bytes_since) = (*tokens, 0),
+            Record::Pruned { before, .. } => self.prune(*before),
+            Record::Compacted { brief, .. } => {
+                *self = Self { request: std::mem::take(&mut self.request), ..Self::default() };
+                self.push(Message::User { content: brief.clone() }.into());
+            }
+            Record::Delegated { delegate, call, .. } => {
+                self.open_calls.entry(call.clone()).and_modify(|started| *started = Some(*delegate));
+            }
+            _ => {}
+        }
+    }
+
+    /// Keeps every call paired with one result, whatever a kill left out.
+    pub fn push(&mut self, message: Arc<Message>) {
+        if let Message::Tool { call, .. } = &*message {
+            if self.open_calls.remove(call).is_none() {
+                return;
+            }
+        } else {
+            for (call, delegate) in std::mem::take(&mut self.open_calls) {
+                let hint = delegate.map(|number| format!(" Use follow_up {number} to go on with that delegate."));
+                let content = UNANSWERED.to_owned() + &hint.unwrap_or_default();
+                self.messages.push(Message::Tool { call, content, failed: true }.into());
+            }
+        }
+        if let Message::Assistant(reply) = &*message {
+            self.open_calls = reply.calls.iter().map(|call| (call.id.clone(), None)).collect();
+        }
+        self.bytes_since += message.size();
+        self.messages.push(message);
+    }
+
+    fn prune(&mut self, before: usize) {
+        let mut saved = 0;
+        for message in self.messages.iter_mut().take(before) {
+            if let Message::Tool { call, content, failed } = &**message
+                && content.len() >= SMALLEST_PRUNED
+            {
+                saved += content.len() as u64;
+                *message = Message::Tool { call: call.clone(), content: PRUNED.to_owned(), failed: *failed }.into();
+            }
+        }
+        self.counted_tokens = self.tokens().saturating_sub(saved / 4);
+        self.bytes_since = 0;
+    }
+
+    /// An estimate that errs on the high side.
+    pub fn tokens(&self) -> u64 {
+        self.counted_tokens + self.bytes_since as u64 / 3
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.messages.iter().map(|message| message.size()).sum()
+    }
+
+    /// A copy with one more message, for a request that is no part of the conversation.
+    pub fn with(&self, message: Message) -> Vec<Arc<Message>> {
+        let mut copy = Self { messages: self.messages.clone(), open_calls: self.open_calls.clone(), ..Self::default() };
+        copy.push(message.into());
+        copy.messages
+    }
+}

@@ -1,0 +1,95 @@
+//! What was billed, by role.
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::host::Folders;
+use crate::roles::MAIN;
+use crate::sys::files;
+use crate::transcript::agent::Charge;
+use crate::ui::text;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Spend(BTreeMap<String, Spent>);
+
+#[derive(Clone, Default, Serialize)]
+pub struct Spent {
+    /// The latest one.
+    pub model: String,
+    pub requests: u64,
+    /// Not counting what was read from the cache or written to it.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+pub fn sum(amounts: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    // Rounded, so that 0.1 and 0.2 make 0.3.
+    amounts.into_iter().flatten().reduce(|all, next| ((all + next) * 1e12).round() / 1e12)
+}
+
+/// Most requests cost less than a cent.
+pub fn dollars(amount: Option<f64>) -> String {
+    match amount {
+        Some(small) if small > 0.0 && small < 0.1 => format!("${small:.4}"),
+        Some(amount) => text::dollars(amount),
+        None => "cost unknown".to_owned(),
+    }
+}
+
+impl Spent {
+    pub fn all_input(&self) -> u64 {
+        self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+    }
+}
+
+impl Spend {
+    pub fn add(&mut self, charge: &Charge) {
+        let spent = self.0.entry(charge.role.clone()).or_default();
+        spent.model.clone_from(&charge.model);
+        spent.requests += 1;
+        spent.input_tokens += u64::from(charge.input_tokens);
+        spent.output_tokens += u64::from(charge.output_tokens);
+        spent.cache_read_tokens += u64::from(charge.cache_read_tokens);
+        spent.cache_write_tokens += u64::from(charge.cache_write_tokens);
+        spent.cost_usd = sum([spent.cost_usd, charge.cost_usd]);
+    }
+
+    /// The main agent first.
+    pub fn roles(&self) -> impl Iterator<Item = (&String, &Spent)> {
+        self.0.get_key_value(MAIN).into_iter().chain(self.0.iter().filter(|(role, _)| *role != MAIN))
+    }
+
+    pub fn total(&self) -> Option<f64> {
+        if self.0.is_empty() { Some(0.0) } else { sum(self.0.values().map(|spent| spent.cost_usd)) }
+    }
+
+    pub fn cache_hit_rate(&self) -> Option<f64> {
+        let all: u64 = self.0.values().map(Spent::all_input).sum();
+        let read: u64 = self.0.values().map(|spent| spent.cache_read_tokens).sum();
+        (all > 0).then(|| read as f64 / all as f64)
+    }
+
+    /// `$0.31: main $0.20, executor $0.11`.
+    pub fn summary(&self) -> String {
+        let parts = self.roles().filter(|(_, spent)| spent.cost_usd.is_some());
+        let parts: Vec<String> = parts.map(|(role, spent)| format!("{role} {}", dollars(spent.cost_usd))).collect();
+        let total = dollars(self.total());
+        if parts.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
+    }
+}
+
+/// For `fable report`, which must see it whether or not the session is saved.
+pub fn file_away(folders: &Folders, charge: &Charge) -> Result<()> {
+    let path = folders.own("usage").join(format!("{}.jsonl", charge.session));
+    let line = serde_json::to_string(charge)? + "\n";
+    files::open_private(&path, OpenOptions::new().append(true).create(true))
+        .and_then(|mut file| file.write_all(line.as_bytes()))
+        .with_context(|| format!("cannot record the cost in {}", path.display()))
+}

@@ -1,0 +1,112 @@
+//! Keeping a long conversation inside the window. Both ways lose the cache, so both are rare.
+
+use anyhow::{Context, Result, ensure};
+
+use super::Worker;
+use super::asking::is_overflow;
+use crate::agent::events::Event;
+use crate::agent::message::Message;
+use crate::agent::provider::Request;
+use crate::agent::session::{Record, SMALLEST_PRUNED};
+use crate::agent::tools::ends_of;
+use crate::ui::text;
+
+/// Bytes of the latest tool output that are never pruned.
+const KEPT_OUTPUT: usize = 60_000;
+/// Bytes that pruning must save to be worth it: between tasks, and in the middle of one.
+const WORTH_PRUNING: (usize, usize) = (120_000, 400_000);
+/// Below this many tokens, no model on OpenRouter is near its window, so the list is not fetched.
+const ALWAYS_FITS: u64 = 6000;
+
+const ASK_FOR_BRIEF: &str = "The context is about to be replaced by a summary. Call no tool. Write a continuation brief for yourself: \
+    the user's goals and constraints, decisions and their reasons, files changed, what is done and checked, the plan with what is left, \
+    delegates' numbers, and the very next step. Keep exact paths, names and errors.";
+
+impl Worker<'_> {
+    pub(super) fn prune(&mut self, is_between_tasks: bool) -> Result<()> {
+        let (mut kept, mut saved, mut before, mut is_read) = (0, 0, None, false);
+        for (at, message) in self.history.messages.iter().enumerate().rev() {
+            match &**message {
+                Message::Tool { content, .. } if kept < KEPT_OUTPUT || !is_read => kept += content.len(),
+                Message::Tool { content, .. } if content.len() >= SMALLEST_PRUNED => {
+                    saved += content.len();
+                    before.get_or_insert(at + 1);
+                }
+                Message::Assistant(_) => is_read = true,
+                _ => {}
+            }
+        }
+        let enough = if is_between_tasks { WORTH_PRUNING.0 } else { WORTH_PRUNING.1 };
+        let Some(before) = before.filter(|_| saved >= enough) else { return Ok(()) };
+        self.tell(Event::Notice(format!("pruned {} KB of old tool output", saved / 1000)));
+        self.note(Record::Pruned { agent: self.id, before })
+    }
+
+    pub(super) fn compact_if_due(&mut self) -> Result<()> {
+        let (crew, tokens) = (self.crew, self.history.tokens());
+        if self.history.messages.len() < 3 {
+            return Ok(());
+        }
+        if crew.settings.options.context_window.is_none() && (tokens > ALWAYS_FITS || !crew.provider.is_openrouter) {
+            crew.try_models(&self.cancel);
+        }
+        match crew.window(&self.role.model) {
+            Some(window) if tokens >= window / 5 * 4 => self.compact(true),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn compact_on_request(&mut self) -> Result<()> {
+        ensure!(self.history.messages.len() > 1, "there is nothing to compact yet");
+        self.history.request.clear();
+        self.compact(true)
+    }
+
+    /// While it `may_fit`, the brief is asked for at the end of the cached conversation.
+    pub(super) fn compact(&mut self, may_fit: bool) -> Result<()> {
+        self.tell(Event::Notice(format!("compacting {} tokens of context into a brief", text::tokens(self.history.tokens()))));
+        let key = self.routing_key();
+        let mut brief = String::new();
+        if may_fit {
+            let messages = self.history.with(Message::User { content: ASK_FOR_BRIEF.to_owned() });
+            match self.ask(&Request { messages: &messages, ..self.request(&key) }, &drop) {
+                Ok(assembly) if assembly.reply.calls.is_empty() => brief = assembly.reply.content,
+                Err(error) if !is_overflow(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        if brief.is_empty() {
+            let content = format!("{}\n\n{ASK_FOR_BRIEF}", self.flattened());
+            let messages = [Message::User { content }.into()];
+            let request = Request { messages: &messages, tools: &[], ..self.request(&key) };
+            brief = self.ask(&request, &drop).context("cannot compact the conversation")?.reply.content;
+            ensure!(!brief.trim().is_empty(), "cannot compact the conversation: the model wrote no brief");
+        }
+        let mut brief = format!("The conversation so far was replaced by this brief of yours:\n\n{brief}");
+        if !self.history.request.is_empty() {
+            let request = ends_of(&self.history.request, self.room() / 2);
+            brief += &format!("\n\nThe latest request, to go on with:\n\n{request}");
+        }
+        self.note(Record::Compacted { agent: self.id, brief })?;
+        self.tell(Event::Billed { cost: None, tokens: self.history.tokens() });
+        Ok(())
+    }
+
+    /// Bytes that surely fit, going by the window or else by what did not.
+    fn room(&self) -> usize {
+        let by_window = self.crew.window(&self.role.model).and_then(|window| usize::try_from(window).ok());
+        (self.history.bytes() / 2).max(4000).min(by_window.unwrap_or(200_000))
+    }
+
+    fn flattened(&self) -> String {
+        let line = |message: &Message| match message {
+            Message::User { content } => format!("USER: {}\n", ends_of(content, 8000)),
+            Message::Tool { content, .. } => format!("RESULT: {}\n", ends_of(content, 600)),
+            Message::Assistant(reply) => {
+                let calls = reply.calls.iter().map(|call| format!("CALL {} {}\n", call.name, ends_of(&call.arguments, 600)));
+                format!("YOU: {}\n", ends_of(&reply.content, 4000)) + &calls.collect::<Vec<_>>().concat()
+            }
+        };
+        ends_of(&self.history.messages.iter().map(|message| line(message)).collect::<String>(), self.room())
+    }
+}
