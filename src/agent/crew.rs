@@ -17,7 +17,7 @@ use super::session::{Record, Session, shelf};
 use super::settings::Settings;
 use super::spend::{self, Spend};
 use super::worker::Worker;
-use crate::config::{Policy, RoleChoice};
+use crate::config::{Policies, Policy, RoleChoice};
 use crate::host;
 use crate::roles::MAIN;
 use crate::sys::clock;
@@ -60,6 +60,15 @@ pub struct Mode {
     pub max_cost: Option<f64>,
 }
 
+impl Mode {
+    /// A policy that the user has given a role of its own still holds for that role.
+    pub fn override_policy(&self, policies: &mut Policies) {
+        if let Some(policy) = self.approval {
+            policies.user.extend(["default", MAIN].map(|role| (role.to_owned(), policy)));
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Interrupted;
 
@@ -76,7 +85,13 @@ pub fn new_runtime() -> std::io::Result<Runtime> {
 }
 
 impl Crew {
-    pub fn new(settings: Settings, provider: Provider, mode: Mode, is_attended: bool, sink: Sink) -> Self {
+    pub fn new(
+        settings: Settings,
+        provider: Provider,
+        mode: Mode,
+        is_attended: bool,
+        sink: Sink,
+    ) -> Self {
         Self {
             session: Mutex::new(Session::new(&settings)),
             settings,
@@ -129,7 +144,8 @@ impl Crew {
     }
 
     pub fn instructions(&self) -> &Instructions {
-        self.instructions.get_or_init(|| Instructions::gather(&self.settings, &|warning| self.notice(warning)))
+        self.instructions
+            .get_or_init(|| Instructions::gather(&self.settings, &|warning| self.notice(warning)))
     }
 
     pub fn models(&self, cancel: &CancellationToken) -> Result<&[Model]> {
@@ -153,7 +169,11 @@ impl Crew {
         let listed = || match self.models.get()?.as_slice() {
             // A server with one model answers to any name.
             [only] if !self.provider.is_openrouter => only.window,
-            all => all.iter().find(|one| one.id == model || Some(&*one.id) == model.split(':').next())?.window,
+            all => {
+                all.iter()
+                    .find(|one| one.id == model || Some(&*one.id) == model.split(':').next())?
+                    .window
+            }
         };
         self.settings.options.context_window.or_else(listed)
     }
@@ -168,6 +188,16 @@ impl Crew {
 
     pub fn main_model(&self) -> String {
         self.role(MAIN).map(|role| role.model).unwrap_or_default()
+    }
+
+    /// The main agent's, which a project may have tightened.
+    pub fn policy_name(&self) -> &'static str {
+        let mut policies = self.settings.config.policy.clone();
+        self.mode.hold().override_policy(&mut policies);
+        match policies.of(MAIN) {
+            Policy::Host => "yolo",
+            other => other.name(),
+        }
     }
 
     pub fn session_id(&self) -> String {

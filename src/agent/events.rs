@@ -13,20 +13,43 @@ pub enum Event {
     /// What the user typed.
     Prompt(String),
     /// A delegate begins a task or a follow-up.
-    Started { role: String, model: String, task: String },
-    Finished { failure: Option<String> },
+    Started {
+        role: String,
+        model: String,
+        task: String,
+    },
+    Finished {
+        failure: Option<String>,
+    },
     Requesting,
     Text(String),
     Reasoning(String),
     /// What has streamed since the request is void, and will be asked for again.
     Retracted,
-    Call { id: String, name: String, summary: String },
-    Output { id: String, text: String },
-    Diff { id: String, diff: String },
-    Done { id: String, result: String, failed: bool },
+    Call {
+        id: String,
+        name: String,
+        summary: String,
+    },
+    Output {
+        id: String,
+        text: String,
+    },
+    Diff {
+        id: String,
+        diff: String,
+    },
+    Done {
+        id: String,
+        result: String,
+        failed: bool,
+    },
     Plan(Vec<PlanStep>),
     /// A request was billed. `tokens` is the size of that agent's context.
-    Billed { cost: Option<f64>, tokens: u64 },
+    Billed {
+        cost: Option<f64>,
+        tokens: u64,
+    },
     Notice(String),
     Ask(Question),
 }

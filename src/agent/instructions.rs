@@ -19,7 +19,8 @@ Check a report by its diff or its tests, and use follow_up for corrections. Answ
 const SOLO: &str = "You are a coding agent. Read the code before you change it, follow its conventions, and do all of the request and no more. \
 Change files with the edit tools, not the shell. Check your work by running it. Answer briefly.";
 const LONGEST_FILE: usize = 40_000;
-const SKILL_FOLDERS: [&str; 4] = [".fable/skills", ".agents/skills", ".claude/skills", ".codex/skills"];
+const SKILL_FOLDERS: [&str; 4] =
+    [".fable/skills", ".agents/skills", ".claude/skills", ".codex/skills"];
 
 pub struct Instructions {
     /// Where the work happens, and the user's own instructions.
@@ -35,34 +36,68 @@ pub struct Skill {
 
 impl Instructions {
     pub fn gather(settings: &Settings, warn: &dyn Fn(String)) -> Self {
-        let read = |file: &Path| files::read_text(file).map_err(|error| warn(format!("{error:#}"))).ok().flatten();
+        let read = |file: &Path| {
+            files::read_text(file).map_err(|error| warn(format!("{error:#}"))).ok().flatten()
+        };
         // A cloned repository must not get a file from elsewhere on the disk sent to the model.
         let stays_inside = |file: &PathBuf| {
-            let is_inside = crate::sys::paths::is_within(&settings.project, &files::real_text(file));
+            let is_inside =
+                crate::sys::paths::is_within(&settings.project, &files::real_text(file));
             if !is_inside && file.is_file() {
                 warn(format!("{} is skipped, as it leads out of the project", file.display()));
             }
             is_inside
         };
-        let mut downward: Vec<&Path> = Path::new(&settings.cwd).ancestors().take_while(|one| one.starts_with(&settings.project)).collect();
+        let mut downward: Vec<&Path> = Path::new(&settings.cwd)
+            .ancestors()
+            .take_while(|one| one.starts_with(&settings.project))
+            .collect();
         downward.reverse();
         let today = text::local_time(clock::timestamp(clock::now()));
-        let mut shared = format!("Working folder: {}\nSystem: {}\nDate: {today:.10}", settings.cwd, env::SYSTEM);
+        let mut shared =
+            format!("Working folder: {}\nSystem: {}\nDate: {today:.10}", settings.cwd, env::SYSTEM);
         let in_project = downward.iter().filter_map(|folder| {
-            ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| files::named_in(folder, name)).filter(stays_inside)
+            ["AGENTS.md", "CLAUDE.md"]
+                .into_iter()
+                .find_map(|name| files::named_in(folder, name))
+                .filter(stays_inside)
         });
-        for file in files::named_in(&settings.folders.own(""), "AGENTS.md").into_iter().chain(in_project) {
+        for file in
+            files::named_in(&settings.folders.own(""), "AGENTS.md").into_iter().chain(in_project)
+        {
             let Some(content) = read(&file) else { continue };
             if content.len() > LONGEST_FILE {
-                warn(format!("{} is over {} KB, so its middle is left out", file.display(), LONGEST_FILE / 1000));
+                warn(format!(
+                    "{} is over {} KB, so its middle is left out",
+                    file.display(),
+                    LONGEST_FILE / 1000
+                ));
             }
-            shared += &format!("\n\n# Instructions from {}\n{}", file.display(), ends_of(content.replace("\r\n", "\n").trim(), LONGEST_FILE));
+            shared += &format!(
+                "\n\n# Instructions from {}\n{}",
+                file.display(),
+                ends_of(content.replace("\r\n", "\n").trim(), LONGEST_FILE)
+            );
         }
-        let skills_in = |folder: PathBuf| files::entries(&folder).filter_map(|entry| files::named_in(&entry.path(), "SKILL.md"));
+        let skills_in = |folder: PathBuf| {
+            files::entries(&folder).filter_map(|entry| files::named_in(&entry.path(), "SKILL.md"))
+        };
         let below = |top: PathBuf| SKILL_FOLDERS.map(|name| top.join(name));
-        let own = env::home().map(PathBuf::from).into_iter().flat_map(below).chain([settings.folders.own("skills")]);
-        let of_project = downward.iter().flat_map(|folder| below(folder.to_path_buf())).flat_map(skills_in).filter(stays_inside);
-        let skills = own.flat_map(skills_in).chain(of_project).filter_map(|file| Skill::read(&read(&file)?, file)).collect();
+        let own = env::home()
+            .map(PathBuf::from)
+            .into_iter()
+            .flat_map(below)
+            .chain([settings.folders.own("skills")]);
+        let of_project = downward
+            .iter()
+            .flat_map(|folder| below(folder.to_path_buf()))
+            .flat_map(skills_in)
+            .filter(stays_inside);
+        let skills = own
+            .flat_map(skills_in)
+            .chain(of_project)
+            .filter_map(|file| Skill::read(&read(&file)?, file))
+            .collect();
         Self { shared, memory: read(&tools::memory_file(settings)).unwrap_or_default(), skills }
     }
 
@@ -93,7 +128,8 @@ impl Skill {
             return None;
         }
         let folder = file.parent()?.file_name()?.to_string_lossy().into_owned();
-        let description = text::shorten(&agents::field(head, "description").unwrap_or_default(), 300);
+        let description =
+            text::shorten(&agents::field(head, "description").unwrap_or_default(), 300);
         Some((agents::field(head, "name").unwrap_or(folder), Self { file, description }))
     }
 }

@@ -1,3 +1,35 @@
-pub fn run() -> u8 {
-    0
+//! fable-agent: a coding agent whose expensive model conducts, and whose cheaper ones type.
+//!
+//! A front end (`script` or `screen`) drives a `crew` and hears its `events`. Each agent is a
+//! `worker`, which asks the `provider`, runs `tools`, and appends to the `session`.
+
+mod cli;
+mod crew;
+mod events;
+mod instructions;
+mod mcp;
+mod message;
+mod provider;
+mod rewind;
+mod screen;
+mod script;
+mod session;
+mod settings;
+mod spend;
+mod tools;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cli::run;
+
+/// A delegate that has crashed must not take the others with it.
+trait Hold<T> {
+    fn hold(&self) -> MutexGuard<'_, T>;
+}
+
+impl<T> Hold<T> for Mutex<T> {
+    fn hold(&self) -> MutexGuard<'_, T> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

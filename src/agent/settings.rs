@@ -128,9 +128,9 @@ impl Settings {
         for file in [Some(shared), ours].into_iter().flatten() {
             match read(&file) {
                 Ok(sections) => settings.take_from_project(sections),
-                Err(error) => settings.warnings.push(format!(
-                    "{error:#}; this file's agent and MCP settings are ignored"
-                )),
+                Err(error) => settings
+                    .warnings
+                    .push(format!("{error:#}; this file's agent and MCP settings are ignored")),
             }
         }
         Ok(settings)

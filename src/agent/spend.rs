@@ -63,7 +63,10 @@ impl Spend {
 
     /// The main agent first.
     pub fn roles(&self) -> impl Iterator<Item = (&String, &Spent)> {
-        self.0.get_key_value(MAIN).into_iter().chain(self.0.iter().filter(|(role, _)| *role != MAIN))
+        self.0
+            .get_key_value(MAIN)
+            .into_iter()
+            .chain(self.0.iter().filter(|(role, _)| *role != MAIN))
     }
 
     pub fn total(&self) -> Option<f64> {
@@ -79,7 +82,8 @@ impl Spend {
     /// `$0.31: main $0.20, executor $0.11`.
     pub fn summary(&self) -> String {
         let parts = self.roles().filter(|(_, spent)| spent.cost_usd.is_some());
-        let parts: Vec<String> = parts.map(|(role, spent)| format!("{role} {}", dollars(spent.cost_usd))).collect();
+        let parts: Vec<String> =
+            parts.map(|(role, spent)| format!("{role} {}", dollars(spent.cost_usd))).collect();
         let total = dollars(self.total());
         if parts.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
     }

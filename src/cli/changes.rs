@@ -93,24 +93,3 @@ pub fn check_agent(scope: &Scope) -> Result<()> {
     ensure!(matching.len() == 1 || is_a_role, "`{wanted}` matches several agents:{}", all());
     Ok(())
 }
-
-/// What the user must know to trust the list of files.
-pub fn caveats(scope: &Scope) -> Vec<String> {
-    let mut caveats = Vec::new();
-    let missing: Vec<String> = scope.missing().iter().map(u64::to_string).collect();
-    if let [first, .., last] = &missing[..]
-        && missing.len() > 8
-    {
-        caveats.push(format!("{} turns from {first} to {last} are no longer kept, so their changes are not taken back.", missing.len()));
-    } else if !missing.is_empty() {
-        let (noun, verb) = if missing.len() == 1 { ("Turn", "is") } else { ("Turns", "are") };
-        caveats.push(format!(
-            "{noun} {} {verb} no longer kept (pruned), so what changed then is not taken back.",
-            missing.join(", ")
-        ));
-    }
-    if !scope.is_whole_tree() {
-        caveats.push("Only files that a call named are covered here, not what scripts and formatters wrote; that needs a git work tree.".to_owned());
-    }
-    caveats
-}

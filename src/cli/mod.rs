@@ -22,10 +22,10 @@ mod status;
 mod switch;
 mod undo;
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::{Config, Problem};
@@ -34,6 +34,7 @@ use crate::host::{Folders, Host};
 use crate::setup;
 use crate::store;
 use crate::sys::env;
+use crate::ui::console::{confirmed, print, print_json, say};
 use crate::ui::screen::{BAD, paint};
 use crate::ui::text;
 
@@ -244,26 +245,6 @@ fn exit_code(success: bool) -> u8 {
     u8::from(!success)
 }
 
-/// A reader that has gone away, as `head` does, is not an error.
-fn print(text: &str) -> Result<()> {
-    let mut out = anstream::stdout();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write to standard output")
-        }
-        _ => Ok(()),
-    }
-}
-
-/// One line of text that may quote other people's.
-fn say(line: &str) -> Result<()> {
-    print(&(text::printable(line) + "\n"))
-}
-
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&(text::inert_json(&serde_json::to_string_pretty(value)?) + "\n"))
-}
-
 /// For commands that show settings: a skipped key would otherwise look like a choice.
 fn load_config(folders: &Folders) -> Result<Config> {
     let config = store::config::load(folders, &current_folder()?);
@@ -293,16 +274,4 @@ fn current_folder() -> Result<PathBuf> {
 fn tidy(path: &Path) -> String {
     let below_home = env::home().and_then(|home| path.strip_prefix(home).ok());
     below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
-}
-
-/// With `is_needed`, no answer at all is an error, and otherwise a no.
-fn confirmed(question: &str, is_needed: bool) -> Result<bool> {
-    print(&format!("{question} [y/N] "))?;
-    let mut answer = String::new();
-    let is_answered = std::io::stdin().read_line(&mut answer)? > 0;
-    ensure!(
-        is_answered || !is_needed,
-        "no answer, so nothing was changed; --yes skips the question"
-    );
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

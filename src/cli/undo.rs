@@ -3,9 +3,9 @@ use clap::Args;
 
 use super::changes::{self, Changes};
 use super::{confirmed, exit_code, print, say};
-use crate::ui::screen::{self, DIM, WARY, paint};
-use crate::ui::text::{count, printable, shown_from};
-use crate::undo::{self, Needs, Snapshot, Step};
+use crate::ui::screen::{self, DIM, paint};
+use crate::ui::text::{count, shown_from};
+use crate::undo::{self, Needs, Step, view};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -41,8 +41,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         "Back to before turn"
     };
     say(&format!("{lead} {}: {}", first.number, first.prompt))?;
-    print(&preview(&listed, &history.top, arguments.force, folders_only))?;
-    for caveat in changes::caveats(&scope) {
+    print(&view::preview(&listed, &history.top, arguments.force, folders_only))?;
+    for caveat in view::caveats(&scope) {
         print(&(paint(DIM, &screen::wrap(&caveat)) + "\n"))?;
     }
     let (sure, unknown) = match (needing(Needs::Yes), needing(Needs::SecondYes)) {
@@ -98,39 +98,4 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         arguments.changes.command(&scope)
     );
     Ok(0)
-}
-
-fn preview(steps: &[&Step], root: &str, force: bool, folders_only: bool) -> String {
-    let line = |step: &&Step| {
-        let name = shown_from(root, &step.path);
-        let deletes = step.target == Snapshot::Absent
-            || (!folders_only
-                && step.present != Snapshot::Absent
-                && matches!(step.target, Snapshot::Folder { .. }));
-        let verb = if deletes {
-            "delete"
-        } else if step.merged.is_some() {
-            "merge"
-        } else {
-            "restore"
-        };
-        let why = printable(&step.why);
-        match step.needs {
-            Needs::Impossible => {
-                paint(WARY, &format!("  skip     {name}: not covered ({why})")) + "\n"
-            }
-            Needs::Force if force => format!("  {verb:<9}{name} ({why})\n"),
-            Needs::Force => paint(WARY, &format!("  skip     {name}: {why}")) + "\n",
-            _ => format!("  {verb:<9}{name}\n"),
-        }
-    };
-    let (unknown, others): (Vec<&Step>, Vec<&Step>) =
-        steps.iter().partition(|step| step.needs == Needs::SecondYes);
-    let heading = if unknown.is_empty() {
-        String::new()
-    } else {
-        paint(WARY, "Changed during the turn by something unknown (a script, a tool, or you):")
-            + "\n"
-    };
-    others.iter().map(line).chain([heading]).chain(unknown.iter().map(line)).collect()
 }

@@ -56,7 +56,7 @@ pub fn check_role_key(key: &str) -> Result<(), String> {
     near.map_or(Ok(()), |name| Err(format!("unknown role `{key}`; did you mean `{name}`?")))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Policies {
     pub user: BTreeMap<String, Policy>,
     /// One for each project file at or above the working folder.

@@ -105,7 +105,7 @@ fn try_prompt(inquiry: &Inquiry, typed: Option<&str>, decision: &mut Decision) -
     inquiry.locate(state);
     let briefed =
         state.briefed.replace(on).unwrap_or_else(|| presumably_briefed(folders, &event.transcript));
-    if briefed != on {
+    if briefed != on && folders.host.is_hooked {
         knows_only_the_instructions(state);
         let news = if on {
             format!("fable is now on. From here on, follow this:\n\n{}", instructions(folders))
@@ -147,7 +147,7 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     let limits = gate::limits(&config.gate);
     // With no record, a conversation is taken to know them as they are, as it is for the switch.
     let has_record = state.told.contains_key(LIMITS) || config.quota.exceeded.is_some();
-    if state.is_news(LIMITS, &limits) && has_record {
+    if state.is_news(LIMITS, &limits) && has_record && inquiry.context.folders.host.is_hooked {
         decision.tell(
             Audience::Model,
             Some(format!("fable: your limits for each user request are now: {limits}")),

@@ -21,10 +21,14 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         _ if is_trial => None,
         "execute_shell_command" => command(input),
         "move_file" => moved(input),
-        _ if EDIT_TOOLS.split(' ').any(|one| one == name) => edit(name, input),
+        _ if is_edit_tool(name) => edit(name, input),
         _ => return Action::Opaque(edit(name, input).map(|edit| (tool.to_owned(), edit.into()))),
     };
     action.unwrap_or(Action::Opaque(None))
+}
+
+pub fn is_edit_tool(name: &str) -> bool {
+    EDIT_TOOLS.split(' ').any(|one| one == name)
 }
 
 fn first(input: &Payload, keys: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{plan, toml_text};
+use super::toml_text;
 use crate::config::role_key;
 use crate::host::Folders;
 use crate::sys::{content, files, lock};

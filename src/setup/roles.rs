@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{config, kept, plan};
+use super::{config, kept};
 use crate::config::{Config, SANDBOXES, check_role_key, role_key};
 use crate::gate::model::Tier;
 use crate::host::claude::agents;

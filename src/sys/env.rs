@@ -35,3 +35,6 @@ pub const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
 pub fn program_file(name: &str) -> String {
     format!("{name}{}", std::env::consts::EXE_SUFFIX)
 }
+
+#[cfg(feature = "agent")]
+pub const SYSTEM: &str = std::env::consts::OS;

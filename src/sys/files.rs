@@ -93,6 +93,10 @@ pub fn real_path(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+pub fn real_text(path: &Path) -> String {
+    super::paths::text(&real_path(path))
+}
+
 /// The file or link that stands where one of a path's folders should be.
 pub fn blocking_ancestor(path: &Path) -> Option<&Path> {
     path.ancestors()
@@ -254,4 +258,11 @@ pub fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
 pub fn is_read_only(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly())
         || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err()
+}
+
+/// The file of that name in a folder, in any letter case.
+#[cfg(feature = "agent")]
+pub fn named_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    let alike = entries(folder).filter(|entry| entry.file_name().eq_ignore_ascii_case(name));
+    alike.map(|entry| entry.path()).min_by_key(|path| !path.ends_with(name))
 }

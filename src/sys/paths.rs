@@ -49,3 +49,8 @@ pub fn parent(path: &str) -> &str {
         .filter(|parent| !parent.is_empty())
         .unwrap_or("/")
 }
+
+/// A path as the rest of this module reads it.
+pub fn text(path: &std::path::Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -16,17 +16,27 @@ pub fn locate(program: &str) -> Option<PathBuf> {
     which::which_all(program).ok()?.find(|path| path.is_absolute())
 }
 
-/// A flag that Ctrl-C, a hang-up or a request to terminate sets.
+/// Ctrl-C, a request to terminate, and a hang-up, which under `nohup` is meant to change nothing.
+fn stopping_signals() -> impl Iterator<Item = libc::c_int> {
+    let hang_up = Some(libc::SIGHUP).filter(|one| !is_ignored(*one));
+    [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up)
+}
+
+/// A flag that a stopping signal sets.
 pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
-    // Under `nohup`, a hang-up is meant to change nothing.
-    for signal in [libc::SIGINT, libc::SIGTERM]
-        .into_iter()
-        .chain(Some(libc::SIGHUP).filter(|one| !is_ignored(*one)))
-    {
+    for signal in stopping_signals() {
         signal_hook::flag::register(signal, flag.clone())?;
     }
     Ok(flag)
+}
+
+/// Calls `react` on a thread of its own at each stopping signal.
+#[cfg(feature = "agent")]
+pub fn on_signal(react: impl Fn() + Send + 'static) -> Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new(stopping_signals())?;
+    std::thread::spawn(move || signals.forever().for_each(|_| react()));
+    Ok(())
 }
 
 #[expect(unsafe_code)]
@@ -44,6 +54,15 @@ pub fn shell(line: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]);
     command
+}
+
+/// A command line as a model writes it.
+#[cfg(feature = "agent")]
+pub fn bash(line: &str) -> Result<Command> {
+    let Some(bash) = locate("bash") else { return Ok(shell(line)) };
+    let mut command = Command::new(bash);
+    command.args(["-c", line]);
+    Ok(command)
 }
 
 pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {

@@ -1,5 +1,6 @@
 //! Text, tables and colour for people.
 
+pub mod console;
 pub mod progress;
 pub mod screen;
 pub mod text;

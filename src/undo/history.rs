@@ -53,7 +53,7 @@ impl History {
     /// The history that was last at work in the work tree around `cwd`; typed inside a session, that
     /// session's. A session that started further up counts with the turns in which it worked down here.
     pub fn find(named: Option<Host>, cwd: &Path) -> Result<Self> {
-        let cwd = files::real_path(cwd).to_string_lossy().into_owned();
+        let cwd = files::real_text(cwd);
         let top = git::linked_worktree(&cwd).map_or_else(|| host::project_of(&cwd), str::to_owned);
         let mut histories = Vec::new();
         for folders in Folders::all(named)? {

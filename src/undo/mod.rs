@@ -16,6 +16,7 @@ mod steps;
 mod targets;
 mod timeline;
 mod tree;
+pub mod view;
 mod watch;
 
 pub use blobs::Snapshot;

@@ -4,6 +4,9 @@
 
 mod git;
 pub mod history;
+pub mod provider;
+#[cfg(unix)]
+pub mod pty;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -31,7 +31,8 @@ const OVERFLOW_WORDS: [&str; 6] = [
     "exceeds the context window",
     "exceeds the maximum number of tokens",
 ];
-const PASSING_WORDS: [&str; 5] = ["rate_limit", "overloaded", "server_error", "timeout", "provider_unavailable"];
+const PASSING_WORDS: [&str; 5] =
+    ["rate_limit", "overloaded", "server_error", "timeout", "provider_unavailable"];
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -89,7 +90,8 @@ impl Failure {
             Some(404) => "; `fable-agent models` lists the models".to_owned(),
             _ => String::new(),
         };
-        let lead = status.map_or_else(|| "reported an error".to_owned(), |code| format!("answered {code}"));
+        let lead = status
+            .map_or_else(|| "reported an error".to_owned(), |code| format!("answered {code}"));
         let said = text::shorten(said.trim_end_matches('.'), 600);
         Self {
             message: format!("the server {lead}: {said}{advice}"),

@@ -12,7 +12,9 @@ use tiny_http::{Response, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{Provider, keys};
+use crate::agent::Hold;
 use crate::host::Folders;
+use crate::sys::env;
 
 /// As long as a code lasts.
 const PATIENCE: Duration = Duration::from_mins(10);
@@ -32,6 +34,11 @@ fn random_word() -> Result<String> {
 }
 
 impl Login {
+    /// Over SSH, a browser could not come back to this machine.
+    pub fn is_remote() -> bool {
+        env::variable("SSH_CONNECTION").is_some() && env::variable("BROWSER").is_none()
+    }
+
     /// With `by_paste`, the page shows a code instead of coming back, which works over SSH.
     pub fn begin(provider: &Provider, by_paste: bool) -> Result<Self> {
         let verifier = random_word()?;
@@ -40,10 +47,13 @@ impl Login {
             address.query_pairs_mut().append_pair("key_label", "fable-agent");
             None
         } else {
-            let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen for the browser: {error}"))?;
+            let server = Server::http("127.0.0.1:0")
+                .map_err(|error| anyhow!("cannot listen for the browser: {error}"))?;
             let port = server.server_addr().to_ip().context("no port to listen on")?.port();
             let path = format!("/callback/{}", random_word()?);
-            address.query_pairs_mut().append_pair("callback_url", &format!("http://localhost:{port}{path}"));
+            address
+                .query_pairs_mut()
+                .append_pair("callback_url", &format!("http://localhost:{port}{path}"));
             Some((server, path))
         };
         address
@@ -57,7 +67,7 @@ impl Login {
     pub fn await_browser(&self, cancel: &CancellationToken) -> Result<String> {
         let (server, path) = self.callback.as_ref().context("this login is by paste")?;
         // The address is on the screen too, for where there is no browser to open.
-        _ = match crate::sys::env::variable("BROWSER") {
+        _ = match env::variable("BROWSER") {
             Some(browser) => open::with_detached(self.address.as_str(), browser),
             None => open::that_detached(self.address.as_str()),
         };
@@ -69,7 +79,9 @@ impl Login {
                 _ = request.respond(Response::empty(404));
                 continue;
             };
-            _ = request.respond(Response::from_string("You can close this page, and go back to fable-agent."));
+            _ = request.respond(Response::from_string(
+                "You can close this page, and go back to fable-agent.",
+            ));
             let code = visited.query_pairs().find(|(name, _)| name == "code");
             return Ok(code.context("the login was declined")?.1.into_owned());
         }
@@ -79,7 +91,10 @@ impl Login {
     pub async fn exchange(&self, provider: &Provider, code: &str) -> Result<String> {
         let body = json!({ "code": code.trim(), "code_verifier": self.verifier, "code_challenge_method": "S256" });
         let request = provider.anonymous(Method::POST, "/auth/keys")?.json(&body);
-        let answer = provider.fetch(request).await.context("the code was not accepted; it works once, for ten minutes")?;
+        let answer = provider
+            .fetch(request)
+            .await
+            .context("the code was not accepted; it works once, for ten minutes")?;
         Ok(answer["key"].as_str().context("the server's answer has no key")?.to_owned())
     }
 }
@@ -88,14 +103,25 @@ impl Provider {
     /// Stores a key, unless the server refuses it.
     pub async fn adopt_key(&self, folders: &Folders, key: &str) -> Result<()> {
         let key = key.trim();
-        anyhow::ensure!(!key.is_empty() && key.chars().all(|c| c.is_ascii_graphic()), "that is not a key");
-        let answer = self.anonymous(Method::GET, "/key")?.bearer_auth(key).timeout(super::SHORT_WAIT).send().await;
+        anyhow::ensure!(
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_graphic()),
+            "that is not a key"
+        );
+        let answer = self
+            .anonymous(Method::GET, "/key")?
+            .bearer_auth(key)
+            .timeout(super::SHORT_WAIT)
+            .send()
+            .await;
         // Other servers have no such check.
         if answer.is_ok_and(|answer| matches!(answer.status().as_u16(), 401 | 403)) {
             bail!("{} does not accept this key, so it was not stored", self.origin);
         }
         keys::set(folders, &self.origin, Some(key))?;
-        *self.credentials.hold() = super::Credentials { key: Some(key.to_owned()), secrets: keys::Secrets::new(keys::stored(folders)?.into_values()) };
+        *self.credentials.hold() = super::Credentials {
+            key: Some(key.to_owned()),
+            secrets: keys::Secrets::new(keys::stored(folders)?.into_values()),
+        };
         Ok(())
     }
 }

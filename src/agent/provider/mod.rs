@@ -45,7 +45,12 @@ struct Credentials {
 
 /// Sets up only what an address needs: loading the system's certificates costs more than a turn.
 pub fn client_for(url: &Url) -> ClientBuilder {
-    _ = rustls::crypto::ring::default_provider().install_default();
+    #[expect(
+        deprecated,
+        reason = "the other provider is a long C build, and hard to cross-compile"
+    )]
+    let cryptography = rustls::crypto::ring::default_provider();
+    _ = cryptography.install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("fable-agent/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(SHORT_WAIT)
@@ -80,14 +85,18 @@ impl Provider {
         let url = base_url.map_or_else(|| Ok(openrouter.clone()), web_address)?;
         let is_openrouter = url.origin() == openrouter.origin();
         let (origin, stored) = (url.origin().ascii_serialization(), keys::stored(folders)?);
-        let given = env::variable(if is_openrouter { keys::FOR_OPENROUTER } else { keys::FOR_OTHERS });
+        let given =
+            env::variable(if is_openrouter { keys::FOR_OPENROUTER } else { keys::FOR_OTHERS });
         let key = given.map(|key| key.trim().to_owned()).or_else(|| stored.get(&origin).cloned());
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions");
         Ok(Self {
             base: base.to_owned(),
             origin,
             is_openrouter,
-            credentials: Mutex::new(Credentials { key, secrets: keys::Secrets::new(stored.into_values()) }),
+            credentials: Mutex::new(Credentials {
+                key,
+                secrets: keys::Secrets::new(stored.into_values()),
+            }),
             idle_timeout: Duration::from_secs(idle_timeout.max(1)),
             client: OnceLock::new(),
         })
@@ -129,9 +138,13 @@ impl Provider {
             return Ok(response);
         }
         let status = response.status().as_u16();
-        let wait = header(&response, "retry-after").and_then(|text| failure::seconds(text.trim().parse().ok()?));
+        let wait = header(&response, "retry-after")
+            .and_then(|text| failure::seconds(text.trim().parse().ok()?));
         let body = read_body(response, LARGEST_ANSWER).await.unwrap_or_default();
-        let failure = Failure::reported(Some(status), &self.secrets().hide(String::from_utf8_lossy(&body).into_owned()));
+        let failure = Failure::reported(
+            Some(status),
+            &self.secrets().hide(String::from_utf8_lossy(&body).into_owned()),
+        );
         Err(Failure { wait: wait.or(failure.wait), ..failure })
     }
 
@@ -159,17 +172,25 @@ impl Provider {
     }
 
     /// One attempt. What has arrived stays in `assembly`, also if this fails or is dropped.
-    pub async fn stream(&self, request: &Request<'_>, assembly: &mut Assembly, show: &dyn Fn(Event)) -> Result<(), Failure> {
+    pub async fn stream(
+        &self,
+        request: &Request<'_>,
+        assembly: &mut Assembly,
+        show: &dyn Fn(Event),
+    ) -> Result<(), Failure> {
         let post = self.signed(Method::POST, "/chat/completions");
         let post = post.map_err(|error| Failure::new(Kind::Final, format!("{error:#}")))?;
         let body = request.body(self.speaks_openrouter(request.model));
-        let mut response = self.send(post.header("content-type", "application/json").body(body)).await?;
+        let mut response =
+            self.send(post.header("content-type", "application/json").body(body)).await?;
         request.model.clone_into(&mut assembly.reply.model);
         assembly.generation = header(&response, "x-generation-id");
         let is_json = header(&response, "content-type").is_some_and(|kind| kind.contains("json"));
         let mut whole = Vec::new();
         while !assembly.is_over {
-            let Some(bytes) = response.chunk().await.map_err(|error| self.lost(error))? else { break };
+            let Some(bytes) = response.chunk().await.map_err(|error| self.lost(error))? else {
+                break;
+            };
             assembly.feed(&bytes, show)?;
             if is_json {
                 whole.extend(bytes);
@@ -183,7 +204,8 @@ impl Provider {
 
     /// What a stream that ended early was billed.
     pub async fn generation(&self, id: &str) -> Result<Usage> {
-        let id = percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC).to_string();
+        let id = percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC)
+            .to_string();
         let answer = self.get(&format!("/generation?id={}", id.replace("%2D", "-"))).await?;
         ensure!(answer["data"]["total_cost"].is_number(), "the server gave no cost");
         Ok(Usage::of_generation(&answer["data"]))

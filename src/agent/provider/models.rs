@@ -34,7 +34,8 @@ impl Model {
     pub const HEADINGS: [&str; 4] = ["model", "window", "in $/M", "out $/M"];
 
     pub fn row(&self) -> Vec<String> {
-        let price = |amount: Option<f64>| amount.map_or_else(|| "-".to_owned(), |one| format!("{one:.2}"));
+        let price =
+            |amount: Option<f64>| amount.map_or_else(|| "-".to_owned(), |one| format!("{one:.2}"));
         vec![
             self.id.clone(),
             self.window.map_or_else(|| "-".to_owned(), text::tokens),
@@ -48,7 +49,8 @@ impl Provider {
     /// Those that can call tools.
     pub async fn models(&self) -> Result<Vec<Model>> {
         let list = self.get("/models").await?;
-        let entries = list["data"].as_array().context("the server's list of models has no `data`")?;
+        let entries =
+            list["data"].as_array().context("the server's list of models has no `data`")?;
         let mut models: Vec<Model> = entries.iter().filter_map(Model::read).collect();
         models.sort_by(|one, other| one.id.cmp(&other.id));
         Ok(models)

@@ -30,7 +30,8 @@ impl Request<'_> {
             let mut mark = json!({ "type": "ephemeral" });
             // Alibaba's models cache only up to a marked part.
             if self.model.trim_start_matches('~').starts_with("qwen/") {
-                system["content"] = json!([{ "type": "text", "text": self.system, "cache_control": mark }]);
+                system["content"] =
+                    json!([{ "type": "text", "text": self.system, "cache_control": mark }]);
             } else {
                 if self.waits_long {
                     mark["ttl"] = "1h".into();

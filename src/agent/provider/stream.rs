@@ -9,7 +9,8 @@ use crate::sys::clock;
 
 /// No model writes anywhere near this much in one reply.
 const LARGEST_STREAM: usize = 256 << 20;
-const CUT_OFF: &str = "this call was cut off by the output limit, and was not run. Send it again in smaller parts";
+const CUT_OFF: &str =
+    "this call was cut off by the output limit, and was not run. Send it again in smaller parts";
 const MALFORMED: &str = "the arguments are not one JSON object, so this call was not run";
 
 #[derive(Clone, Copy, Default)]
@@ -143,7 +144,9 @@ impl Assembly {
         self.is_cut_off |= [&choice["finish_reason"], &choice["native_finish_reason"]]
             .into_iter()
             .filter_map(text)
-            .any(|why| matches!(&*why.to_lowercase(), "length" | "max_tokens" | "max_output_tokens"));
+            .any(|why| {
+                matches!(&*why.to_lowercase(), "length" | "max_tokens" | "max_output_tokens")
+            });
         self.finish = text(&choice["finish_reason"]).map(str::to_owned).or(self.finish.take());
         Ok(())
     }
@@ -164,7 +167,9 @@ impl Assembly {
         };
         for (key, value) in fields {
             match (last.get_mut(key), value) {
-                (Some(Value::String(so_far)), Value::String(more)) if key == "text" || key == "summary" => {
+                (Some(Value::String(so_far)), Value::String(more))
+                    if key == "text" || key == "summary" =>
+                {
                     *so_far += more;
                 }
                 (Some(_), value) if value.is_null() || value == "" => {}
@@ -175,9 +180,11 @@ impl Assembly {
 
     /// Some servers repeat an index or give none, so a new id is always a new call.
     fn add_call(&mut self, piece: &Value) {
-        let (id, index, calls) = (text(&piece["id"]), piece["index"].as_u64(), &mut self.reply.calls);
+        let (id, index, calls) =
+            (text(&piece["id"]), piece["index"].as_u64(), &mut self.reply.calls);
         let known = (0..calls.len()).rev().find(|at| {
-            (index.is_none() || self.indexes[*at] == index) && id.is_none_or(|id| calls[*at].id == id)
+            (index.is_none() || self.indexes[*at] == index)
+                && id.is_none_or(|id| calls[*at].id == id)
         });
         let at = known.unwrap_or_else(|| {
             calls.push(Call { id: id.unwrap_or_default().to_owned(), ..Call::default() });
@@ -201,10 +208,13 @@ impl Assembly {
         let (kind, why) = match self.finish.as_deref() {
             None => (Kind::Passing, "the reply broke off before its end"),
             Some("error") => (Kind::Passing, "the provider failed in the middle of the reply"),
-            Some("content_filter") => (Kind::Final, "the provider's content filter stopped the reply"),
-            _ if is_empty && self.is_cut_off => {
-                (Kind::Final, "the output limit was reached before any answer; raise agent.max_tokens, or lower the effort")
+            Some("content_filter") => {
+                (Kind::Final, "the provider's content filter stopped the reply")
             }
+            _ if is_empty && self.is_cut_off => (
+                Kind::Final,
+                "the output limit was reached before any answer; raise agent.max_tokens, or lower the effort",
+            ),
             _ if is_empty => (Kind::Passing, "the reply was empty"),
             _ => {
                 self.check_calls();

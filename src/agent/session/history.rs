@@ -32,14 +32,18 @@ impl History {
                 }
                 self.push(message.clone());
             }
-            Record::Counted { tokens, .. } => (self.counted_tokens, self.bytes_since) = (*tokens, 0),
+            Record::Counted { tokens, .. } => {
+                (self.counted_tokens, self.bytes_since) = (*tokens, 0)
+            }
             Record::Pruned { before, .. } => self.prune(*before),
             Record::Compacted { brief, .. } => {
                 *self = Self { request: std::mem::take(&mut self.request), ..Self::default() };
                 self.push(Message::User { content: brief.clone() }.into());
             }
             Record::Delegated { delegate, call, .. } => {
-                self.open_calls.entry(call.clone()).and_modify(|started| *started = Some(*delegate));
+                self.open_calls
+                    .entry(call.clone())
+                    .and_modify(|started| *started = Some(*delegate));
             }
             _ => {}
         }
@@ -53,7 +57,8 @@ impl History {
             }
         } else {
             for (call, delegate) in std::mem::take(&mut self.open_calls) {
-                let hint = delegate.map(|number| format!(" Use follow_up {number} to go on with that delegate."));
+                let hint = delegate
+                    .map(|number| format!(" Use follow_up {number} to go on with that delegate."));
                 let content = UNANSWERED.to_owned() + &hint.unwrap_or_default();
                 self.messages.push(Message::Tool { call, content, failed: true }.into());
             }
@@ -72,7 +77,12 @@ impl History {
                 && content.len() >= SMALLEST_PRUNED
             {
                 saved += content.len() as u64;
-                *message = Message::Tool { call: call.clone(), content: PRUNED.to_owned(), failed: *failed }.into();
+                *message = Message::Tool {
+                    call: call.clone(),
+                    content: PRUNED.to_owned(),
+                    failed: *failed,
+                }
+                .into();
             }
         }
         self.counted_tokens = self.tokens().saturating_sub(saved / 4);
@@ -90,7 +100,11 @@ impl History {
 
     /// A copy with one more message, for a request that is no part of the conversation.
     pub fn with(&self, message: Message) -> Vec<Arc<Message>> {
-        let mut copy = Self { messages: self.messages.clone(), open_calls: self.open_calls.clone(), ..Self::default() };
+        let mut copy = Self {
+            messages: self.messages.clone(),
+            open_calls: self.open_calls.clone(),
+            ..Self::default()
+        };
         copy.push(message.into());
         copy.messages
     }

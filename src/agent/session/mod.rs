@@ -26,21 +26,57 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Record {
-    Header { version: u32, cwd: String, title: String },
+    Header {
+        version: u32,
+        cwd: String,
+        title: String,
+    },
     /// A turn begins. `at` is in nanoseconds, here and below.
-    Turn { at: u64, prompt: String, model: String, solo: bool },
-    Checkpoint { at: u64, label: String },
+    Turn {
+        at: u64,
+        prompt: String,
+        model: String,
+        solo: bool,
+    },
+    Checkpoint {
+        at: u64,
+        label: String,
+    },
     /// The conversation goes on from just before the record on this line, counted from 0.
-    Rewound { to: usize },
-    Message { agent: AgentId, message: Arc<Message> },
+    Rewound {
+        to: usize,
+    },
+    Message {
+        agent: AgentId,
+        message: Arc<Message>,
+    },
     /// An agent starts a delegate, or follows one up.
-    Delegated { agent: AgentId, delegate: AgentId, call: String, role: String, task: String },
+    Delegated {
+        agent: AgentId,
+        delegate: AgentId,
+        call: String,
+        role: String,
+        task: String,
+    },
     /// What a file held when an agent last read or wrote it.
-    Seen { agent: AgentId, path: String, fingerprint: String },
-    Counted { agent: AgentId, tokens: u64 },
+    Seen {
+        agent: AgentId,
+        path: String,
+        fingerprint: String,
+    },
+    Counted {
+        agent: AgentId,
+        tokens: u64,
+    },
     /// Long results among the first so many messages are dropped.
-    Pruned { agent: AgentId, before: usize },
-    Compacted { agent: AgentId, brief: String },
+    Pruned {
+        agent: AgentId,
+        before: usize,
+    },
+    Compacted {
+        agent: AgentId,
+        brief: String,
+    },
     Charge(Charge),
     /// A line that a kill tore, or that a later release wrote.
     #[serde(other)]
@@ -128,7 +164,8 @@ impl Session {
                 Some(file) => file,
                 none => none.insert(claim(&path, &self.id)?),
             };
-            let (line, length) = (secrets.hide(serde_json::to_string(&record)?) + "\n", file.metadata()?.len());
+            let (line, length) =
+                (secrets.hide(serde_json::to_string(&record)?) + "\n", file.metadata()?.len());
             if let Err(error) = file.write_all(line.as_bytes()) {
                 // Half a line would swallow the next one.
                 _ = file.set_len(length);
@@ -154,7 +191,10 @@ impl Session {
     }
 
     pub fn of(&self, agent: AgentId) -> impl Iterator<Item = &Record> {
-        self.live().into_iter().map(|(_, record)| record).filter(move |record| record.agent() == Some(agent))
+        self.live()
+            .into_iter()
+            .map(|(_, record)| record)
+            .filter(move |record| record.agent() == Some(agent))
     }
 
     pub fn history(&self, agent: AgentId) -> History {

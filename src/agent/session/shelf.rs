@@ -50,7 +50,9 @@ pub fn list(folders: &Folders) -> Vec<Saved> {
         let file = File::open(file_of(folders, &id)).ok()?;
         let used = clock::nanoseconds(file.metadata().ok()?.modified().ok()?);
         let line = BufReader::new(file.take(1 << 16)).lines().next()?.ok()?;
-        let Ok(Record::Header { cwd, title, .. }) = serde_json::from_str(&line) else { return None };
+        let Ok(Record::Header { cwd, title, .. }) = serde_json::from_str(&line) else {
+            return None;
+        };
         Some(Saved { id, cwd, title, used })
     };
     let mut all: Vec<Saved> = ids(folders).filter_map(read).collect();
@@ -60,11 +62,14 @@ pub fn list(folders: &Folders) -> Vec<Saved> {
 
 pub fn find(folders: &Folders, prefix: &str) -> Result<String> {
     let wanted = prefix.trim().to_lowercase();
-    let mut found: Vec<String> = ids(folders).filter(|id| !wanted.is_empty() && id.starts_with(&wanted)).collect();
+    let mut found: Vec<String> =
+        ids(folders).filter(|id| !wanted.is_empty() && id.starts_with(&wanted)).collect();
     if found.len() > 1 {
         bail!("`{prefix}` starts several sessions: {}", found.join(", "));
     }
-    found.pop().with_context(|| format!("no session starts with `{prefix}`; `fable-agent sessions` lists them"))
+    found.pop().with_context(|| {
+        format!("no session starts with `{prefix}`; `fable-agent sessions` lists them")
+    })
 }
 
 /// Its bills stay, for `fable report`.
@@ -79,7 +84,9 @@ pub fn remove(folders: &Folders, id: &str) -> Result<()> {
 /// Removes what has not been used for `days`, unless it has a named checkpoint. 0 keeps all.
 pub fn sweep(folders: &Folders, days: u64) {
     let is_old = |file: &PathBuf| {
-        days > 0 && files::modified(file).is_some_and(|used| used.saturating_add(days.saturating_mul(DAY)) < clock::now())
+        days > 0
+            && files::modified(file)
+                .is_some_and(|used| used.saturating_add(days.saturating_mul(DAY)) < clock::now())
     };
     for id in ids(folders) {
         if is_old(&file_of(folders, &id)) && !undo::pin_file(folders, &id).exists() {

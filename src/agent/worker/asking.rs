@@ -63,7 +63,10 @@ impl Worker<'_> {
             let tokens = u64::from(usage.input) + u64::from(usage.output);
             self.note(Record::Counted { agent: self.id, tokens })?;
             // No tokenizer packs this many bytes into a token.
-            if sent > 16_000 && u64::from(usage.input) * 12 < sent as u64 && !self.crew.provider.is_openrouter {
+            if sent > 16_000
+                && u64::from(usage.input) * 12 < sent as u64
+                && !self.crew.provider.is_openrouter
+            {
                 self.crew.notice_once("truncated", format!(
                     "the server counted only {} tokens of a far longer prompt, so it may be dropping the rest; raise its context size",
                     usage.input
@@ -90,11 +93,16 @@ impl Worker<'_> {
             if failure.kind != Kind::Passing {
                 return Err(failure.into());
             } else if pause > LONGEST_PAUSE {
-                return Err(anyhow!("{failure}; it asks for a wait of {} seconds", pause.as_secs()));
+                return Err(anyhow!(
+                    "{failure}; it asks for a wait of {} seconds",
+                    pause.as_secs()
+                ));
             } else if attempt == ATTEMPTS {
                 return Err(anyhow!("{failure}; gave up after {ATTEMPTS} attempts"));
             }
-            self.tell(Event::Notice(crew.hide(format!("{failure}; trying again in {:.1} s", pause.as_secs_f64()))));
+            self.tell(Event::Notice(
+                crew.hide(format!("{failure}; trying again in {:.1} s", pause.as_secs_f64())),
+            ));
             crew.wait(&self.cancel, async { tokio::time::sleep(pause).await })?;
         }
         Err(Interrupted.into())
@@ -103,15 +111,19 @@ impl Worker<'_> {
     fn bill(&self, model: &str, assembly: &Assembly, is_whole: bool) -> Result<()> {
         let crew = self.crew;
         let look_up = || {
-            let id = assembly.generation.as_ref().filter(|_| crew.provider.speaks_openrouter(model))?;
-            let lookup = async { tokio::time::timeout(BILL_WAIT, crew.provider.generation(id)).await };
-            let found = crew.wait(&CancellationToken::new(), lookup).ok()?.ok().and_then(Result::ok);
+            let id =
+                assembly.generation.as_ref().filter(|_| crew.provider.speaks_openrouter(model))?;
+            let lookup =
+                async { tokio::time::timeout(BILL_WAIT, crew.provider.generation(id)).await };
+            let found =
+                crew.wait(&CancellationToken::new(), lookup).ok()?.ok().and_then(Result::ok);
             if found.is_none() {
                 crew.notice_once("unbilled", "the server did not say what an unfinished reply cost, so the total may be a little low");
             }
             found
         };
-        let usage = assembly.usage.or_else(|| if is_whole { Some(Usage::default()) } else { look_up() });
+        let usage =
+            assembly.usage.or_else(|| if is_whole { Some(Usage::default()) } else { look_up() });
         let Some(usage) = usage else { return Ok(()) };
         crew.charge(Charge {
             time: clock::now(),
@@ -120,7 +132,10 @@ impl Worker<'_> {
             role: self.role.name.clone(),
             model: model.to_owned(),
             // Gemini can count the same tokens as both read and written.
-            input_tokens: usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write),
+            input_tokens: usage
+                .input
+                .saturating_sub(usage.cache_read)
+                .saturating_sub(usage.cache_write),
             output_tokens: usage.output,
             cache_read_tokens: usage.cache_read,
             cache_write_tokens: usage.cache_write,

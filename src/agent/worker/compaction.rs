@@ -27,7 +27,9 @@ impl Worker<'_> {
         let (mut kept, mut saved, mut before, mut is_read) = (0, 0, None, false);
         for (at, message) in self.history.messages.iter().enumerate().rev() {
             match &**message {
-                Message::Tool { content, .. } if kept < KEPT_OUTPUT || !is_read => kept += content.len(),
+                Message::Tool { content, .. } if kept < KEPT_OUTPUT || !is_read => {
+                    kept += content.len()
+                }
                 Message::Tool { content, .. } if content.len() >= SMALLEST_PRUNED => {
                     saved += content.len();
                     before.get_or_insert(at + 1);
@@ -47,7 +49,9 @@ impl Worker<'_> {
         if self.history.messages.len() < 3 {
             return Ok(());
         }
-        if crew.settings.options.context_window.is_none() && (tokens > ALWAYS_FITS || !crew.provider.is_openrouter) {
+        if crew.settings.options.context_window.is_none()
+            && (tokens > ALWAYS_FITS || !crew.provider.is_openrouter)
+        {
             crew.try_models(&self.cancel);
         }
         match crew.window(&self.role.model) {
@@ -64,7 +68,10 @@ impl Worker<'_> {
 
     /// While it `may_fit`, the brief is asked for at the end of the cached conversation.
     pub(super) fn compact(&mut self, may_fit: bool) -> Result<()> {
-        self.tell(Event::Notice(format!("compacting {} tokens of context into a brief", text::tokens(self.history.tokens()))));
+        self.tell(Event::Notice(format!(
+            "compacting {} tokens of context into a brief",
+            text::tokens(self.history.tokens())
+        )));
         let key = self.routing_key();
         let mut brief = String::new();
         if may_fit {
@@ -79,10 +86,15 @@ impl Worker<'_> {
             let content = format!("{}\n\n{ASK_FOR_BRIEF}", self.flattened());
             let messages = [Message::User { content }.into()];
             let request = Request { messages: &messages, tools: &[], ..self.request(&key) };
-            brief = self.ask(&request, &drop).context("cannot compact the conversation")?.reply.content;
-            ensure!(!brief.trim().is_empty(), "cannot compact the conversation: the model wrote no brief");
+            brief =
+                self.ask(&request, &drop).context("cannot compact the conversation")?.reply.content;
+            ensure!(
+                !brief.trim().is_empty(),
+                "cannot compact the conversation: the model wrote no brief"
+            );
         }
-        let mut brief = format!("The conversation so far was replaced by this brief of yours:\n\n{brief}");
+        let mut brief =
+            format!("The conversation so far was replaced by this brief of yours:\n\n{brief}");
         if !self.history.request.is_empty() {
             let request = ends_of(&self.history.request, self.room() / 2);
             brief += &format!("\n\nThe latest request, to go on with:\n\n{request}");
@@ -94,7 +106,8 @@ impl Worker<'_> {
 
     /// Bytes that surely fit, going by the window or else by what did not.
     fn room(&self) -> usize {
-        let by_window = self.crew.window(&self.role.model).and_then(|window| usize::try_from(window).ok());
+        let by_window =
+            self.crew.window(&self.role.model).and_then(|window| usize::try_from(window).ok());
         (self.history.bytes() / 2).max(4000).min(by_window.unwrap_or(200_000))
     }
 
@@ -103,10 +116,17 @@ impl Worker<'_> {
             Message::User { content } => format!("USER: {}\n", ends_of(content, 8000)),
             Message::Tool { content, .. } => format!("RESULT: {}\n", ends_of(content, 600)),
             Message::Assistant(reply) => {
-                let calls = reply.calls.iter().map(|call| format!("CALL {} {}\n", call.name, ends_of(&call.arguments, 600)));
-                format!("YOU: {}\n", ends_of(&reply.content, 4000)) + &calls.collect::<Vec<_>>().concat()
+                let calls = reply
+                    .calls
+                    .iter()
+                    .map(|call| format!("CALL {} {}\n", call.name, ends_of(&call.arguments, 600)));
+                format!("YOU: {}\n", ends_of(&reply.content, 4000))
+                    + &calls.collect::<Vec<_>>().concat()
             }
         };
-        ends_of(&self.history.messages.iter().map(|message| line(message)).collect::<String>(), self.room())
+        ends_of(
+            &self.history.messages.iter().map(|message| line(message)).collect::<String>(),
+            self.room(),
+        )
     }
 }

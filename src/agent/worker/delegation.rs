@@ -31,7 +31,8 @@ impl Worker<'_> {
         // Some models fill in every parameter.
         let follow_up = follow_up.filter(|number| *number > 0);
         ensure!(!task.trim().is_empty(), "the task is empty");
-        let role = parent.role_for(&follow_up.map_or(Ok(role), |number| parent.role_of(number))?)?;
+        let role =
+            parent.role_for(&follow_up.map_or(Ok(role), |number| parent.role_of(number))?)?;
         job.authorize(vec![Action::Launch(None)], &Subject::new(&task, "delegating".to_owned()))?;
         let cancel = parent.cancel.child_token();
         let id = {
@@ -43,7 +44,14 @@ impl Worker<'_> {
             running.insert(id, cancel.clone());
             id
         };
-        crew.tell(id, Event::Started { role: role.name.clone(), model: role.model.clone(), task: task.clone() });
+        crew.tell(
+            id,
+            Event::Started {
+                role: role.name.clone(),
+                model: role.model.clone(),
+                task: task.clone(),
+            },
+        );
         let report = Worker::new(crew, id, role, parent.depth + 1, cancel).and_then(|mut child| {
             child.is_read_only |= parent.is_read_only;
             child.task = host::first_words(&task);
@@ -55,17 +63,24 @@ impl Worker<'_> {
         let number = format!("\n[fable-agent: follow_up {id} continues with this delegate]");
         match report {
             Ok(report) => Ok(ends_of(&report, LONGEST_REPORT) + &number),
-            Err(error) if error.is::<Interrupted>() => bail!("the user stopped this delegate; its changes so far remain{number}"),
-            Err(error) => bail!("the delegate failed: {error:#}; its changes so far remain{number}"),
+            Err(error) if error.is::<Interrupted>() => {
+                bail!("the user stopped this delegate; its changes so far remain{number}")
+            }
+            Err(error) => {
+                bail!("the delegate failed: {error:#}; its changes so far remain{number}")
+            }
         }
     }
 
     fn role_for(&self, name: &str) -> Result<RoleChoice> {
         let crew = self.crew;
         let role = crew.role(name).ok().filter(|role| self.kit.roles.contains(&role.name));
-        let mut role = role.with_context(|| format!("you cannot delegate to `{name}`; use one of {}", self.kit.roles.join(", ")))?;
-        let is_shipped = !crew.settings.config.sources.contains_key(&format!("roles.{}.model", role.name))
-            && !crew.mode.hold().models.contains_key(&role.name);
+        let mut role = role.with_context(|| {
+            format!("you cannot delegate to `{name}`; use one of {}", self.kit.roles.join(", "))
+        })?;
+        let is_shipped =
+            !crew.settings.config.sources.contains_key(&format!("roles.{}.model", role.name))
+                && !crew.mode.hold().models.contains_key(&role.name);
         if is_shipped && !crew.provider.speaks_openrouter(&crew.main_model()) {
             let listed = crew.try_models(&self.cancel);
             if !listed.is_empty() && listed.iter().all(|model| model.id != role.model) {
@@ -82,7 +97,9 @@ impl Worker<'_> {
             Record::Delegated { delegate, role, .. } if *delegate == number => Some(role.clone()),
             _ => None,
         });
-        found.with_context(|| format!("you have no delegate {number}; leave out follow_up to start one"))
+        found.with_context(|| {
+            format!("you have no delegate {number}; leave out follow_up to start one")
+        })
     }
 
     /// Past every number so far, also those that a rewind took back.

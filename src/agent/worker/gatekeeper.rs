@@ -15,7 +15,6 @@ use crate::engine::{self, Context};
 use crate::gate::event::{Action, Caller, Event, Moment, Resource};
 use crate::gate::{Audience, Decision, Verdict};
 use crate::host::{self, Host};
-use crate::roles::MAIN;
 use crate::store;
 use crate::sys::sandbox;
 
@@ -26,10 +25,11 @@ impl Worker<'_> {
         let mut config = store::config::load(&settings.folders, Path::new(&settings.cwd));
         config.gate.limit = 0;
         config.gate.enabled &= !mode.solo;
-        if let Some(policy) = mode.approval {
-            config.policy.user.extend(["default", MAIN].map(|role| (role.to_owned(), policy)));
-        }
-        if self.is_read_only && matches!(moment, Moment::BeforeTool(Action::Shell(_))) && !sandbox::is_available() {
+        mode.override_policy(&mut config.policy);
+        if self.is_read_only
+            && matches!(moment, Moment::BeforeTool(Action::Shell(_)))
+            && !sandbox::is_available()
+        {
             config.policy.user.insert(self.role.name.clone(), Policy::Never);
         }
         config
@@ -37,7 +37,10 @@ impl Worker<'_> {
 
     fn consult(&self, moment: Moment, calls: &[&Call]) -> Decision {
         let (crew, is_main) = (self.crew, self.id == MAIN_AGENT);
-        let context = Context { config: self.gate_config(&moment).into(), ..Context::live(crew.settings.folders.clone()) };
+        let context = Context {
+            config: self.gate_config(&moment).into(),
+            ..Context::live(crew.settings.folders.clone())
+        };
         let mut event = Event::new(&Host::Agent.traits().client, &crew.settings.cwd, moment);
         event.session = crew.session_id();
         event.prompt_id = Some(crew.turn_id.hold().clone());
@@ -48,7 +51,8 @@ impl Worker<'_> {
         // With no model named, the conductor is held to its part whatever it runs on.
         if !is_main {
             let (role, model) = (Some(self.role.name.clone()), Some(self.role.model.clone()));
-            event.caller = Caller { role, model, id: Some(self.id.to_string()), task: self.task.clone() };
+            event.caller =
+                Caller { role, model, id: Some(self.id.to_string()), task: self.task.clone() };
         }
         let decision = engine::handle(&event, &context);
         for (part, why) in decision.faults.iter().filter(|(part, _)| *part != "shell-write") {
@@ -81,7 +85,12 @@ impl Worker<'_> {
     }
 
     /// Succeeds if the call may do all of this. The user is asked at most once.
-    pub fn authorize(&self, call: &Call, mut actions: Vec<Action>, subject: &Subject) -> Result<()> {
+    pub fn authorize(
+        &self,
+        call: &Call,
+        mut actions: Vec<Action>,
+        subject: &Subject,
+    ) -> Result<()> {
         let (mut reasons, mut subject) = (Vec::new(), subject.clone());
         actions.reverse();
         while let Some(action) = actions.pop() {
@@ -93,7 +102,9 @@ impl Worker<'_> {
                 (Verdict::Deny, Some(finding)) => bail!("{}", finding.message()),
                 (Verdict::Ask, Some(finding)) if !reasons.contains(&finding.reason) => {
                     reasons.push(finding.reason.clone());
-                    if let Some(file) = finding.file.as_ref().filter(|file| tools::is_foreign(self, file)) {
+                    if let Some(file) =
+                        finding.file.as_ref().filter(|file| tools::is_foreign(self, file))
+                    {
                         subject.kind = format!("{}, and {file}", subject.kind);
                     }
                 }
@@ -106,7 +117,9 @@ impl Worker<'_> {
     fn put_to_user(&self, why: String, subject: Subject) -> Result<()> {
         let crew = self.crew;
         if !crew.is_attended {
-            bail!("refused: {why}, and there is nobody to ask. The user can rerun with a looser --approval (auto_edit, auto or yolo). Do not try another route");
+            bail!(
+                "refused: {why}, and there is nobody to ask. The user can rerun with a looser --approval (auto_edit, auto or yolo). Do not try another route"
+            );
         }
         // One question at a time, so that a yes for the session also answers those that wait.
         let _turn_to_ask = crew.wait(&self.cancel, crew.asking.lock())?;
@@ -121,7 +134,9 @@ impl Worker<'_> {
         match crew.wait(&self.cancel, answered)?.unwrap_or(Answer::No(String::new())) {
             Answer::Once => {}
             Answer::ForSession => _ = crew.approved.hold().insert(kind),
-            Answer::No(reason) if reason.is_empty() => bail!("the user said no. Do not try another route"),
+            Answer::No(reason) if reason.is_empty() => {
+                bail!("the user said no. Do not try another route")
+            }
             Answer::No(reason) => bail!("the user said no: {reason}"),
         }
         Ok(())

@@ -48,7 +48,13 @@ impl<'c> Worker<'c> {
         Self::new(crew, MAIN_AGENT, role, 0, cancel.clone())
     }
 
-    fn new(crew: &'c Crew, id: AgentId, role: RoleChoice, depth: u8, cancel: CancellationToken) -> Result<Self> {
+    fn new(
+        crew: &'c Crew,
+        id: AgentId,
+        role: RoleChoice,
+        depth: u8,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
         let kit = Kit::of(crew, &role, depth, &cancel)?;
         let system = crew.instructions().system_prompt(&role, &kit);
         let session = crew.session.hold();
@@ -89,7 +95,9 @@ impl<'c> Worker<'c> {
     }
 
     pub fn saw(&self, path: &str, fingerprint: String) -> Result<()> {
-        if self.seen.hold().insert(path.to_owned(), fingerprint.clone()).as_ref() == Some(&fingerprint) {
+        if self.seen.hold().insert(path.to_owned(), fingerprint.clone()).as_ref()
+            == Some(&fingerprint)
+        {
             return Ok(());
         }
         self.crew.record(Record::Seen { agent: self.id, path: path.to_owned(), fingerprint })
@@ -121,9 +129,11 @@ impl<'c> Worker<'c> {
             let results: Vec<Result<String, String>> = match group {
                 [call] => vec![worker.perform(call)],
                 _ => std::thread::scope(|scope| {
-                    let threads: Vec<_> = group.iter().map(|call| scope.spawn(|| worker.perform(call))).collect();
+                    let threads: Vec<_> =
+                        group.iter().map(|call| scope.spawn(|| worker.perform(call))).collect();
                     let ends = threads.into_iter().map(std::thread::ScopedJoinHandle::join);
-                    ends.map(|end| end.unwrap_or_else(|_| Err("the delegate crashed".to_owned()))).collect()
+                    ends.map(|end| end.unwrap_or_else(|_| Err("the delegate crashed".to_owned())))
+                        .collect()
                 }),
             };
             for (call, result) in group.iter().zip(results) {
@@ -132,7 +142,9 @@ impl<'c> Worker<'c> {
                 repeats.add(call, &content);
                 left -= 1;
                 if left == 0 {
-                    for note in [self.close_round_trip(calls), repeats.close_round()].into_iter().flatten() {
+                    for note in
+                        [self.close_round_trip(calls), repeats.close_round()].into_iter().flatten()
+                    {
                         content += &format!("\n\n{note}");
                     }
                 }
@@ -144,13 +156,19 @@ impl<'c> Worker<'c> {
 
     fn perform(&self, call: &Call) -> Result<String, String> {
         let id = call.id.clone();
-        self.tell(Event::Call { id: id.clone(), name: call.name.clone(), summary: tools::summary(call) });
+        self.tell(Event::Call {
+            id: id.clone(),
+            name: call.name.clone(),
+            summary: tools::summary(call),
+        });
         let result = match call.flaw {
             _ if self.cancel.is_cancelled() => Err(anyhow!("not run, as the user interrupted")),
             Some(flaw) => Err(anyhow!(flaw)),
             None => tools::run(self, call),
         };
-        let result = result.map(|text| self.crew.hide(text)).map_err(|error| self.crew.hide(format!("{error:#}")));
+        let result = result
+            .map(|text| self.crew.hide(text))
+            .map_err(|error| self.crew.hide(format!("{error:#}")));
         let (Ok(text) | Err(text)) = &result;
         self.tell(Event::Done { id, result: text.clone(), failed: result.is_err() });
         result

@@ -34,7 +34,10 @@ impl Repeats {
     }
 
     pub fn check(&self) -> Result<()> {
-        ensure!(self.times() < STOP_AT, "stopped in a loop: the model repeated the same calls {STOP_AT} times with the same results");
+        ensure!(
+            self.times() < STOP_AT,
+            "stopped in a loop: the model repeated the same calls {STOP_AT} times with the same results"
+        );
         Ok(())
     }
 

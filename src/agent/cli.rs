@@ -1,0 +1,284 @@
+//! The command line.
+
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+use tokio_util::sync::CancellationToken;
+
+use super::crew::{Crew, Mode, new_runtime};
+use super::events::Sink;
+use super::provider::{Login, Model, Provider, keys};
+use super::session::Session;
+use super::session::shelf::{self, Saved};
+use super::settings::{Settings, check_cost};
+use super::{Hold, mcp, screen, script};
+use crate::config::Policy;
+use crate::host::{Folders, Host};
+use crate::roles::MAIN;
+use crate::sys::{content, env, files};
+use crate::ui::console::{confirmed, print, say};
+use crate::ui::screen::table;
+use crate::ui::text;
+
+const LARGEST_INPUT: u64 = 8 << 20;
+
+/// A coding agent for OpenRouter models: the expensive one conducts, and cheaper ones type.
+#[derive(Parser)]
+#[command(name = "fable-agent", version, disable_help_subcommand = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    work: Work,
+}
+
+#[derive(Args)]
+struct Work {
+    /// What to do. Piped input joins it. With none, the full-screen interface opens
+    prompt: Vec<String>,
+    /// Work in this folder
+    #[arg(long, value_name = "DIR", global = true)]
+    cwd: Option<PathBuf>,
+    /// Go on with this folder's latest session
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    latest: bool,
+    /// Go on with the session whose id starts so
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// The main agent's model
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    model: Option<String>,
+    /// One model with every tool, which is cheaper for short jobs
+    #[arg(long)]
+    solo: bool,
+    #[arg(long, value_name = "POLICY", ignore_case = true, hide_possible_values = true)]
+    #[arg(help = "never, on_request (the default), auto_edit, auto, on_fail or yolo")]
+    approval: Option<Policy>,
+    /// Stop before the next request once this many dollars are spent
+    #[arg(long, value_name = "USD", value_parser = |text: &str| check_cost(text.trim_start_matches('$').parse()?))]
+    max_cost: Option<f64>,
+    /// Any OpenAI-compatible server, in place of OpenRouter
+    #[arg(long, value_name = "URL", global = true)]
+    base_url: Option<String>,
+    /// Print one JSON object with the result, the session and the cost
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Get a key from OpenRouter in the browser, and store it
+    Login {
+        /// Paste a code from a browser on another machine, as over SSH
+        #[arg(long)]
+        paste: bool,
+        /// Store a key that you already have, read from standard input
+        #[arg(long, conflicts_with = "paste")]
+        key: bool,
+    },
+    /// Forget the stored key
+    Logout,
+    /// List the models that can call tools, with their prices
+    Models {
+        /// Only those whose name has this in it
+        word: Option<String>,
+    },
+    /// List the saved sessions
+    Sessions {
+        #[command(subcommand)]
+        action: Option<SessionAction>,
+    },
+    /// Let this project's own MCP servers start
+    Trust {
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+}
+
+#[derive(Subcommand)]
+enum SessionAction {
+    /// Remove one
+    Rm { id: String },
+}
+
+pub fn run() -> u8 {
+    let outcome = match Cli::try_parse() {
+        Ok(Cli { command: Some(command), work }) => manage(command, &work),
+        Ok(Cli { command: None, work }) => start(&work),
+        Err(error) => {
+            _ = error.print();
+            return error.use_stderr().into();
+        }
+    };
+    let Err(error) = outcome else { return 0 };
+    _ = writeln!(
+        std::io::stderr(),
+        "fable-agent: {}",
+        text::printable_lines(&format!("{error:#}"))
+    );
+    1
+}
+
+fn start(work: &Work) -> Result<()> {
+    let is_piped = !std::io::stdin().is_terminal();
+    if work.prompt.is_empty() && !is_piped && !work.json && std::io::stdout().is_terminal() {
+        return screen::run(|sink| work.crew(true, sink));
+    }
+    let prepare = |sink| {
+        let mut input = Vec::new();
+        if is_piped {
+            std::io::stdin()
+                .take(LARGEST_INPUT + 1)
+                .read_to_end(&mut input)
+                .context("cannot read standard input")?;
+            ensure!(
+                input.len() as u64 <= LARGEST_INPUT,
+                "the piped input is larger than 8 MB; name the file in the prompt instead"
+            );
+        }
+        let prompt =
+            format!("{}\n\n{}", work.prompt.join(" "), content::decode(&input)).trim().to_owned();
+        ensure!(
+            !prompt.is_empty(),
+            "there is no prompt; give one, or run fable-agent in a terminal"
+        );
+        Ok((work.crew(false, sink)?, prompt))
+    };
+    script::run(prepare, work.json)
+}
+
+impl Work {
+    fn folder(&self) -> Result<PathBuf> {
+        let here = env::current_folder().context("cannot find the current folder")?;
+        Ok(self.cwd.as_ref().map_or_else(|| here.clone(), |given| here.join(given)))
+    }
+
+    fn provider(&self, settings: &Settings) -> Result<Provider> {
+        let base_url = self.base_url.as_ref().or(settings.options.base_url.as_ref());
+        Provider::new(
+            &settings.folders,
+            base_url.map(String::as_str),
+            settings.options.idle_timeout,
+        )
+    }
+
+    fn crew(&self, is_attended: bool, sink: Sink) -> Result<Crew> {
+        let (folders, mut folder) = (Folders::of(Host::Agent)?, self.folder()?);
+        let mut id =
+            self.resume.as_ref().map(|prefix| shelf::find(&folders, prefix)).transpose()?;
+        if self.latest {
+            let here = files::real_text(&folder);
+            let latest = shelf::list(&folders).into_iter().find(|saved| saved.cwd == here);
+            id = Some(latest.with_context(|| format!("there is no saved session in {here}"))?.id);
+        }
+        let mut settings = Settings::load(&folder)?;
+        let session = id.map(|id| Session::open(&settings, &id)).transpose()?;
+        // A conversation is about the files where it began.
+        if let Some(cwd) = session
+            .as_ref()
+            .and_then(Session::cwd)
+            .filter(|cwd| self.cwd.is_none() && *cwd != settings.cwd)
+        {
+            folder = cwd.into();
+            settings = Settings::load(&folder)
+                .context("the session's folder is gone; --cwd names another")?;
+        }
+        let options = &settings.options;
+        let mode = Mode {
+            solo: options.solo,
+            approval: self.approval,
+            max_cost: self.max_cost.or(options.max_cost),
+            ..Mode::default()
+        };
+        let provider = self.provider(&settings)?;
+        let crew = Crew::new(settings, provider, mode, is_attended, sink);
+        if let Some(session) = session {
+            crew.resume(session);
+        }
+        let mut mode = crew.mode.hold();
+        mode.solo |= self.solo;
+        mode.models.extend(self.model.clone().map(|model| (MAIN.to_owned(), model)));
+        drop(mode);
+        crew.settings.warnings.iter().for_each(|warning| crew.notice(warning));
+        Ok(crew)
+    }
+}
+
+fn manage(command: Command, work: &Work) -> Result<()> {
+    let settings = Settings::load(&work.folder()?)?;
+    let folders = &settings.folders;
+    match command {
+        Command::Login { paste, key } => login(&work.provider(&settings)?, folders, paste, key),
+        Command::Logout => {
+            let origin = work.provider(&settings)?.origin;
+            let was_stored = keys::set(folders, &origin, None)?;
+            say(&if was_stored {
+                format!("Forgot the key for {origin}. It stays valid until you revoke it there.")
+            } else {
+                format!("No key is stored for {origin}.")
+            })
+        }
+        Command::Models { word } => {
+            let models = new_runtime()?.block_on(work.provider(&settings)?.models())?;
+            let word = word.unwrap_or_default().to_lowercase();
+            let rows = models
+                .iter()
+                .filter(|model| model.id.to_lowercase().contains(&word))
+                .map(Model::row);
+            print_rows(&Model::HEADINGS, rows.collect(), "No such model can call tools.")
+        }
+        Command::Sessions { action: None } => print_rows(
+            &Saved::HEADINGS,
+            shelf::list(folders).iter().map(Saved::row).collect(),
+            "There are no saved sessions.",
+        ),
+        Command::Sessions { action: Some(SessionAction::Rm { id }) } => {
+            let id = shelf::find(folders, &id)?;
+            shelf::remove(folders, &id)?;
+            say(&format!("Removed session {id}."))
+        }
+        Command::Trust { yes } => {
+            ensure!(!settings.project_servers.is_empty(), "this project names no MCP server");
+            mcp::trust::description(&settings).iter().try_for_each(|line| say(line))?;
+            ensure!(
+                yes || confirmed("Start these whenever fable-agent runs here?", true)?,
+                "nothing was changed"
+            );
+            mcp::trust::grant(&settings)?;
+            say("Trusted, until the project changes them.")
+        }
+    }
+}
+
+fn print_rows(headings: &[&str], mut rows: Vec<Vec<String>>, if_none: &str) -> Result<()> {
+    if rows.is_empty() {
+        return say(if_none);
+    }
+    rows.insert(0, headings.iter().map(ToString::to_string).collect());
+    print(&table(&rows))
+}
+
+fn login(provider: &Provider, folders: &Folders, paste: bool, has_key: bool) -> Result<()> {
+    let read = |what: &str| -> Result<String> {
+        print(&format!("Paste the {what}: "))?;
+        let line =
+            std::io::stdin().lines().next().transpose()?.filter(|line| !line.trim().is_empty());
+        line.with_context(|| format!("no {what} was given"))
+    };
+    let runtime = new_runtime()?;
+    let key = if has_key {
+        read("key")?
+    } else {
+        let by_paste = paste || Login::is_remote();
+        let login = Login::begin(provider, by_paste)?;
+        say(&format!("Open this page to log in: {}", login.address))?;
+        let code =
+            if by_paste { read("code")? } else { login.await_browser(&CancellationToken::new())? };
+        runtime.block_on(login.exchange(provider, &code))?
+    };
+    runtime.block_on(provider.adopt_key(folders, &key))?;
+    say(&format!("Logged in to {}.", provider.origin))
+}

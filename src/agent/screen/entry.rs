@@ -1,0 +1,130 @@
+//! One item of a conversation, and how it looks.
+
+use ratatui::text::{Line, Span};
+
+use super::lines::{self, ACCENT, BAD, BOLD, DIM, GOOD, Lines, PLAIN, clipped, paragraph};
+use super::markdown;
+use crate::agent::events::{PlanStep, Progress};
+use crate::ui::text::count;
+
+const LIVE_LINES: usize = 6;
+const FOLDED_DIFF: usize = 40;
+const FOLDED_PROMPT: usize = 12;
+
+pub enum Entry {
+    Prompt(String),
+    Reply {
+        text: String,
+        is_streaming: bool,
+    },
+    Reasoning(String),
+    Call(Call),
+    Plan(Vec<PlanStep>),
+    Notice(String),
+    Failure(String),
+    /// What a command has to show. Its first line is a heading.
+    Report(String),
+    Diff(String),
+}
+
+#[derive(Default)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    pub summary: String,
+    pub output: String,
+    pub diff: String,
+    /// `None` while it runs.
+    pub failed: Option<bool>,
+}
+
+/// What the user has chosen to see, and how much room there is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Look {
+    pub width: usize,
+    pub shows_reasoning: bool,
+    pub is_unfolded: bool,
+}
+
+impl Entry {
+    pub fn lines(&self, look: Look) -> Lines {
+        let width = look.width;
+        let mut lines = match self {
+            Self::Prompt(text) => {
+                folded(paragraph("> ", text, ACCENT.bold(), width), FOLDED_PROMPT, look)
+            }
+            Self::Reply { text, is_streaming } => markdown::render(text, width, *is_streaming),
+            Self::Reasoning(text) if look.shows_reasoning => {
+                paragraph("", text.trim(), DIM.italic(), width)
+            }
+            Self::Reasoning(_) => vec![Line::styled("(reasoning; Ctrl+T shows it)", DIM)],
+            Self::Call(call) => call.lines(look),
+            Self::Plan(steps) => steps
+                .iter()
+                .flat_map(|step| {
+                    let style = match step.status {
+                        Progress::Todo => PLAIN,
+                        Progress::Doing => BOLD,
+                        Progress::Done => DIM,
+                    };
+                    paragraph(&format!("{} ", step.mark()), &step.step, style, width)
+                })
+                .collect(),
+            Self::Notice(text) => paragraph("· ", text, DIM, width),
+            Self::Failure(text) => paragraph("! ", text, BAD, width),
+            Self::Report(text) => {
+                let (heading, rest) = text.split_once('\n').unwrap_or((text, ""));
+                [paragraph("", heading, BOLD, width), paragraph("", rest, PLAIN, width)].concat()
+            }
+            Self::Diff(text) => lines::diff("", text, width),
+        };
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        lines
+    }
+}
+
+fn folded(mut lines: Lines, most: usize, look: Look) -> Lines {
+    if !look.is_unfolded && lines.len() > most + 1 {
+        let hidden = lines.split_off(most).len();
+        lines.push(Line::styled(format!("  … {hidden} more lines (Ctrl+O)"), DIM));
+    }
+    lines
+}
+
+impl Call {
+    fn lines(&self, look: Look) -> Lines {
+        let (mark, style) = match self.failed {
+            None => ("○ ", ACCENT),
+            Some(false) => ("✓ ", GOOD),
+            Some(true) => ("✗ ", BAD),
+        };
+        let is_folded = self.failed == Some(false) && self.diff.is_empty() && !look.is_unfolded;
+        let size = if is_folded {
+            format!("  {}", count(self.output.lines().count(), "line"))
+        } else {
+            String::new()
+        };
+        let room = look.width.saturating_sub(self.name.len() + size.len() + 3);
+        let summary = if look.is_unfolded {
+            lines::span(&self.summary, PLAIN)
+        } else {
+            clipped(&self.summary, PLAIN, room)
+        };
+        let head =
+            [lines::span(&format!("{} ", self.name), BOLD), summary, Span::styled(size, DIM)];
+        let body = match self.failed {
+            _ if is_folded => Vec::new(),
+            _ if !self.diff.is_empty() => {
+                folded(lines::diff("  ", &self.diff, look.width), FOLDED_DIFF, look)
+            }
+            None => {
+                let mut latest = paragraph("  ", &self.output, DIM, look.width);
+                latest.split_off(latest.len().saturating_sub(LIVE_LINES))
+            }
+            Some(_) => folded(paragraph("  ", &self.output, DIM, look.width), LIVE_LINES, look),
+        };
+        [lines::wrap(&Span::styled(mark, style), &head, look.width), body].concat()
+    }
+}

@@ -1,0 +1,71 @@
+//! The line of hints above the input, and the two lines of figures below it.
+
+use ratatui::text::Line;
+
+use super::app::App;
+use super::delegates::short_name;
+use super::lines::{ACCENT, DIM, Lines, PLAIN, clipped};
+use crate::agent::Hold;
+use crate::ui::text::{percent, tokens};
+
+const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
+
+pub fn status(app: &App, width: usize) -> Lines {
+    let mut parts = Vec::new();
+    if let Some(task) = app.task.as_ref().filter(|_| app.approvals.is_empty()) {
+        let elapsed = task.since.elapsed();
+        let label = if task.cancel.is_cancelled() { "stopping" } else { task.label };
+        parts.push(format!(
+            "{} {label} {}s",
+            SPINNER[(elapsed.subsec_millis() / 250) as usize],
+            elapsed.as_secs()
+        ));
+    }
+    let hints = [
+        (app.is_selecting, "drag to select; any key gives the wheel back"),
+        (app.delegates.opened.is_some(), "Tab next · Ctrl+X cancels it · Esc goes back"),
+        (!app.main.is_following(), "scrolled back; End follows again"),
+        (!app.approvals.is_empty(), ""),
+        (!app.crew.running.hold().is_empty(), "Esc interrupts · Tab opens a delegate"),
+        (app.task.is_some(), "Esc interrupts"),
+    ];
+    parts.extend(
+        hints
+            .iter()
+            .find(|(holds, _)| *holds)
+            .map(|(_, hint)| (*hint).to_owned())
+            .filter(|hint| !hint.is_empty()),
+    );
+    let mut lines: Lines = app
+        .queue
+        .iter()
+        .take(3)
+        .map(|text| clipped(&format!("  queued: {text}"), DIM, width).into())
+        .collect();
+    if !parts.is_empty() {
+        lines.push(clipped(&parts.join(" · "), ACCENT, width).into());
+    }
+    lines
+}
+
+pub fn figures(app: &App, width: usize) -> Lines {
+    let (crew, model) = (&app.crew, app.crew.main_model());
+    let (policy, is_solo) = (crew.policy_name(), crew.mode.hold().solo);
+    let context = match crew.window(&model) {
+        Some(window) => {
+            format!("{} of {}", percent(app.context as f64 / window.max(1) as f64), tokens(window))
+        }
+        None => tokens(app.context),
+    };
+    let spend = crew.spend.hold();
+    let cache = spend.cache_hit_rate().map_or_else(|| "-".to_owned(), percent);
+    let rest = format!(
+        "{} · {policy} · context {context} · cache {cache}",
+        if is_solo { " solo" } else { "" }
+    );
+    let name = clipped(short_name(&model), PLAIN, width.saturating_sub(rest.chars().count()));
+    vec![
+        Line::from(vec![name, clipped(&rest, DIM, width)]),
+        clipped(&spend.summary(), PLAIN, width).into(),
+    ]
+}

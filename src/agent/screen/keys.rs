@@ -1,0 +1,175 @@
+//! What each key does, which depends on what is in front.
+
+use anyhow::Result;
+use ratatui::crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind,
+};
+
+use super::app::App;
+use super::approval::Choice;
+use super::completion::Completion;
+use super::dialog::Dialog;
+use crate::agent::Hold;
+use crate::agent::events::Answer;
+
+pub const HELP: [[&str; 2]; 9] = [
+    ["Enter", "send; Alt+Enter, Ctrl+J or \\ before it starts a new line"],
+    ["↑ ↓", "earlier messages"],
+    ["Esc", "interrupt"],
+    ["Tab", "fill in a command or @file; else open the next delegate"],
+    ["Ctrl+X", "cancel the delegate that is open"],
+    ["Ctrl+O, Ctrl+T", "unfold the output of tools; show reasoning"],
+    ["PgUp, PgDn", "scroll, as the wheel does"],
+    ["click, then drag", "select text"],
+    ["Ctrl+C", "clear the input, or interrupt, or leave"],
+];
+
+const PAGE: isize = 8;
+
+pub fn handle(app: &mut App, event: Event) -> Result<()> {
+    match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => {
+            app.is_selecting = false;
+            return press(app, key);
+        }
+        Event::Paste(text) => match &mut app.dialog {
+            Some(dialog) => dialog.edit(|typed| *typed += text.trim()),
+            None => typed(app, |app| app.input.insert(&text)),
+        },
+        Event::Mouse(mouse) => match mouse.kind {
+            MouseEventKind::ScrollUp => scroll(app, -3),
+            MouseEventKind::ScrollDown => scroll(app, 3),
+            MouseEventKind::Down(_) => app.is_selecting = true,
+            _ => {}
+        },
+        _ => {}
+    }
+    Ok(())
+}
+
+fn scroll(app: &mut App, lines: isize) {
+    match (&mut app.dialog, app.approvals.front_mut()) {
+        (Some(dialog), _) => dialog.scroll(lines),
+        (None, Some(approval)) => approval.scroll(lines),
+        (None, None) => app.shown().scroll(lines),
+    }
+}
+
+/// Changes the draft. Whoever is typing is not choosing an answer.
+fn typed(app: &mut App, change: impl FnOnce(&mut App)) {
+    change(app);
+    app.approvals.iter_mut().for_each(|approval| approval.choice = None);
+    app.completion.update(&app.input.text(), app.input.word(), &app.crew.settings.cwd);
+}
+
+fn press(app: &mut App, key: KeyEvent) -> Result<()> {
+    let control = key.modifiers == KeyModifiers::CONTROL;
+    let step = if key.code == KeyCode::Up { -1 } else { 1 };
+    let is_completing = app.completion.chosen().is_some();
+    match key.code {
+        KeyCode::PageUp => scroll(app, -PAGE),
+        KeyCode::PageDown => scroll(app, PAGE),
+        _ if app.dialog.is_some() => return in_dialog(app, key),
+        KeyCode::Char('c') if control && !app.input.is_empty() => {
+            typed(app, |app| app.input.set(""))
+        }
+        KeyCode::Char('c' | 'd') if control && app.input.is_empty() && app.task.is_none() => {
+            app.is_done = true
+        }
+        KeyCode::Esc if is_completing => app.completion = Completion::default(),
+        KeyCode::Esc if app.delegates.opened.is_some() => app.delegates.opened = None,
+        KeyCode::Esc | KeyCode::Char('c') if control || key.code == KeyCode::Esc => {
+            app.task.iter().for_each(|task| task.cancel.cancel())
+        }
+        KeyCode::Char('o') if control => app.look.is_unfolded ^= true,
+        KeyCode::Char('t') if control => app.look.shows_reasoning ^= true,
+        KeyCode::Char('u') if control => typed(app, |app| app.input.delete_to_start()),
+        KeyCode::Char('x') if control => {
+            let running = app.crew.running.hold();
+            app.delegates
+                .opened
+                .and_then(|id| running.get(&id))
+                .into_iter()
+                .for_each(|cancel| cancel.cancel());
+        }
+        KeyCode::Up | KeyCode::Down if is_completing => app.completion.menu.step(step),
+        KeyCode::Up | KeyCode::Down => {
+            match app.approvals.front_mut().filter(|first| step > 0 || first.choice.is_some()) {
+                Some(approval) => approval.step(step),
+                None => app.input.step(step < 0),
+            }
+        }
+        KeyCode::End if !app.shown().is_following() => app.shown().follow(),
+        KeyCode::Tab if is_completing => complete(app),
+        KeyCode::Tab => app.delegates.open_next(),
+        KeyCode::Char('j') if control => typed(app, |app| app.input.insert("\n")),
+        KeyCode::Enter if !key.modifiers.is_empty() => typed(app, |app| app.input.insert("\n")),
+        KeyCode::Enter if app.input.word().ends_with('\\') => {
+            typed(app, |app| app.input.replace(1, "\n"))
+        }
+        KeyCode::Enter => return enter(app),
+        _ => typed(app, |app| app.input.press(key)),
+    }
+    Ok(())
+}
+
+fn complete(app: &mut App) {
+    let word = app.completion.chosen().cloned().unwrap_or_default() + " ";
+    typed(app, |app| app.input.replace(app.input.word().chars().count(), &word));
+}
+
+fn enter(app: &mut App) -> Result<()> {
+    let first = app.approvals.front();
+    if let Some(choice) = first.and_then(|first| first.answer(&app.input.text(), app.input.began)) {
+        if first.is_some_and(|first| first.choice.is_none()) {
+            app.input.set("");
+        }
+        let reply = |app: &mut App, answer| {
+            _ = app.next_approval().map(|asked| asked.question.answer.send(answer));
+            Ok(())
+        };
+        return match choice {
+            Choice::Once => reply(app, Answer::Once),
+            Choice::ForSession => reply(app, Answer::ForSession),
+            Choice::No => {
+                app.dialog = Some(Dialog::text(
+                    "No. Why, or what should it do instead? (optional)",
+                    move |app, why| reply(app, Answer::No(why)),
+                ));
+                Ok(())
+            }
+        };
+    }
+    if let Some(word) = app.completion.chosen().cloned() {
+        let was_whole = app.input.word() == word;
+        complete(app);
+        if word.starts_with('@') && !was_whole {
+            return Ok(());
+        }
+    }
+    let text = app.input.text().trim().to_owned();
+    typed(app, |app| app.input.set(""));
+    if text.is_empty() {
+        return Ok(());
+    }
+    app.input.remember(&text);
+    app.submit(text)
+}
+
+fn in_dialog(app: &mut App, key: KeyEvent) -> Result<()> {
+    let Some(mut dialog) = app.dialog.take() else { return Ok(()) };
+    let control = key.modifiers == KeyModifiers::CONTROL;
+    match key.code {
+        KeyCode::Enter => return dialog.accept(app),
+        KeyCode::Esc => return Ok(()),
+        KeyCode::Char('c') if control => return Ok(()),
+        KeyCode::Char('u') if control => dialog.edit(String::clear),
+        KeyCode::Up => dialog.menu.step(-1),
+        KeyCode::Down | KeyCode::Tab => dialog.menu.step(1),
+        KeyCode::Backspace => dialog.edit(|typed| _ = typed.pop()),
+        KeyCode::Char(letter) if !control => dialog.edit(|typed| typed.push(letter)),
+        _ => {}
+    }
+    app.dialog = Some(dialog);
+    Ok(())
+}

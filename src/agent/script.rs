@@ -1,0 +1,82 @@
+//! One turn for a script: the answer on standard output, and progress on standard error.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::Hold;
+use super::crew::Crew;
+use super::events::{AgentId, Event, MAIN_AGENT, Sink};
+use super::spend::Spend;
+use crate::sys::process;
+use crate::ui::console::{print, print_json};
+use crate::ui::text::{printable, printable_lines, shorten};
+
+pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) -> Result<()> {
+    let (mut session, mut spend) = (None, Spend::default());
+    let answer = prepare(progress()).and_then(|(crew, prompt)| {
+        ensure!(
+            !crew.provider.needs_login(),
+            "there is no key; run `fable-agent login`, set OPENROUTER_API_KEY, or give --base-url"
+        );
+        let cancel = CancellationToken::new();
+        let stop = cancel.clone();
+        process::on_signal(move || stop.cancel())?;
+        let answer = crew.turn(&prompt, &cancel);
+        crew.finish();
+        (session, spend) = (Some(crew.session_id()), crew.recent_spend.hold().clone());
+        let id = crew.session_id();
+        let way_on = if crew.session.hold().is_on_disk() {
+            format!("; --resume {id} goes on")
+        } else {
+            String::new()
+        };
+        note(&(spend.summary() + &way_on));
+        answer.map_err(|error| anyhow::anyhow!(crew.hide(format!("{error:#}"))))
+    });
+    if as_json {
+        let mut object = json!({ "result": answer.as_ref().ok(), "session": session, "cost_usd": spend.total(), "roles": spend });
+        if let Err(error) = &answer {
+            object["error"] = format!("{error:#}").into();
+        }
+        print_json(&object)?;
+    } else if let Ok(answer) = &answer {
+        print(&(printable_lines(answer.replace("\r\n", "\n").trim_end()) + "\n"))?;
+    }
+    answer.map(drop)
+}
+
+fn note(line: &str) {
+    _ = std::io::stderr().write_all((printable(line) + "\n").as_bytes());
+}
+
+fn progress() -> Sink {
+    let names: Mutex<BTreeMap<AgentId, String>> = Mutex::default();
+    Box::new(move |agent, event| {
+        let mut names = names.hold();
+        let line = match event {
+            Event::Started { role, model, .. } => {
+                names.insert(agent, format!("[{role} {agent}] "));
+                format!("started on {model}")
+            }
+            Event::Finished { failure } => failure.unwrap_or_else(|| "finished".to_owned()),
+            Event::Call { name, summary, .. } => format!("{name} {}", shorten(&summary, 200)),
+            Event::Done { result, failed: true, .. } => {
+                format!("  {}", shorten(result.lines().next().unwrap_or_default(), 400))
+            }
+            Event::Plan(steps) => steps
+                .iter()
+                .map(|step| format!("{} {}", step.mark(), step.step))
+                .collect::<Vec<_>>()
+                .join("  "),
+            Event::Notice(text) if agent == MAIN_AGENT => format!("fable-agent: {text}"),
+            Event::Notice(text) => text,
+            _ => return,
+        };
+        note(&(names.get(&agent).cloned().unwrap_or_default() + &line));
+    })
+}

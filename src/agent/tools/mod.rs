@@ -1,0 +1,231 @@
+//! The tools, and which of them each role is offered.
+
+mod bash;
+mod editing;
+mod notes;
+mod output;
+mod patch;
+mod reading;
+mod table;
+mod web;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+pub use notes::{Plan, memory_file};
+pub use output::ends_of;
+pub use reading::walk;
+use table::{Kind, TOOLS, Tool};
+
+use crate::agent::Hold;
+use crate::agent::crew::Crew;
+use crate::agent::events::Subject;
+use crate::agent::message::Call;
+use crate::agent::session::shelf;
+use crate::agent::worker::Worker;
+use crate::config::RoleChoice;
+use crate::gate::event::{Action, Resource};
+use crate::host::claude::agents;
+use crate::roles::{self, Access};
+use crate::sys::paths::is_within;
+use crate::sys::{env, files};
+
+pub const DELEGATE: &str = "delegate";
+
+/// What one agent is offered.
+pub struct Kit {
+    pub definitions: Vec<Value>,
+    /// Those that it may delegate to.
+    pub roles: Vec<String>,
+}
+
+impl Kit {
+    pub fn of(
+        crew: &Crew,
+        role: &RoleChoice,
+        depth: u8,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
+        let is_solo = crew.mode.hold().solo;
+        let mut delegates = crew.settings.config.all_roles();
+        delegates.retain(|other| {
+            !is_solo && (depth == 0 || role.routes_at(depth).contains(&other.name))
+        });
+        if let Some(unknown) =
+            role.tools.iter().flatten().find(|name| {
+                !name.starts_with("mcp__") && TOOLS.iter().all(|tool| tool.name != *name)
+            })
+        {
+            let names: Vec<&str> = TOOLS.iter().map(|tool| tool.name).collect();
+            bail!(
+                "roles.{}.tools: there is no tool `{unknown}`; use {}",
+                role.name,
+                names.join(", ")
+            );
+        }
+        let may_edit = role.access == Access::Edits && (depth > 0 || is_solo);
+        let is_offered = |tool: &&Tool| {
+            let is_possible = match tool.kind {
+                Kind::Edits => may_edit,
+                Kind::Delegates => !delegates.is_empty(),
+                Kind::Searches => crew.provider.speaks_openrouter(&role.model),
+                Kind::Skills => !crew.instructions().skills.is_empty(),
+                Kind::Leads => depth == 0 || role.tools.is_some(),
+                Kind::Any => true,
+            };
+            is_possible && is_listed(role, tool)
+        };
+        let mut definitions: Vec<Value> =
+            TOOLS.iter().filter(is_offered).map(|tool| tool.definition(&delegates)).collect();
+        for tool in crew.servers.tools(crew, cancel)?.iter() {
+            let is_listed = role.tools.as_ref().map_or(shipped_tools(role).is_none(), |names| {
+                names.iter().any(|name| tool.name.starts_with(name) && name.starts_with("mcp__"))
+            });
+            if is_listed
+                && (tool.is_read_only || role.access == Access::Edits)
+                && (may_edit || !tool.edits_files())
+            {
+                definitions.push(definition(&tool.name, &tool.description, &tool.parameters));
+            }
+        }
+        Ok(Self { definitions, roles: delegates.into_iter().map(|role| role.name).collect() })
+    }
+
+    /// Each tool's name and description.
+    pub fn tools(&self) -> impl Iterator<Item = [&str; 2]> {
+        self.definitions.iter().map(|one| {
+            ["name", "description"].map(|key| one["function"][key].as_str().unwrap_or_default())
+        })
+    }
+
+    pub fn offers(&self, name: &str) -> bool {
+        self.tools().any(|[offered, _]| offered == name)
+    }
+}
+
+/// As the role's agent file lists them, in Claude Code's words.
+fn shipped_tools(role: &RoleChoice) -> Option<String> {
+    agents::parse(roles::named(&role.name)?.definition)?.tools
+}
+
+fn is_listed(role: &RoleChoice, tool: &Tool) -> bool {
+    match &role.tools {
+        Some(names) => names.iter().any(|name| name == tool.name),
+        None => shipped_tools(role)
+            .is_none_or(|names| names.split(',').any(|name| name.trim() == tool.counterpart)),
+    }
+}
+
+fn definition(name: &str, description: &str, parameters: &Value) -> Value {
+    json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } })
+}
+
+/// One call, and who makes it.
+pub struct Job<'j> {
+    pub worker: &'j Worker<'j>,
+    pub call: &'j Call,
+}
+
+impl Job<'_> {
+    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T> {
+        let mut given: serde_json::Map<String, Value> = serde_json::from_str(&self.call.arguments)?;
+        given.retain(|_, value| !value.is_null());
+        serde_json::from_value(given.into())
+            .with_context(|| format!("wrong arguments for {}", self.call.name))
+    }
+
+    pub fn authorize(&self, actions: Vec<Action>, subject: &Subject) -> Result<()> {
+        self.worker.authorize(self.call, actions, subject)
+    }
+
+    /// A path as the model gave it, made absolute. Its links are not followed.
+    fn locate(&self, path: &str) -> String {
+        let in_home =
+            path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let path =
+            in_home.zip(env::home()).map_or_else(|| path.to_owned(), |(rest, home)| home + rest);
+        crate::sys::paths::join(&self.worker.crew.settings.cwd, &path)
+    }
+
+    /// The real place of a file or folder that the call may look at.
+    fn look_at(&self, path: &str) -> Result<String> {
+        let path = files::real_text(Path::new(&self.locate(path)));
+        if is_foreign(self.worker, &path) {
+            let subject =
+                Subject::new(&format!("{} {path}", self.call.name), format!("looking at {path}"));
+            self.authorize(vec![Action::Uses(Resource::Path(path.clone()))], &subject)?;
+        }
+        Ok(path)
+    }
+
+    fn shown(&self, path: &str) -> String {
+        let below = crate::sys::paths::below(&self.worker.crew.settings.cwd, path);
+        below.filter(|rest| !rest.is_empty()).unwrap_or(path).to_owned()
+    }
+}
+
+pub fn run(worker: &Worker, call: &Call) -> Result<String> {
+    if !worker.kit.offers(&call.name) {
+        let names: Vec<&str> = worker.kit.tools().map(|[name, _]| name).collect();
+        let way = if worker.kit.offers(DELEGATE) { " To change files, call delegate." } else { "" };
+        bail!(
+            "you were not offered the tool `{}`, so it was not run. You have {}.{way}",
+            call.name,
+            names.join(", ")
+        );
+    }
+    let job = Job { worker, call };
+    match TOOLS.iter().find(|tool| tool.name == call.name) {
+        Some(tool) => (tool.run)(&job),
+        None => output::keep_ends(&job, &worker.crew.servers.call(&job)?),
+    }
+}
+
+/// What a call is about, in a line.
+pub fn summary(call: &Call) -> String {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    if let Some(patch) = ["patch", "input"]
+        .iter()
+        .find_map(|key| arguments[key].as_str())
+        .filter(|_| call.name == "apply_patch")
+    {
+        let (_, typed) = crate::shell::patch::codex_changes(patch);
+        return typed.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
+    }
+    let keys = [
+        "command",
+        "role",
+        "task",
+        "pattern",
+        "path",
+        "file_path",
+        "query",
+        "url",
+        "name",
+        "add",
+        "remove",
+    ];
+    let words: Vec<&str> = keys.iter().filter_map(|key| arguments[key].as_str()).collect();
+    if words.is_empty() && call.name.starts_with("mcp__") {
+        call.arguments.clone()
+    } else {
+        words.join(" ")
+    }
+}
+
+/// Outside the project, and neither this session's own output nor part of a skill.
+pub fn is_foreign(worker: &Worker, path: &str) -> bool {
+    let (crew, path) = (worker.crew, files::real_text(Path::new(path)));
+    let outputs = shelf::output_folder(&crew.settings.folders, &crew.session_id());
+    let skills = crew.instructions().skills.values().filter_map(|skill| skill.file.parent());
+    !is_within(&crew.settings.project, &path)
+        && !is_within(&crew.settings.cwd, &path)
+        && !path.starts_with("/dev/")
+        && !skills
+            .chain([outputs.as_path()])
+            .any(|folder| is_within(&files::real_text(folder), &path))
+}
