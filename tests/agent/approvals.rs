@@ -43,12 +43,12 @@ fn each_policy_lets_through_what_it_says() {
 #[test]
 fn a_dangerous_command_is_refused() {
     let mut home = Home::new();
-    // Harmless even if it ran: the scratch home has no repository.
+    // Harmless even if it ran: its test fails.
     has(
         &results(
             &mut home,
             "--solo --approval auto",
-            &[("bash", json!({ "command": "git push --force" }))],
+            &[("bash", json!({ "command": "test -e absent && rm -r ~" }))],
         )[0],
         "forbids",
     );

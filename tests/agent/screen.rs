@@ -48,7 +48,8 @@ fn a_delegated_change_is_approved_rewound_and_resumed() {
         .shows("restore  a.py");
     pty.send("\r").shows("Restored 1 file").drops("It is fixed.");
     assert_eq!(home.read("a.py"), "x = 1\n");
-    pty.send("\x03/exit\r").ends_restored();
+    pty.send("\x03/exit\r");
+    pty.ends_restored();
     let pty = open(&home, &[]);
     pty.send("/resume\r")
         .shows("hello")
@@ -159,7 +160,8 @@ fn every_command_does_its_job() {
         pty.send(keys).shows(shown);
     }
     has(&home.read("~/.config/fable/config.toml"), "vendor/cheap");
-    pty.send("/quit\r").ends_restored();
+    pty.send("/quit\r");
+    pty.ends_restored();
 }
 
 #[test]

@@ -23,6 +23,10 @@ struct Shown {
     bytes: Vec<u8>,
 }
 
+fn cells(number: u16) -> std::num::NonZero<u16> {
+    number.try_into().unwrap()
+}
+
 impl Pty {
     #[expect(unsafe_code)]
     pub fn open(mut command: Command) -> Self {
@@ -48,7 +52,10 @@ impl Pty {
             });
         }
         let shown = Arc::new((
-            Mutex::new(Shown { terminal: vt100::Parser::new(24, 80, 0), bytes: Vec::new() }),
+            Mutex::new(Shown {
+                terminal: vt100::Parser::new(cells(24), cells(80), 0),
+                bytes: Vec::new(),
+            }),
             Condvar::new(),
         ));
         let (mut reader, shared) = (master.try_clone().unwrap(), shown.clone());
@@ -101,7 +108,7 @@ impl Pty {
     }
 
     pub fn resize(&self, rows: u16, columns: u16) {
-        self.shown.0.lock().unwrap().terminal.screen_mut().set_size(rows, columns);
+        self.shown.0.lock().unwrap().terminal.screen_mut().set_size(cells(rows), cells(columns));
         termios::tcsetwinsize(
             &self.slave,
             Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 },
