@@ -56,6 +56,9 @@ impl Instructions {
         let today = text::local_time(clock::timestamp(clock::now()));
         let mut shared =
             format!("Working folder: {}\nSystem: {}\nDate: {today:.10}", settings.cwd, env::SYSTEM);
+        if crate::sys::process::lacks_bash() {
+            shared += "\nThe bash tool runs PowerShell here.";
+        }
         let in_project = downward.iter().filter_map(|folder| {
             ["AGENTS.md", "CLAUDE.md"]
                 .into_iter()

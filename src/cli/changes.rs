@@ -41,7 +41,7 @@ impl Changes {
                 || files::real_path(&path),
                 |(folder, name)| files::real_path(folder).join(name),
             );
-            real.to_string_lossy().into_owned()
+            crate::sys::paths::text(&real)
         };
         let request = Request {
             turn: self.turn(),

@@ -32,6 +32,9 @@ const MAIN_MODEL: &str = "claude-fable-5-2";
 pub struct Arguments {
     /// The command, in quotes, or - to read it from standard input
     command: Option<String>,
+    /// Read the command as PowerShell
+    #[arg(long, requires = "command")]
+    powershell: bool,
     /// Explain an edit of this file instead, as the first of a turn
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
@@ -74,6 +77,7 @@ pub struct Arguments {
 
 impl Arguments {
     fn moment(&self) -> Result<Moment> {
+        let shell = if self.powershell { Action::powershell } else { Action::bash };
         let action = if let Some(path) = &self.file {
             Action::Edit(Edit::of(
                 path,
@@ -94,11 +98,11 @@ impl Arguments {
         } else if self.cold.is_some() {
             return Ok(Moment::Prompt { typed: Some(String::new()) });
         } else if let Some(command) = self.command.clone().filter(|command| command != "-") {
-            Action::Shell(command)
+            shell(command)
         } else {
             let mut bytes = Vec::new();
             std::io::stdin().take(16 << 20).read_to_end(&mut bytes)?;
-            Action::Shell(crate::sys::content::decode(&bytes).replace("\r\n", "\n"))
+            shell(crate::sys::content::decode(&bytes).replace("\r\n", "\n"))
         };
         Ok(Moment::BeforeTool(action))
     }

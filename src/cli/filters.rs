@@ -39,13 +39,10 @@ impl Filters {
         let since = self.since.as_deref().or(by_default_since.filter(|_| !is_open_ended));
         let cwd = current_folder()?;
         let project = self.project.clone().map(|project| {
-            let is_path = project.starts_with(['.', '/'])
+            let is_path = project.starts_with('.')
+                || Path::new(&project).has_root()
                 || (project.contains('/') && Path::new(&project).is_dir());
-            if is_path {
-                host::project_of(&files::real_path(&cwd.join(project)).to_string_lossy())
-            } else {
-                project
-            }
+            if is_path { host::project_of(&files::real_text(&cwd.join(project))) } else { project }
         });
         Ok(Selection {
             period: Period::new(since, self.until.as_deref())?,

@@ -273,5 +273,8 @@ fn current_folder() -> Result<PathBuf> {
 /// A path with `~` for the home folder.
 fn tidy(path: &Path) -> String {
     let below_home = env::home().and_then(|home| path.strip_prefix(home).ok());
-    below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
+    below_home.map_or_else(
+        || crate::sys::paths::text(path),
+        |rest| format!("~/{}", crate::sys::paths::text(rest)),
+    )
 }

@@ -134,16 +134,24 @@ impl Facts for Inquiry<'_> {
         real
     }
 
+    fn is_same_file(&self, one: &str, other: &str) -> bool {
+        one == other
+            || (one.to_lowercase() == other.to_lowercase()
+                && self.context.machine.ignores_case(one))
+    }
+
     fn places(&self) -> &Places {
         let machine = &self.context.machine;
-        let both_ways = |folder: String| [machine.real_path(&folder), paths::normalize(&folder)];
+        let both_ways =
+            |folder: String| [machine.real_path(&folder), paths::normalize(&paths::tidy(&folder))];
         self.context.places.get_or_init(|| {
             let clients = Folders::all(None).into_iter().flatten();
-            let chosen = ["TMPDIR", "CLAUDE_CODE_TMPDIR"]
-                .into_iter()
+            let chosen = env::TEMPORARY_VARIABLES
+                .iter()
+                .chain(&["CLAUDE_CODE_TMPDIR"])
                 .filter_map(|name| machine.setting(name));
             Places {
-                homes: machine.setting("HOME").into_iter().flat_map(both_ways).collect(),
+                homes: machine.variable("HOME").into_iter().flat_map(both_ways).collect(),
                 clients: clients
                     .flat_map(|one| both_ways(one.root.display().to_string()))
                     .collect(),
@@ -151,7 +159,7 @@ impl Facts for Inquiry<'_> {
                     .chain(env::TEMPORARY_FOLDERS.map(String::from))
                     .flat_map(both_ways)
                     .collect(),
-                binary: env::current_program().unwrap_or_default().display().to_string(),
+                binary: paths::text(&env::current_program().unwrap_or_default()),
             }
         })
     }

@@ -68,7 +68,7 @@ fn keep_draft(
     denial: &mut Finding,
 ) -> Result<()> {
     let (form, text) = match action {
-        Action::Shell(command) => ("a shell command", command.clone()),
+        Action::Shell(command) => ("a shell command", command.text.clone()),
         Action::Edit(Edit { patch: Some(patch), .. }) => ("a patch", patch.clone()),
         Action::Edit(edit) => match edit.typed.as_slice() {
             [Typed { old: None, new, .. }] => ("the whole file", new.clone()),

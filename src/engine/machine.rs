@@ -11,6 +11,7 @@ pub trait Machine: World {
     fn setting(&self, name: &str) -> Option<String>;
     /// The path with every symlink resolved, whether or not the file exists.
     fn real_path(&self, path: &str) -> String;
+    fn ignores_case(&self, path: &str) -> bool;
     fn read_text(&self, path: &str) -> Option<String>;
     /// The top of the folder's git repository, or else the folder.
     fn project_of(&self, folder: &str) -> String;
@@ -24,7 +25,7 @@ impl World for ThisMachine {
             name,
             "HOME" | "USER" | "TMPDIR" | "CLAUDE_CONFIG_DIR" | "CLAUDE_PROJECT_DIR" | "CODEX_HOME"
         );
-        shared.then(|| env::variable(name)).flatten()
+        if name == "HOME" { env::home() } else { shared.then(|| env::folder(name)).flatten() }
     }
 
     fn is_folder(&self, path: &str) -> bool {
@@ -50,7 +51,11 @@ impl Machine for ThisMachine {
     }
 
     fn real_path(&self, path: &str) -> String {
-        files::real_path(Path::new(path)).to_string_lossy().into_owned()
+        files::real_text(Path::new(path))
+    }
+
+    fn ignores_case(&self, path: &str) -> bool {
+        files::ignores_case(Path::new(path))
     }
 
     fn read_text(&self, path: &str) -> Option<String> {
@@ -90,6 +95,10 @@ impl Machine for BlankMachine {
 
     fn real_path(&self, path: &str) -> String {
         paths::normalize(path)
+    }
+
+    fn ignores_case(&self, _: &str) -> bool {
+        false
     }
 
     fn read_text(&self, _: &str) -> Option<String> {

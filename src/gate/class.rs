@@ -2,7 +2,7 @@
 
 use super::Places;
 use crate::shell::{Analysis, Change, Nature, PathPattern};
-use crate::sys::paths::is_within;
+use crate::sys::paths::{drive_as_folder, is_within};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -18,6 +18,14 @@ const SYSTEM_FOLDERS: &[&str] = &[
     "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv",
     "/sys", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/usr/local/bin", "/usr/sbin", "/usr/share",
     "/var", "/var/lib", "/var/log", "/Applications", "/Library", "/System", "/Users", "/private", "/private/etc", "/private/var", "/mnt/c", "/c", "/Volumes",
+];
+const WINDOWS_FOLDERS: [&str; 6] = [
+    "/c/Users",
+    "/c/Windows",
+    "/c/Windows/System32",
+    "/c/Program Files",
+    "/c/Program Files (x86)",
+    "/c/ProgramData",
 ];
 /// Changing anything at or below these can leave the machine unable to boot or to log in.
 #[rustfmt::skip]
@@ -84,10 +92,15 @@ fn is_whole_tree(path: &PathPattern, places: &Places) -> bool {
     let whole = path.everything_in().map_or_else(|| path.to_string(), str::to_owned);
     let folder = whole.trim_end_matches("/.ssh");
     let holds_a_home = folder != "/tmp" && places.homes.iter().any(|home| is_within(folder, home));
+    let spelt = drive_as_folder(folder);
+    let folder = spelt.trim_end_matches('/');
     let is_a_home = holds_a_home
         || matches!(
             folder.rsplit_once('/').unwrap_or_default().0,
             "/home" | "/Users" | "/mnt/c/Users" | "/c/Users"
         );
-    matches!(folder, "" | "/") || SYSTEM_FOLDERS.contains(&folder) || is_a_home
+    folder.is_empty()
+        || is_a_home
+        || SYSTEM_FOLDERS.contains(&folder)
+        || WINDOWS_FOLDERS.iter().any(|one| one.eq_ignore_ascii_case(folder))
 }

@@ -1,6 +1,6 @@
 //! What a client tells the hook, in terms that do not depend on the client.
 
-use crate::shell::{Analysis, Change, Means, Typed};
+use crate::shell::{Analysis, Change, CommandLine, Dialect, Means, Typed};
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -103,7 +103,7 @@ pub enum Moment {
 
 pub enum Action {
     Edit(Edit),
-    Shell(String),
+    Shell(CommandLine),
     Read(String),
     /// The model writes a to-do list, or has its plan approved.
     Plan,
@@ -134,6 +134,14 @@ pub enum Resource {
 }
 
 impl Action {
+    pub fn bash(text: String) -> Self {
+        Self::Shell(CommandLine { text, dialect: Dialect::Bash })
+    }
+
+    pub fn powershell(text: String) -> Self {
+        Self::Shell(CommandLine { text, dialect: Dialect::PowerShell })
+    }
+
     pub fn hands_work_over(&self) -> bool {
         matches!(
             self,

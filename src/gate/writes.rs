@@ -87,7 +87,7 @@ fn is_one_of(ending: &str, endings: &str) -> bool {
 fn is_in_folder_without_code(case: &Case, path: &PathPattern) -> bool {
     const MOST_ENTRIES: usize = 500;
     let folder = path.known_folder();
-    if !folder.starts_with('/') || paths::is_within(folder, &case.event.cwd) {
+    if !paths::is_absolute(folder) || paths::is_within(folder, &case.event.cwd) {
         return false;
     }
     let world = case.facts.world();

@@ -18,7 +18,7 @@ pub fn exercise(bytes: &[u8]) {
             Event::new(
                 &host.traits().client,
                 "/nowhere",
-                Moment::BeforeTool(Action::Shell(text.to_string())),
+                Moment::BeforeTool(Action::bash(text.to_string())),
             )
         };
         let events = payload

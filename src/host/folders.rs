@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Host;
-use crate::sys::env::{home, variable};
+use crate::sys::env::{folder, home, variable};
 use crate::sys::{files, paths};
 
 /// The project that a folder belongs to: the top of its git repository, or else the folder.
@@ -38,7 +38,7 @@ impl Folders {
 
     pub fn of(host: Host) -> Result<Self> {
         let name = host.folder_variable;
-        let root = variable(name)
+        let root = folder(name)
             .map(PathBuf::from)
             .or_else(|| Some(Path::new(&home()?).join(host.home_folder)));
         let root = root.with_context(|| {
@@ -46,7 +46,7 @@ impl Folders {
         })?;
         let (started_in, plugin_root) = match host {
             Host::Claude => {
-                (variable("CLAUDE_PROJECT_DIR"), variable("CLAUDE_PLUGIN_ROOT").map(PathBuf::from))
+                (folder("CLAUDE_PROJECT_DIR"), variable("CLAUDE_PLUGIN_ROOT").map(PathBuf::from))
             }
             Host::Codex | Host::Agent => (None, None),
         };

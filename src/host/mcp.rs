@@ -57,5 +57,5 @@ fn moved(input: &Payload) -> Option<Action> {
 fn command(input: &Payload) -> Option<Action> {
     let enter =
         input.text("cwd").map(|folder| format!("cd {}\n", crate::ui::text::shell_quote(&folder)));
-    Some(Action::Shell(enter.unwrap_or_default() + &input.text("command")?))
+    Some(Action::bash(enter.unwrap_or_default() + &input.text("command")?))
 }

@@ -14,7 +14,7 @@ pub use folders::{Folders, project_of};
 pub use payload::Payload;
 
 use crate::gate::event::{Action, Caller, Client, Event, Moment};
-use crate::sys::env;
+use crate::sys::{env, paths};
 
 /// It cannot be compared: code asks for a trait, or matches, so that the compiler finds each place.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -135,7 +135,11 @@ fn event(host: Host, payload: &Payload, moment: Moment) -> Event {
     let role =
         id.as_ref().map(|_| payload.text("agent_type").unwrap_or_else(|| "subagent".to_owned()));
     let current_folder = || Some(env::current_folder().ok()?.to_string_lossy().into_owned());
-    let cwd = payload.text("cwd").filter(|cwd| cwd.starts_with('/')).or_else(current_folder);
+    let cwd = payload
+        .text("cwd")
+        .map(|cwd| paths::tidy(&cwd).into_owned())
+        .filter(|cwd| paths::is_absolute(cwd))
+        .or_else(current_folder);
     let mut event = Event::new(&host.traits().client, cwd.as_deref().unwrap_or("/"), moment);
     event.session = payload.text("session_id").unwrap_or(event.session);
     event.prompt_id = payload.text("prompt_id");

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::json::{Document, parent_of};
-use super::legacy;
 use super::plan::Plan;
+use super::{legacy, lodging};
 use crate::host::{self, Host};
 use crate::sys::files::real_path;
 use crate::sys::{env, paths, process};
@@ -22,7 +22,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn current(portable: bool) -> Result<Self> {
+    pub fn current(folders: &host::Folders, portable: bool) -> Result<Self> {
         let real = env::current_program().context("cannot find fable's own binary")?;
         // A package manager's link outlives the versioned folder that it leads into.
         let link = env::arguments()
@@ -32,8 +32,10 @@ impl Program {
         let path = link
             .and_then(|link| Some(real_path(link.parent()?).join(link.file_name()?)))
             .unwrap_or(real);
+        let path = if lodging::is_needed(&path) { lodging::file(folders) } else { path };
         let path =
-            path.to_str().context("the path of fable's binary is not valid UTF-8")?.to_owned();
+            paths::tidy(path.to_str().context("the path of fable's binary is not valid UTF-8")?)
+                .into_owned();
         let below_home = || {
             let home = real_path(Path::new(&env::home()?));
             paths::below(home.to_str()?, &path).map(str::to_owned)
@@ -123,9 +125,10 @@ pub fn words(handler: &Value) -> Vec<String> {
 
 pub fn is_ours(handler: &Value, programs: &BTreeSet<String>) -> bool {
     let words = words(handler);
-    let is_fable = words
-        .first()
-        .is_some_and(|program| paths::file_name(program) == "fable" || programs.contains(program));
+    let is_fable = words.first().is_some_and(|program| {
+        paths::file_name(&paths::tidy(program)).trim_end_matches(".exe") == "fable"
+            || programs.contains(program)
+    });
     let arguments: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
     // A tool that rewrites the settings may drop `args`, and leave a path that is not quoted.
     let is_bare = handler["args"].is_null()

@@ -11,6 +11,7 @@ mod import;
 mod json;
 pub mod kept;
 mod legacy;
+mod lodging;
 mod pieces;
 mod plan;
 mod profiles;
@@ -51,8 +52,8 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         let asked = Options { loaders: asked.loaders && !stays_a_plugin, ..asked };
         record.options = record.options.with(asked);
         // The binary may have left the home folder since an earlier `--portable`.
-        record.options.portable &= asked.portable || hooks::Program::current(true).is_ok();
-        let program = hooks::Program::current(record.options.portable)?;
+        record.options.portable &= asked.portable || hooks::Program::current(folders, true).is_ok();
+        let program = hooks::Program::current(folders, record.options.portable)?;
         let mut plan = Plan::new(folders, record);
         if stays_a_plugin {
             plan.notes.push("It stays a plugin; to change that, uninstall first".to_owned());
@@ -96,12 +97,13 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         .with_context(|| format!("cannot create {}", folders.root.display()))?;
     let _lock = lock::folder(&folders.root)?;
     let plan = plan(root_is_new).context("nothing was changed")?;
+    lodging::refresh(folders)?;
     plan.apply()?;
     Ok(plan)
 }
 
 pub fn uninstall(folders: &Folders, dry_run: bool) -> Result<Plan> {
-    let _lock = folders.root.exists().then(|| lock::folder(&folders.root)).transpose()?;
+    let lock = folders.root.exists().then(|| lock::folder(&folders.root)).transpose()?;
     let stored = Record::load(folders)?;
     let was_recorded = stored.is_some();
     let mut plan = Plan::new(folders, stored.unwrap_or_default());
@@ -111,7 +113,9 @@ pub fn uninstall(folders: &Folders, dry_run: bool) -> Result<Plan> {
     } else {
         Options { loaders: true, statusline: true, ..Options::default() }
     };
-    for piece in pieces::list(folders, options, &hooks::Program::current(false)?)?.iter().rev() {
+    for piece in
+        pieces::list(folders, options, &hooks::Program::current(folders, false)?)?.iter().rev()
+    {
         piece.uninstall(&mut plan).context("nothing was changed")?;
     }
     let owns_switch = was_recorded && !plan.record.inherited_switch;
@@ -136,6 +140,9 @@ pub fn uninstall(folders: &Folders, dry_run: bool) -> Result<Plan> {
     }
     plan.apply()?;
     files::remove(&Record::path(folders))?;
+    lodging::remove(folders);
+    // On Windows the lock is a file in the folder.
+    drop(lock);
     let own = ["fable/backups", "fable/agents", "fable"].map(String::from);
     for folder in own.iter().chain(plan.record.folders.iter().rev()) {
         _ = fs::remove_dir(folders.root.join(folder));

@@ -116,12 +116,13 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
     if options.loaders {
         let base = way_to_roles(folders);
         for (role, text) in roles() {
-            let link = Piece::Role {
-                name: format!("agents/{role}.md"),
-                role,
-                content: Node::Link(base.join(format!("{role}.md"))),
+            let content = if files::HAS_LINKS {
+                pieces.push(shipped(&format!("fable/agents/{role}.md"), text));
+                Node::Link(base.join(format!("{role}.md")))
+            } else {
+                Node::File(text.as_bytes().to_vec())
             };
-            pieces.extend([shipped(&format!("fable/agents/{role}.md"), text), link]);
+            pieces.push(Piece::Role { name: format!("agents/{role}.md"), role, content });
         }
         pieces.extend([Piece::Import, Piece::Hooks { name: "settings.json", registration }]);
     }
@@ -150,7 +151,11 @@ impl Piece {
             }
             Self::Selector => {
                 let (on, path) = (switch::is_on(&plan.folders), plan.path(SELECTOR));
-                let link = Node::Link(switch::instructions_for(on).into());
+                let link = if files::HAS_LINKS {
+                    Node::Link(switch::instructions_for(on).into())
+                } else {
+                    Node::File(switch::import_for(on))
+                };
                 if path.is_symlink() && !switch::link_agrees(&plan.folders, on) {
                     plan.set(&path, link)
                 } else if path.is_symlink() {
@@ -229,6 +234,7 @@ impl Piece {
 fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
     match node {
         Node::Absent => true,
+        Node::File(bytes) if name == SELECTOR => switch::is_import(bytes),
         Node::File(bytes) => plan
             .record
             .files

@@ -164,7 +164,7 @@ impl Plan {
             change.path.ancestors().skip(1).take_while(|folder| !folder.exists())
         });
         let new_folders = parents.filter_map(|folder| {
-            folder.strip_prefix(&self.folders.root).ok()?.to_str().map(str::to_owned)
+            folder.strip_prefix(&self.folders.root).ok().map(crate::sys::paths::text)
         });
         self.record.folders.extend(new_folders.collect::<Vec<_>>());
         let json = serde_json::to_string_pretty(&self.record)? + "\n";

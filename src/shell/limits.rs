@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use super::bash::eval::Machine;
-use super::{Analysis, World};
+use super::{Analysis, CommandLine, World};
 
 const LONGEST_COMMAND: usize = 2 << 20;
 /// The allowance ends nearly every attempt long before this. An unoptimised build is many times
@@ -57,15 +57,15 @@ impl Allowance {
 
 pub const TOO_COMPLEX: &str = "the command is too complex to follow to its end";
 
-pub fn analyze(command: &str, folder: &str, world: &Arc<dyn World>) -> Analysis {
-    if command.len() > LONGEST_COMMAND {
+pub fn analyze(command: &CommandLine, folder: &str, world: &Arc<dyn World>) -> Analysis {
+    if command.text.len() > LONGEST_COMMAND {
         return gave_up("the command is longer than 2 MB");
     }
     let analysis = attempt(command, folder, world.as_ref(), IN_PLACE);
     if analysis.incomplete != Some(TOO_COMPLEX) {
         return analysis;
     }
-    let allowance = Allowance::on_thread(command.len());
+    let allowance = Allowance::on_thread(command.text.len());
     // Address space only: pages are touched as far as the parser really recurses.
     let stack = (32 << 20) + 1536 * allowance.longest_text;
     let (sender, receiver) = mpsc::channel();
@@ -78,7 +78,12 @@ pub fn analyze(command: &str, folder: &str, world: &Arc<dyn World>) -> Analysis 
 }
 
 /// A panic makes the command unknown, not the call: a policy that the user chose must still hold.
-fn attempt(command: &str, folder: &str, world: &dyn World, allowance: Allowance) -> Analysis {
+fn attempt(
+    command: &CommandLine,
+    folder: &str,
+    world: &dyn World,
+    allowance: Allowance,
+) -> Analysis {
     let run = AssertUnwindSafe(|| Machine::new(folder, world, allowance).analyze(command));
     catch_unwind(run).unwrap_or_else(|_| gave_up(PANICKED))
 }

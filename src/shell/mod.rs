@@ -1,6 +1,6 @@
 //! Command text to effects: what it writes, removes, moves and runs. Nothing is ever executed.
 //!
-//! `bash` follows the text with whatever values can be known, `programs` says what each program does
+//! `bash` and `powershell` follow the text with whatever values can be known, `programs` says what each program does
 //! with its arguments, and `script` reads inline programs.
 
 mod bash;
@@ -9,6 +9,7 @@ mod limits;
 mod partial;
 pub mod patch;
 mod pattern;
+mod powershell;
 mod programs;
 mod script;
 
@@ -19,6 +20,18 @@ pub use script::workflow;
 
 /// How the names start that `mktemp` and its kin are taken to make up.
 const MADE_UP_START: &str = "/tmp/tmp";
+
+#[derive(Clone, Copy)]
+pub enum Dialect {
+    Bash,
+    PowerShell,
+}
+
+#[derive(Clone)]
+pub struct CommandLine {
+    pub text: String,
+    pub dialect: Dialect,
+}
 
 /// The facts about the machine that a command's meaning depends on.
 pub trait World: Send + Sync {

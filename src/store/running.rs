@@ -4,6 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
 
 use crate::host::Folders;
+use crate::sys::lock;
 use crate::sys::{clock, files};
 
 const FOLDER: &str = "launcher/running";
@@ -16,7 +17,7 @@ impl Running {
         let path = folders.own(FOLDER).join(clock::unique_name());
         let file =
             files::open_private(&path, OpenOptions::new().read(true).write(true).create(true));
-        Self(path, file.ok().filter(|file| file.try_lock_shared().is_ok()))
+        Self(path, file.ok().filter(|file| lock::try_acquire(file, true)))
     }
 
     pub fn say(&self, line: &str) {
@@ -32,7 +33,8 @@ impl Drop for Running {
 }
 
 pub fn lines(folders: &Folders) -> Vec<String> {
-    let is_live = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock().is_err());
+    let is_live =
+        |path: &PathBuf| File::open(path).is_ok_and(|file| !lock::try_acquire(&file, false));
     let paths = files::entries(&folders.own(FOLDER)).map(|entry| entry.path());
     paths.filter(is_live).filter_map(|path| files::read_text(&path).ok()?).collect()
 }

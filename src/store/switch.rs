@@ -30,10 +30,21 @@ pub fn instructions_for(on: bool) -> &'static str {
     if on { "fable.md" } else { "empty.md" }
 }
 
+/// Where there are no symlinks, `active.md` imports the file that it would lead to.
+pub fn import_for(on: bool) -> Vec<u8> {
+    format!("@{}\n", instructions_for(on)).into_bytes()
+}
+
+pub fn is_import(bytes: &[u8]) -> bool {
+    [true, false].into_iter().any(|on| bytes == import_for(on))
+}
+
 /// Whether `active.md` leads to the instructions that go with `on`.
 pub fn link_agrees(folders: &Folders, on: bool) -> bool {
     files::real_path(&folders.own("active.md"))
         == files::real_path(&folders.own(instructions_for(on)))
+        || (!files::HAS_LINKS
+            && fs::read(folders.own("active.md")).is_ok_and(|text| text == import_for(on)))
 }
 
 /// Writes only what differs, so that the switch's date stays that of its last change.
@@ -63,9 +74,10 @@ fn write(folders: &Folders, on: bool) -> Result<()> {
     if folders.host.imports_instructions && !link_agrees(folders, on) {
         let link = folders.own("active.md");
         let is_a_copy = || {
-            [true, false]
-                .iter()
-                .any(|on| fs::read(&link).ok() == fs::read(folders.own(instructions_for(*on))).ok())
+            fs::read(&link).is_ok_and(|text| is_import(&text))
+                || [true, false].iter().any(|on| {
+                    fs::read(&link).ok() == fs::read(folders.own(instructions_for(*on))).ok()
+                })
         };
         if !link.is_symlink() && link.exists() && !is_a_copy() {
             bail!(
@@ -74,7 +86,11 @@ fn write(folders: &Folders, on: bool) -> Result<()> {
                 link.display()
             );
         }
-        files::put_link(&link, Path::new(instructions_for(on)))?;
+        if files::HAS_LINKS {
+            files::put_link(&link, Path::new(instructions_for(on)))?;
+        } else {
+            files::put_file(&link, &import_for(on), None)?;
+        }
     }
     if is_on(folders) != on || !fs::metadata(folders.switch()).is_ok_and(|file| file.len() > 0) {
         files::replace(&folders.switch(), if on { b"on\n" } else { b"off\n" })?;

@@ -1,11 +1,13 @@
 //! Reading and replacing files without losing any.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+
+use super::native;
+pub use super::native::{is_same_file, mode_of, overwrite, set_mode, shared_inode};
 
 /// No settings, config, instruction or role file is anywhere near this size.
 const LARGEST_TEXT: u64 = 8 << 20;
@@ -14,7 +16,9 @@ const MOST_LINKS: usize = 40;
 
 pub const PRIVATE: u32 = 0o600;
 /// On a case-insensitive disk, only the system knows the one true spelling of a path.
-pub const SPELLING_VARIES: bool = cfg!(target_os = "macos");
+pub const SPELLING_VARIES: bool = cfg!(any(target_os = "macos", windows));
+/// Windows lets only some accounts make symlinks.
+pub const HAS_LINKS: bool = cfg!(unix);
 
 pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -23,9 +27,7 @@ pub fn is_missing(error: &io::Error) -> bool {
 /// A small file's bytes, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let read = || -> Result<Option<Vec<u8>>> {
-        // Without this flag, opening a named pipe would wait for a writer.
-        let mut file = match OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)
-        {
+        let mut file = match native::open(path, OpenOptions::new().read(true), 0) {
             Err(error) if is_missing(&error) => return Ok(None),
             file => file?,
         };
@@ -49,7 +51,7 @@ pub fn read_rest(file: &mut File, expected: u64) -> io::Result<Vec<u8>> {
 
 /// The last `most` bytes of a file of any size.
 pub fn read_end(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    let mut file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let mut file = native::open(path, OpenOptions::new().read(true), 0)?;
     let length = file.metadata()?.len();
     file.seek(SeekFrom::Start(length.saturating_sub(most)))?;
     let mut bytes = Vec::with_capacity(usize::try_from(length.min(most)).unwrap_or(0) + 1);
@@ -86,11 +88,45 @@ pub fn real_path(path: &Path) -> PathBuf {
         }
         match redirect {
             Some(redirect) => rest = redirect,
-            None if SPELLING_VARIES => return fs::canonicalize(&real).unwrap_or(real),
+            None if SPELLING_VARIES => return as_on_disk(&real),
             None => return real,
         }
     }
     path.to_owned()
+}
+
+/// In the disk's own spelling, as far down as it exists.
+fn as_on_disk(path: &Path) -> PathBuf {
+    let spelt = path.ancestors().find_map(|top| {
+        let (mut real, rest) = (fs::canonicalize(top).ok()?, path.strip_prefix(top).ok()?);
+        real.extend(rest);
+        Some(real)
+    });
+    super::paths::text(spelt.as_deref().unwrap_or(path)).into()
+}
+
+/// Whether the disk that holds a path takes `A` for `a`. The path need not exist.
+pub fn ignores_case(path: &Path) -> bool {
+    let flip = |letter: char| {
+        if letter.is_ascii_lowercase() {
+            letter.to_ascii_uppercase()
+        } else {
+            letter.to_ascii_lowercase()
+        }
+    };
+    // The nearest name that exists tells, and best one inside the folder, which may be a mount.
+    let neighbours = path.parent().into_iter().flat_map(entries).take(8).map(|entry| entry.path());
+    let answer = neighbours.chain(path.ancestors().map(Path::to_owned)).find_map(|known| {
+        let name = known.file_name()?.to_str()?;
+        let other =
+            Some(name.chars().map(flip).collect::<String>()).filter(|other| other != name)?;
+        let metadata = fs::symlink_metadata(&known).ok()?;
+        Some(
+            fs::symlink_metadata(known.with_file_name(other))
+                .is_ok_and(|twin| is_same_file(&metadata, &twin)),
+        )
+    });
+    answer.unwrap_or(SPELLING_VARIES)
 }
 
 pub fn real_text(path: &Path) -> String {
@@ -107,11 +143,10 @@ pub fn blocking_ancestor(path: &Path) -> Option<&Path> {
 
 /// Opens a file that only the user can read, making its folders if they are missing.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let options = options.mode(PRIVATE).custom_flags(libc::O_NONBLOCK);
-    match (options.open(path), path.parent()) {
+    match (native::open(path, options, PRIVATE), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            options.open(path)
+            native::make_private_folders(folder)?;
+            native::open(path, options, PRIVATE)
         }
         (result, _) => result,
     }
@@ -121,32 +156,29 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
 /// It keeps its owner and its mode.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let real = real_path(path);
-    let mode = fs::metadata(&real).ok().map(|old| old.mode());
+    let mode = fs::metadata(&real).ok().map(|old| mode_of(&old));
     put_file(&real, bytes, mode)
 }
 
 /// Puts a file at `path` all at once, in place of whatever file or link is there.
 pub fn put_file(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
     swap_in(path, |draft| {
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(mode.map_or(0o666, |_| PRIVATE))
-            .open(draft)?;
+        let mut file = native::open(
+            draft,
+            OpenOptions::new().write(true).create_new(true),
+            mode.map_or(0o666, |_| PRIVATE),
+        )?;
         file.write_all(bytes)?;
         if let Ok(old) = fs::symlink_metadata(path) {
-            // Only root can give a file away, and for anyone else there is nothing to keep.
-            _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+            native::keep_owner(&file, &old);
         }
-        if let Some(mode) = mode {
-            file.set_permissions(Permissions::from_mode(mode & 0o7777))?;
-        }
+        mode.map_or(Ok(()), |mode| set_mode(draft, mode))?;
         file.sync_all()
     })
 }
 
 pub fn put_link(path: &Path, target: &Path) -> Result<()> {
-    swap_in(path, |draft| std::os::unix::fs::symlink(target, draft))
+    swap_in(path, |draft| native::symlink(target, draft))
 }
 
 /// The draft's name is fixed, so that a rerun clears what a killed run left. Callers hold a lock.
@@ -198,23 +230,6 @@ pub fn modified(path: &Path) -> Option<u64> {
         .map(super::clock::seconds)
 }
 
-pub fn mode_of(metadata: &fs::Metadata) -> u32 {
-    metadata.mode() & 0o7777
-}
-
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode))
-}
-
-pub fn is_same_file(one: &fs::Metadata, other: &fs::Metadata) -> bool {
-    (one.dev(), one.ino()) == (other.dev(), other.ino())
-}
-
-/// The inode of a file that has other names too.
-pub fn shared_inode(metadata: &fs::Metadata) -> Option<u64> {
-    (metadata.nlink() > 1).then(|| metadata.ino())
-}
-
 /// Differs after any change to a file, without the file being read.
 #[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Stamp {
@@ -227,14 +242,8 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &fs::Metadata) -> Self {
-        let time = |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest);
-        let changed = time(metadata.ctime(), metadata.ctime_nsec()).cast_unsigned();
-        Self {
-            inode: metadata.ino(),
-            changed,
-            written: time(metadata.mtime(), metadata.mtime_nsec()),
-            size: metadata.len(),
-        }
+        let (inode, changed, written) = native::identity_and_times(metadata);
+        Self { inode, changed, written, size: metadata.len() }
     }
 }
 
@@ -243,21 +252,16 @@ pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let rewrite = || {
         let mut file = OpenOptions::new().write(true).truncate(true).open(path)?;
         file.write_all(bytes)?;
-        file.set_permissions(Permissions::from_mode(mode))?;
+        set_mode(path, mode)?;
         file.sync_all()
     };
     rewrite().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes over the start of a file, in one system call.
-pub fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all_at(bytes, 0)
-}
-
 /// By its mode too, which root could ignore.
 pub fn is_read_only(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly())
-        || rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err()
+        || !native::may_write(path)
 }
 
 /// The file of that name in a folder, in any letter case.

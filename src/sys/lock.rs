@@ -6,30 +6,37 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::native;
+
 /// A hook holds a lock for microseconds, but on a loaded machine it may wait long for a core.
 pub const HOOK_WAIT: Duration = Duration::from_secs(2);
 pub const COMMAND_WAIT: Duration = Duration::from_secs(10);
 
 pub fn acquire(file: &File, wait: Duration) -> Result<()> {
+    patiently(wait, || native::try_lock(file, false))
+}
+
+/// Without waiting.
+pub fn try_acquire(file: &File, is_shared: bool) -> bool {
+    native::try_lock(file, is_shared).is_ok()
+}
+
+/// Locks a folder until the result is dropped.
+pub fn folder(path: &Path) -> Result<File> {
+    patiently(COMMAND_WAIT, || native::try_lock_folder(path))
+        .with_context(|| format!("cannot lock {}", path.display()))
+}
+
+fn patiently<T>(wait: Duration, attempt: impl Fn() -> Result<T, TryLockError>) -> Result<T> {
     let start = Instant::now();
     let mut pause = Duration::from_micros(100);
     loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
+        match attempt() {
+            Ok(lock) => return Ok(lock),
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(_) if start.elapsed() >= wait => bail!("another process holds its lock"),
             Err(_) => std::thread::sleep(pause),
         }
         pause = (pause * 2).min(Duration::from_millis(10));
     }
-}
-
-/// Locks a folder until the result is dropped. Locking the folder itself leaves no file behind.
-pub fn folder(path: &Path) -> Result<File> {
-    let lock = || -> Result<File> {
-        let folder = File::open(path)?;
-        acquire(&folder, COMMAND_WAIT)?;
-        Ok(folder)
-    };
-    lock().with_context(|| format!("cannot lock {}", path.display()))
 }

@@ -7,8 +7,12 @@ pub mod env;
 pub mod files;
 pub mod globs;
 pub mod lock;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod native;
 pub mod paths;
 pub mod process;
 #[cfg(feature = "agent")]
 pub mod sandbox;
+#[cfg_attr(windows, path = "job.rs")]
 pub mod tree;

@@ -9,6 +9,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::native;
+pub use super::native::hand_over;
+#[cfg(feature = "agent")]
+pub use super::native::on_signal;
+
+/// What the shell reader needs of a thread that it runs on.
+#[cfg(feature = "agent")]
+pub const STACK: usize = 8 << 20;
 pub const PATIENCE: Duration = Duration::from_secs(15);
 
 /// The file that a shell would run for `program`.
@@ -16,57 +24,46 @@ pub fn locate(program: &str) -> Option<PathBuf> {
     which::which_all(program).ok()?.find(|path| path.is_absolute())
 }
 
-/// Ctrl-C, a request to terminate, and a hang-up, which under `nohup` is meant to change nothing.
-fn stopping_signals() -> impl Iterator<Item = libc::c_int> {
-    let hang_up = Some(libc::SIGHUP).filter(|one| !is_ignored(*one));
-    [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up)
-}
-
 /// A flag that a stopping signal sets.
 pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
-    for signal in stopping_signals() {
+    for signal in native::stopping_signals() {
         signal_hook::flag::register(signal, flag.clone())?;
     }
     Ok(flag)
 }
 
-/// Calls `react` on a thread of its own at each stopping signal.
-#[cfg(feature = "agent")]
-pub fn on_signal(react: impl Fn() + Send + 'static) -> Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new(stopping_signals())?;
-    std::thread::spawn(move || signals.forever().for_each(|_| react()));
-    Ok(())
-}
-
-#[expect(unsafe_code)]
-fn is_ignored(signal: libc::c_int) -> bool {
-    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
-    unsafe {
-        let mut present: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut present) == 0
-            && present.sa_sigaction == libc::SIG_IGN
-    }
-}
-
-/// A command line, for the system's own shell.
+/// A command line, for the shell in which the clients run theirs.
 pub fn shell(line: &str) -> Command {
-    let mut command = Command::new("/bin/sh");
+    if cfg!(unix) { bash_like("/bin/sh".into(), line) } else { best_shell(line) }
+}
+
+/// Whether [`best_shell`] is PowerShell, as it is on Windows without Git Bash.
+#[cfg(feature = "agent")]
+pub fn lacks_bash() -> bool {
+    native::bash().is_none()
+}
+
+/// A command line as a model writes it.
+pub fn best_shell(line: &str) -> Command {
+    native::bash().map_or_else(
+        || {
+            let mut command = Command::new(locate("pwsh").unwrap_or_else(|| "powershell".into()));
+            command.args(["-NoProfile", "-NonInteractive", "-Command", line]);
+            command
+        },
+        |bash| bash_like(bash, line),
+    )
+}
+
+fn bash_like(program: PathBuf, line: &str) -> Command {
+    let mut command = Command::new(program);
     command.args(["-c", line]);
     command
 }
 
-/// A command line as a model writes it.
-#[cfg(feature = "agent")]
-pub fn bash(line: &str) -> Result<Command> {
-    let Some(bash) = locate("bash") else { return Ok(shell(line)) };
-    let mut command = Command::new(bash);
-    command.args(["-c", line]);
-    Ok(command)
-}
-
-pub fn spawn_piped(command: &mut Command) -> std::io::Result<Child> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+pub fn piped(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())
 }
 
 /// Writes on a thread, since a child may not read until its own output has been read.
@@ -88,7 +85,7 @@ pub fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>
 }
 
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let mut child = spawn_piped(command)?;
+    let mut child = piped(command).spawn()?;
     feed(&mut child, input.to_vec());
     let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
     let start = Instant::now();
@@ -107,9 +104,4 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     child.kill()?;
     child.wait()?;
     bail!("it did not answer within {} seconds", PATIENCE.as_secs())
-}
-
-/// Becomes another program, so that signals and the terminal are its own.
-pub fn hand_over(command: &mut Command) -> std::io::Result<u8> {
-    Err(std::os::unix::process::CommandExt::exec(command))
 }

@@ -11,7 +11,7 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Gives the child a session of its own, away from the terminal. On Linux it also adopts its orphans,
 /// so that they can be found, and is told if the thread that started it is killed outright.
 #[expect(unsafe_code)]
-pub fn isolate(command: &mut Command) -> &mut Command {
+pub fn spawn(command: &mut Command) -> std::io::Result<Child> {
     // SAFETY: between fork and exec this makes only system calls that neither allocate nor lock.
     unsafe {
         command.pre_exec(|| {
@@ -22,8 +22,9 @@ pub fn isolate(command: &mut Command) -> &mut Command {
                 rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
             }
             Ok(())
-        })
+        });
     }
+    command.spawn()
 }
 
 /// Codex runs each command in a session of its own, so signalling the group would miss them.

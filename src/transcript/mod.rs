@@ -21,15 +21,13 @@ pub struct Selection {
 
 impl Selection {
     pub fn includes(&self, origin: &Origin) -> bool {
-        let in_project = |wanted: &String| match wanted.strip_prefix('/') {
-            Some(_) => {
-                paths::is_within(wanted, &origin.project) || claude::slug(wanted) == origin.project
-            }
-            None => {
-                claude::slug(&origin.project)
-                    .to_lowercase()
-                    .contains(&claude::slug(wanted).to_lowercase())
-                    && (wanted.is_ascii() || origin.project.contains(wanted))
+        let project = paths::tidy(&origin.project);
+        let in_project = |wanted: &String| {
+            if paths::is_absolute(wanted) {
+                paths::is_within(wanted, &project) || claude::slug(wanted) == project
+            } else {
+                claude::slug(&project).to_lowercase().contains(&claude::slug(wanted).to_lowercase())
+                    && (wanted.is_ascii() || project.contains(wanted))
             }
         };
         self.project.as_ref().is_none_or(in_project)

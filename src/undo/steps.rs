@@ -267,7 +267,7 @@ impl Scope<'_> {
         let in_the_way = &mut step.origin.in_the_way;
         in_the_way.extend(
             files::blocking_ancestor(Path::new(&step.path))
-                .map(|file| file.to_string_lossy().into_owned()),
+                .map(|file| crate::sys::paths::text(&file)),
         );
         if matches!(
             (&step.target, &step.present),
@@ -298,5 +298,5 @@ fn files_in(folder: &str) -> impl Iterator<Item = String> {
     let entries = WalkDir::new(folder).into_iter().flatten();
     entries
         .filter(|entry| !entry.file_type().is_dir())
-        .map(|entry| entry.path().to_string_lossy().into_owned())
+        .map(|entry| crate::sys::paths::text(entry.path()))
 }

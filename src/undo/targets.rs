@@ -197,7 +197,7 @@ impl Finder<'_> {
             return false;
         }
         for entry in &entries {
-            let path = rebased(&entry.path().to_string_lossy(), source, place)
+            let path = rebased(&crate::sys::paths::text(entry.path()), source, place)
                 .unwrap_or_else(|| paths::normalize(place));
             if entry.path().to_str().is_none() {
                 self.give_up(&path, "its name is not UTF-8");

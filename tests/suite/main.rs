@@ -1,4 +1,7 @@
 //! The hermetic tests. One binary, because each further one would be linked separately.
+//! These need a Unix shell; `tests/portable` is what runs on Windows.
+
+#![cfg(unix)]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -25,6 +28,7 @@ mod neighbours;
 mod oracle;
 mod payloads;
 mod policy;
+mod powershell;
 mod presets;
 mod protection;
 mod quota;

@@ -11,6 +11,7 @@ pub mod pty;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -41,14 +42,23 @@ pub struct Home {
 
 impl Home {
     pub fn new() -> Self {
-        Self::under("/tmp")
+        Self::under(&if cfg!(windows) { std::env::var("TEMP").unwrap() } else { "/tmp".into() })
     }
 
     pub fn under(parent: &str) -> Self {
         let root = tempfile::Builder::new().prefix("f").tempdir_in(parent).unwrap();
-        let path = root.path().canonicalize().unwrap().join("home");
+        let real = root.path().canonicalize().unwrap();
+        let path = Path::new(real.to_str().unwrap().trim_start_matches(r"\\?\")).join("home");
         let project = path.join("project");
         fs::create_dir_all(&project).unwrap();
+        #[cfg(windows)]
+        let env = [
+            ("USERPROFILE", path.to_str().unwrap()),
+            ("SystemRoot", r"C:\Windows"),
+            ("TEMP", root.path().to_str().unwrap()),
+            ("PATH", r"C:\Windows\System32"),
+        ];
+        #[cfg(unix)]
         let env = [
             ("HOME", path.to_str().unwrap()),
             ("PATH", "/usr/local/bin:/usr/bin:/bin"),
@@ -102,7 +112,11 @@ impl Home {
     pub fn use_binary_at(&mut self, name: &str) {
         let copy = self.at(name);
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        assert!(Command::new("cp").arg(&self.binary).arg(&copy).status().unwrap().success());
+        if cfg!(windows) {
+            fs::copy(&self.binary, &copy).unwrap();
+        } else {
+            assert!(Command::new("cp").arg(&self.binary).arg(&copy).status().unwrap().success());
+        }
         self.binary = copy;
     }
 
@@ -115,6 +129,7 @@ impl Home {
         fs::write(self.at(name), contents).unwrap();
     }
 
+    #[cfg(unix)]
     pub fn put_program(&self, name: &str, script: &str) {
         self.put(&format!("{name}.text"), script);
         assert!(
@@ -128,6 +143,7 @@ impl Home {
         self.chmod(name, 0o755);
     }
 
+    #[cfg(unix)]
     pub fn link(&self, name: &str, target: impl AsRef<Path>) {
         fs::create_dir_all(self.at(name).parent().unwrap()).unwrap();
         _ = fs::remove_file(self.at(name));
@@ -138,10 +154,12 @@ impl Home {
         fs::remove_file(self.at(name)).unwrap();
     }
 
+    #[cfg(unix)]
     pub fn chmod(&self, name: &str, mode: u32) {
         fs::set_permissions(self.at(name), fs::Permissions::from_mode(mode)).unwrap();
     }
 
+    #[cfg(unix)]
     pub fn mode(&self, name: &str) -> u32 {
         fs::metadata(self.at(name)).unwrap().permissions().mode() & 0o777
     }
@@ -173,6 +191,9 @@ impl Home {
                 |_| fs::read(entry.path()).unwrap_or_default().escape_ascii().to_string(),
                 |target| format!("-> {}", target.display()),
             );
+            #[cfg(windows)]
+            let mode = 0;
+            #[cfg(unix)]
             let mode = entry.path().symlink_metadata().unwrap().permissions().mode();
             let name = entry.path().strip_prefix(&self.path).unwrap().display().to_string();
             (name, format!("{mode:o} {contents}").replace(self.path.to_str().unwrap(), "~"))

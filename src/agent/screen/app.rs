@@ -187,18 +187,22 @@ impl App {
     ) {
         let (crew, news, cancel) = (self.crew.clone(), self.news.clone(), CancellationToken::new());
         let token = cancel.clone();
-        let thread = std::thread::spawn(move || {
-            let result =
-                catch_unwind(AssertUnwindSafe(|| work(&crew, &token))).unwrap_or_else(|panic| {
-                    let words = panic
-                        .downcast_ref::<String>()
-                        .map(String::as_str)
-                        .or(panic.downcast_ref::<&str>().copied());
-                    Err(anyhow!("fable-agent has a bug: {}", words.unwrap_or("it panicked")))
-                });
-            _ = news.send(News::Finished(Box::new(move |app| sequel(app, result?))));
-        });
-        self.task = Some(Task { label, since: Instant::now(), cancel, thread });
+        let thread =
+            std::thread::Builder::new().stack_size(crate::sys::process::STACK).spawn(move || {
+                let result = catch_unwind(AssertUnwindSafe(|| work(&crew, &token))).unwrap_or_else(
+                    |panic| {
+                        let words = panic
+                            .downcast_ref::<String>()
+                            .map(String::as_str)
+                            .or(panic.downcast_ref::<&str>().copied());
+                        Err(anyhow!("fable-agent has a bug: {}", words.unwrap_or("it panicked")))
+                    },
+                );
+                _ = news.send(News::Finished(Box::new(move |app| sequel(app, result?))));
+            });
+        let started = thread
+            .map(|thread| self.task = Some(Task { label, since: Instant::now(), cancel, thread }));
+        self.report(started.map_err(Into::into));
     }
 
     pub fn shut_down(&mut self) {

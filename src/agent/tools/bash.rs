@@ -31,10 +31,11 @@ struct Arguments {
 pub fn run(job: &Job) -> Result<String> {
     let Arguments { command: line, timeout } = job.arguments()?;
     let (worker, settings) = (job.worker, &job.worker.crew.settings);
-    let mut actions = vec![Action::Shell(line.clone())];
+    let read = if process::lacks_bash() { Action::powershell } else { Action::bash };
+    let mut actions = vec![read(line.clone())];
     actions.extend(foreign_words(job, &line).map(|path| Action::Uses(Resource::Path(path))));
     job.authorize(actions, &Subject::new(&line, format!("the command `{line}`")))?;
-    let mut command = process::bash(&line)?;
+    let mut command = process::best_shell(&line);
     command.current_dir(&settings.cwd).env(Host::Agent.session_variable, worker.crew.session_id());
     command.envs([("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);
     keys::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
@@ -75,7 +76,9 @@ fn foreign_words<'j>(job: &'j Job, line: &'j str) -> impl Iterator<Item = String
     let words = shlex::split(&first_line).unwrap_or_default().into_iter();
     let words = words.map(|word| word.replace("${HOME}", "~").replace("$HOME", "~"));
     let places = words
-        .filter(|word| word.starts_with(['/', '~']) || word.contains(".."))
+        .filter(|word| {
+            word.starts_with('~') || crate::sys::paths::is_absolute(word) || word.contains("..")
+        })
         .filter(|word| !word.starts_with("//"));
     let paths = places.map(|word| job.locate(word.split(['*', '?']).next().unwrap_or_default()));
     paths.filter(|path| {
@@ -90,7 +93,7 @@ fn spawn(mut command: Command, writable: Option<&Path>) -> Result<(Child, Receiv
     }
     let (mut reader, writer) = std::io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let child = tree::isolate(&mut command).spawn()?;
+    let child = tree::spawn(&mut command)?;
     let (sender, pieces) = mpsc::sync_channel(4);
     std::thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];

@@ -129,10 +129,14 @@ impl<'c> Worker<'c> {
             let results: Vec<Result<String, String>> = match group {
                 [call] => vec![worker.perform(call)],
                 _ => std::thread::scope(|scope| {
-                    let threads: Vec<_> =
-                        group.iter().map(|call| scope.spawn(|| worker.perform(call))).collect();
-                    let ends = threads.into_iter().map(std::thread::ScopedJoinHandle::join);
-                    ends.map(|end| end.unwrap_or_else(|_| Err("the delegate crashed".to_owned())))
+                    let thread =
+                        || std::thread::Builder::new().stack_size(crate::sys::process::STACK);
+                    let threads: Vec<_> = group
+                        .iter()
+                        .map(|call| thread().spawn_scoped(scope, || worker.perform(call)))
+                        .collect();
+                    let ends = threads.into_iter().map(|thread| thread.ok()?.join().ok());
+                    ends.map(|end| end.unwrap_or_else(|| Err("the delegate crashed".to_owned())))
                         .collect()
                 }),
             };

@@ -1,6 +1,6 @@
 //! The main agent may edit only so many distinct code files in a turn.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::{Case, Finding, Guards, Rule, Tab};
 use crate::ui::text;
@@ -14,11 +14,20 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
         return None;
     }
     let turn = tab.turn()?;
-    let mut seen: BTreeSet<String> = turn.files.iter().cloned().collect();
+    let mut seen: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut is_new = |path: &String| {
+        let alike = seen.entry(path.to_lowercase()).or_default();
+        let is_new = !alike.iter().any(|known| case.facts.is_same_file(known, path));
+        if is_new {
+            alike.push(path.clone());
+        }
+        is_new
+    };
+    turn.files.iter().for_each(|path| _ = is_new(path));
     let new: Vec<String> = writes
         .iter()
         .filter_map(|write| Some(case.facts.real_path(write.path.known()?)))
-        .filter(|path| seen.insert(path.clone()))
+        .filter(is_new)
         .collect();
     let first = new.first()?;
     let limit = case.config.gate.limit;

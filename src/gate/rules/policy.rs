@@ -5,7 +5,7 @@ use crate::config::Policy;
 use crate::gate::Class;
 use crate::gate::event::{Action, Resource};
 use crate::shell::{Change, PathPattern};
-use crate::sys::paths::{below, is_within};
+use crate::sys::paths::{below, is_absolute, is_within};
 use crate::ui::text;
 
 pub const RULE: Rule = Rule { name: "policy", guards: Guards::User, check };
@@ -107,7 +107,7 @@ fn verdict(
 }
 
 fn is_outside(case: &Case, path: &PathPattern) -> bool {
-    if !path.start().starts_with('/') {
+    if !is_absolute(path.start()) {
         return false;
     }
     let places = case.facts.places();

@@ -4,12 +4,13 @@ use super::{Case, Finding, Guards, Rule, Tab};
 use crate::gate::clients::{Started, switches_hooks_off};
 use crate::gate::event::Action;
 use crate::shell::{Change, PathPattern, Typed};
-use crate::sys::paths::below;
+use crate::sys::paths::{self, below, is_absolute};
 
 /// In a client's folder. The instructions and role files stay editable: they are prose.
-const GUARDED: [&str; 15] = [
+const GUARDED: [&str; 16] = [
     "fable/keys.json",
-    "fable/trusted.json",
+    "fable/trusted",
+    "fable/bin",
     "fable/sessions",
     "fable/usage",
     ".fable-state",
@@ -115,7 +116,7 @@ fn disables_hooks(case: &Case, path: &PathPattern) -> bool {
     };
     is_settings
         && (case.typed().iter().any(adds_it)
-            || matches!(case.action, Action::Shell(command) if switches_hooks_off(command)))
+            || matches!(case.action, Action::Shell(command) if switches_hooks_off(&command.text)))
         && is_clients()
 }
 
@@ -143,13 +144,13 @@ fn is_guarded(case: &Case, change: &Change, path: &PathPattern) -> bool {
             return true;
         }
         spellings.push(PathPattern::exact(real));
-    } else if !path.start().starts_with('/') {
+    } else if !is_absolute(path.start()) {
         return path.end().ends_with("/.fable-state");
     }
     spellings.iter().any(|path| {
         let is_project_file = PROJECT_FILES.iter().any(|file| path.end().ends_with(file));
         let holds_project_file = || {
-            let project = case.config.project.as_ref().map(|project| project.to_string_lossy());
+            let project = case.config.project.as_ref().map(|project| paths::text(project));
             let rest = project.zip(path.known()).and_then(|(project, path)| below(&project, path));
             matches!(rest, Some(".claude" | ".codex" | ".fable"))
         };

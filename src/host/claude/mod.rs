@@ -57,7 +57,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             vec![(Some(String::new()), input.text("new_source").unwrap_or_default())],
         ),
         "Read" => input.text("file_path").map(Action::Read),
-        "Bash" | "Monitor" => input.text("command").map(Action::Shell),
+        "Bash" | "Monitor" => input.text("command").map(Action::bash),
         "Agent" | "Task" => Some(Action::Delegate(Delegate {
             agent_type: input.text("subagent_type"),
             model: input.text("model"),
@@ -67,14 +67,14 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         // A timer's prompt would count as the user's own.
         "CronCreate" | "ScheduleWakeup" => input
             .text("prompt")
-            .and_then(|prompt| Some(Action::Shell(format!("fable {}", command_words(&prompt)?)))),
+            .and_then(|prompt| Some(Action::bash(format!("fable {}", command_words(&prompt)?)))),
         "SendMessage" => Some(Action::FollowUp),
         // The client prefers them in this order.
         "Workflow" => (input.text("scriptPath").map(Workflow::File))
             .or_else(|| input.text("script").map(Workflow::Script))
             .or_else(|| input.text("name").map(Workflow::Named))
             .map(Action::Workflow),
-        "PowerShell" => Some(Action::Opaque(None)),
+        "PowerShell" => input.text("command").map(Action::powershell),
         _ if tool.starts_with("mcp__") => Some(super::mcp::action(tool, input)),
         _ => None,
     };

@@ -44,7 +44,7 @@ pub static TRAITS: Traits = Traits {
 
 pub fn action(tool: &str, input: &Payload) -> Action {
     match (tool, input.text("command")) {
-        ("Bash", Some(command)) => Action::Shell(command),
+        ("Bash", Some(command)) => Action::bash(command),
         ("apply_patch", Some(text)) => {
             let (changes, typed) = patch::codex_changes(&text);
             Action::Edit(Edit { changes, typed, patch: Some(text), is_foreign: false })

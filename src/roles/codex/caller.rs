@@ -145,5 +145,6 @@ fn local_path(value: &Value) -> Option<PathBuf> {
         Some(encoded) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,
         None => text.into(),
     };
-    path.starts_with('/').then(|| real_path(Path::new(&*path)))
+    crate::sys::paths::is_absolute(&crate::sys::paths::tidy(&path))
+        .then(|| real_path(Path::new(&*path)))
 }

@@ -111,7 +111,7 @@ pub fn supervise(launcher: &Launcher, mut command: Command, job: &Job, deadline:
         error: None,
         running: Running::start(&launcher.folders),
     };
-    let mut child = match process::spawn_piped(tree::isolate(&mut command)) {
+    let mut child = match tree::spawn(process::piped(&mut command)) {
         Ok(child) => child,
         Err(error) => {
             return Run {

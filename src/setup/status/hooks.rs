@@ -99,6 +99,13 @@ impl Examiner<'_> {
                 self.reinstall(),
             );
         }
+        if crate::setup::lodging::due(self.folders).is_some() && gate.is_some() {
+            self.fail(
+                Enforcement,
+                "the hook is not the version that npm has installed",
+                self.reinstall(),
+            );
+        }
         for program in others {
             self.executable(&program);
         }
@@ -162,15 +169,13 @@ fn malformed(settings: &Value) -> Option<&String> {
 fn probe(handler: &Value, folders: &Folders) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
     std::fs::write(Folders { root: scratch.path().to_owned(), ..folders.clone() }.switch(), "on")?;
-    let shell_form = || {
-        ["/bin/sh", "-c", handler["command"].as_str().unwrap_or_default()]
-            .map(String::from)
-            .to_vec()
-    };
-    let words = if handler["args"].is_array() { words(handler) } else { shell_form() };
-    let mut command = Command::new(Path::new(&words[0]));
+    let words = words(handler);
+    let mut command = process::shell(handler["command"].as_str().unwrap_or_default());
+    if handler["args"].is_array() {
+        command = Command::new(&words[0]);
+        command.args(&words[1..]);
+    }
     command
-        .args(&words[1..])
         .env(folders.host.folder_variable, scratch.path())
         .env_remove("FABLE")
         .env_remove(host::ROLE_VARIABLE);

@@ -73,7 +73,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
     }
     let recorded = examiner.record.options;
     let options = Options { loaders: recorded.loaders || !recorded.plugin, ..recorded };
-    for piece in pieces::list(folders, options, &Program::current(false)?)? {
+    for piece in pieces::list(folders, options, &Program::current(folders, false)?)? {
         examiner.piece(&piece);
     }
     match folders.host {

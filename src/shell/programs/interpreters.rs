@@ -118,3 +118,19 @@ pub fn source(machine: &mut Machine, call: &Call) -> String {
     piped_source(machine, call)
         .map_or_else(|| call.unknown_output(), |source| machine.run_text(&source))
 }
+
+pub fn powershell(machine: &mut Machine, call: &Call) -> String {
+    let is_command = |word: &String| word.len() > 1 && "-command".starts_with(&word.to_lowercase());
+    let text = match call.arguments.iter().position(is_command) {
+        Some(at) if call.arguments[at + 1..] != ["-"] => call.arguments[at + 1..].join(" "),
+        _ => call.input.to_owned(),
+    };
+    if text.starts_with(partial::DOWNLOAD) {
+        machine.runs_download();
+    }
+    if text.is_empty() || !partial::is_known(&text) {
+        machine.starts(call.name, call.arguments, Nature::Other);
+    }
+    machine.subshell(|machine| crate::shell::powershell::run(machine, &text))
+        + &call.unknown_output()
+}

@@ -115,6 +115,7 @@ static PROGRAMS: &[Program] = &[
     // Writing, copying and removing.
     row("tee gtee sponge", "", Reads, copying::tee),
     row("cp gcp mv gmv", "t= S= target-directory= suffix=", Changes, copying::copy),
+    row("ditto", "", Changes, copying::copy),
     row("install ginstall", "t= m= o= g= S= target-directory= mode= owner= group=", Changes, copying::copy),
     row("rsync", "e= f= exclude= include= filter= rsh= exclude-from= files-from=", Changes, copying::copy),
     row("rm grm unlink rmdir trash", "", Changes, copying::remove),
@@ -146,6 +147,7 @@ static PROGRAMS: &[Program] = &[
     row("perl", "+ e= E= i? 0# l# I= M? m? F? C? x?", ReadsIf(interpreters::only_looks), interpreters::perl_or_ruby),
     row("ruby", "+ e= i? 0# r= I= F? C= E= W?", ReadsIf(interpreters::only_looks), interpreters::perl_or_ruby),
     row("sh bash zsh dash ksh ash fish", "+ o= O= rcfile=", Reads, interpreters::shell),
+    row("pwsh powershell", "+", Reads, interpreters::powershell),
     row("source .", "+", Changes, interpreters::source),
     row("xargs gxargs", "+ I= J= i? n= P= L= l? d= a= s= E= max-args= max-procs= delimiter= arg-file=", Reads, wrappers::xargs),
     row("parallel", "+ j= I= n= jobs=", Changes, wrappers::parallel),

@@ -1,4 +1,4 @@
-//! Lets an inline script act on the same files and variables as the command around it.
+//! Lets an inline script, or another dialect, act on the same files and variables as the command around it.
 
 use super::Machine;
 use crate::shell::Means;
@@ -47,6 +47,23 @@ impl System for Machine<'_> {
 }
 
 impl Machine<'_> {
+    /// Names the part of the command that the next effects come from.
+    pub fn is_at(&mut self, part: &str) {
+        self.part = crate::ui::text::shorten(part.lines().next().unwrap_or_default(), 120).into();
+    }
+
+    pub fn export(&mut self, name: &str, value: &str) {
+        self.variables.set_scalar(name, value);
+        self.check_assigned(name, value);
+    }
+
+    /// What a program prints, and whether all of that is its own output.
+    pub fn run_native(&mut self, words: &[String], input: &str) -> (String, bool) {
+        let retypings = self.retypings;
+        let output = self.with_input(input, |this| this.run_program(words, input));
+        (output, self.retypings == retypings)
+    }
+
     /// A script's own recursion shares our stack, so what it starts counts as much deeper.
     fn as_a_step(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
         const WEIGHT: usize = 24;

@@ -19,7 +19,10 @@ use std::sync::Arc;
 
 use super::parse::{self, Command};
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
-use crate::shell::{Analysis, Change, Effect, Nature, PathPattern, Typed, World, partial};
+use crate::shell::{
+    Analysis, Change, CommandLine, Dialect, Effect, Nature, PathPattern, Typed, World, partial,
+    powershell,
+};
 use files::Content;
 use flow::Reach;
 use variables::Variables;
@@ -104,21 +107,34 @@ impl<'w> Machine<'w> {
         }
     }
 
-    pub fn analyze(mut self, command: &str) -> Analysis {
-        self.run_text(&partial::scrubbed(command.to_owned()));
+    pub fn analyze(mut self, command: &CommandLine) -> Analysis {
+        let text = partial::scrubbed(command.text.clone());
+        match command.dialect {
+            Dialect::Bash => self.run_text(&text),
+            Dialect::PowerShell => powershell::run(&mut self, &text),
+        };
         self.analysis
     }
 
     /// Follows shell text in the current shell, as `eval` does, and returns what it prints.
     pub fn run_text(&mut self, text: &str) -> String {
-        if !self.spend(8 * text.len()) || !self.allowance.can_parse(text) {
-            self.allowance.work = 0;
-            self.analysis.incomplete = Some(TOO_COMPLEX);
+        if !self.may_parse(text) {
             return String::new();
         }
         let (command, problem) = parse::parse(text);
         self.analysis.incomplete = self.analysis.incomplete.or(problem);
         self.run(&command)
+    }
+
+    pub fn may_parse(&mut self, text: &str) -> bool {
+        if !self.allowance.can_parse(text) {
+            self.allowance.work = 0;
+        }
+        self.spend(8 * text.len())
+    }
+
+    pub fn gives_up(&mut self, why: &'static str) {
+        self.analysis.incomplete.get_or_insert(why);
     }
 
     /// Follows `text` in a new shell whose positional parameters, from `$0`, are `arguments`.
@@ -150,17 +166,26 @@ impl<'w> Machine<'w> {
 
     /// Runs `body` one level deeper, unless the depth or the work budget is used up.
     fn bounded(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
-        if self.depth >= DEEPEST {
-            self.analysis.incomplete.get_or_insert(parse::TOO_DEEP);
+        if !self.descend() {
             return String::new();
         }
-        if !self.spend(STEP) {
-            return String::new();
-        }
-        self.depth += 1;
         let output = body(self);
-        self.depth -= 1;
+        self.ascend();
         if self.spend(output.len()) { output } else { String::new() }
+    }
+
+    pub fn descend(&mut self) -> bool {
+        if self.depth >= DEEPEST {
+            self.gives_up(parse::TOO_DEEP);
+            return false;
+        }
+        let may_go_on = self.spend(STEP);
+        self.depth += usize::from(may_go_on);
+        may_go_on
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
     }
 
     pub fn spend(&mut self, units: usize) -> bool {
