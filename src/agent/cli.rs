@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
@@ -17,7 +18,7 @@ use super::{Hold, mcp, screen, script};
 use crate::config::Policy;
 use crate::host::{Folders, Host};
 use crate::roles::MAIN;
-use crate::sys::{content, env, files};
+use crate::sys::{content, env, files, process};
 use crate::ui::console::{confirmed, print, say};
 use crate::ui::screen::table;
 use crate::ui::text;
@@ -128,17 +129,7 @@ fn start(work: &Work) -> Result<()> {
         return screen::run(|sink| work.crew(true, sink));
     }
     let prepare = |sink| {
-        let mut input = Vec::new();
-        if is_piped {
-            std::io::stdin()
-                .take(LARGEST_INPUT + 1)
-                .read_to_end(&mut input)
-                .context("cannot read standard input")?;
-            ensure!(
-                input.len() as u64 <= LARGEST_INPUT,
-                "the piped input is larger than 8 MB; name the file in the prompt instead"
-            );
-        }
+        let input = if is_piped { piped_input()? } else { Vec::new() };
         let prompt =
             format!("{}\n\n{}", work.prompt.join(" "), content::decode(&input)).trim().to_owned();
         ensure!(
@@ -148,6 +139,22 @@ fn start(work: &Work) -> Result<()> {
         Ok((work.crew(false, sink)?, prompt))
     };
     script::run(prepare, work.json)
+}
+
+fn piped_input() -> Result<Vec<u8>> {
+    let reading = process::drain(Some(std::io::stdin().take(LARGEST_INPUT + 1)));
+    let input = reading.recv_timeout(Duration::from_secs(3)).or_else(|_| {
+        _ = writeln!(
+            std::io::stderr(),
+            "fable-agent: waiting for standard input to end; if there is none, add </dev/null"
+        );
+        reading.recv()
+    })?;
+    ensure!(
+        input.len() as u64 <= LARGEST_INPUT,
+        "the piped input is larger than 8 MB; name the file in the prompt instead"
+    );
+    Ok(input)
 }
 
 impl Work {

@@ -28,7 +28,7 @@ pub struct Crew {
     pub provider: Provider,
     pub mode: Mutex<Mode>,
     pub session: Mutex<Session>,
-    /// Of the whole session, and since this process opened it.
+    /// Of the whole session, and of this process, which the cost limit is for.
     pub spend: Mutex<Spend>,
     pub recent_spend: Mutex<Spend>,
     /// The delegates at work, and how to stop each.
@@ -245,7 +245,6 @@ impl Crew {
             }
         }
         *self.spend.hold() = spend;
-        *self.recent_spend.hold() = Spend::default();
         self.approved.hold().clear();
         self.leave_session();
         *self.session.hold() = session;

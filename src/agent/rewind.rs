@@ -47,7 +47,7 @@ pub fn points(crew: &Crew) -> Vec<Point> {
     points
 }
 
-/// Keeps the session, and the files as they are now, past every limit of age and size.
+/// Keeps the session, and what its later turns overwrite, past every limit of age and size.
 pub fn name_this(crew: &Crew, label: &str) -> Result<()> {
     crew.begin_session(label)?;
     let pin = undo::pin_file(&crew.settings.folders, &crew.session_id());
@@ -97,14 +97,14 @@ pub fn preview(crew: &Crew, point: &Point) -> String {
     format!("Conversation: takes back {}.\nFiles:\n{changes}", count(turns, "turn"))
 }
 
-/// Returns what was done, in a sentence.
-pub fn restore_files(crew: &Crew, point: &Point) -> Result<String> {
+/// `given` says how far the user has agreed. Returns what was done, in a sentence.
+pub fn restore_files(crew: &Crew, point: &Point, given: Needs) -> Result<String> {
     let done = with_changes(crew, point.at, |scope, steps| {
-        let due = files_of(&steps).iter().filter(|step| step.needs <= Needs::SecondYes).count();
-        if steps.iter().all(|step| step.needs > Needs::SecondYes) {
+        let due = files_of(&steps).iter().filter(|step| step.needs <= given).count();
+        if steps.iter().all(|step| step.needs > given) {
             return Ok("No file was restored.".to_owned());
         }
-        let restored = undo::apply(scope, steps, Needs::SecondYes)?;
+        let restored = undo::apply(scope, steps, given)?;
         let failures: Vec<String> =
             restored.failures.iter().map(|(path, why)| format!("{path}: {why}")).collect();
         ensure!(failures.is_empty(), "not every file was restored: {}", failures.join("; "));
@@ -120,6 +120,8 @@ pub fn restore_conversation(crew: &Crew, point: &Point) -> Result<()> {
 /// What has changed since the session began.
 pub fn diff(crew: &Crew) -> Result<Option<String>> {
     with_changes(crew, 0, |scope, steps| {
-        Ok(files_of(&steps).iter().map(|step| view::diff(scope, step)).collect())
+        let own = scope.paths(&scope.turns);
+        let steps = files_of(&steps).into_iter().filter(|step| own.contains(step.path.as_str()));
+        Ok(steps.map(|step| view::diff(scope, step)).collect())
     })
 }

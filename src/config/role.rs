@@ -57,7 +57,10 @@ impl RoleChoice {
             effort: effort.to_owned(),
             service_tier: "default".to_owned(),
             provider: String::new(),
-            access: shipped.map_or(Access::Reads, |role| role.access),
+            access: shipped
+                .map_or(if name == roles::MAIN { Access::Edits } else { Access::Reads }, |role| {
+                    role.access
+                }),
             routes: shipped.iter().flat_map(|role| role.routes).map(|&to| to.to_owned()).collect(),
             tools: None,
             description: String::new(),

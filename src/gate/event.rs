@@ -13,6 +13,8 @@ pub struct Client {
     pub program: &'static str,
     /// Whether a hook can put a call to the user.
     pub can_ask: bool,
+    /// Whether it shows the user a line of ours beside a denial.
+    pub explains_denials: bool,
     /// Whether it has permissions of its own. Without them, the policies must cover everything.
     pub has_permissions: bool,
     pub edit_tools: &'static str,
@@ -128,6 +130,8 @@ pub enum Action {
 pub enum Resource {
     /// A file or folder that is only looked at.
     Path(String),
+    /// An edit inside `.git`, which can make a read-only command run anything.
+    Git,
     Network,
     Memory,
     McpTool,

@@ -78,7 +78,7 @@ pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Op
             ));
         }
         if finding.verdict == Verdict::Deny {
-            finding.for_user = Some(for_user(&case, rule, &finding));
+            add_way_out(&case, rule, &mut finding);
             // A call that is denied spends nothing.
             tab = Tab::new(facts);
             if rule.guards == Guards::Typing {
@@ -122,19 +122,21 @@ fn count_denial(case: &Case, tab: &mut Tab, denial: &mut Finding) {
 }
 
 /// The client shows a denial as a hook's error, so the person gets a plain line beside it.
-fn for_user(case: &Case, rule: &Rule, denial: &Finding) -> String {
-    let way_out = match rule.guards {
-        Guards::User if rule.name == "policy" => "fable policy",
-        Guards::User => return format!("fable stopped this on purpose: {}.", denial.reason),
-        Guards::Typing if rule.name != rules::shell_write::RULE.name => "fable allow",
-        Guards::Spending => "fable allow",
-        Guards::Typing | Guards::Routing => "fable off",
+fn add_way_out(case: &Case, rule: &Rule, denial: &mut Finding) {
+    let command = match rule.guards {
+        Guards::User if rule.name == rules::policy::RULE.name => Some("fable policy"),
+        Guards::User => None,
+        Guards::Typing if rule.name != rules::shell_write::RULE.name => Some("fable allow"),
+        Guards::Spending => Some("fable allow"),
+        Guards::Typing | Guards::Routing => Some("fable off"),
     };
-    format!(
-        "fable stopped this on purpose: {}. To let it through: {}{way_out}",
-        denial.reason,
-        case.facts.command_start()
-    )
+    let typed = command.map(|command| format!("{}{command}", case.facts.command_start()));
+    let way_out =
+        typed.as_ref().map(|typed| format!(" To let it through: {typed}")).unwrap_or_default();
+    denial.for_user = Some(format!("fable stopped this on purpose: {}.{way_out}", denial.reason));
+    if let Some(typed) = typed.filter(|_| !case.event.client.explains_denials) {
+        denial.advice += &format!(" To let it through, the user types: {typed}");
+    }
 }
 
 /// Whether delegating has no cheaper model to go to, as after the main model's quota has run out.

@@ -22,6 +22,7 @@ pub static TRAITS: Traits = Traits {
     client: Client {
         program: "fable-agent",
         can_ask: true,
+        explains_denials: true,
         has_permissions: false,
         edit_tools: "edit or write",
         patches: false,

@@ -38,7 +38,8 @@ pub fn pick_executor(plan: &mut Plan) -> Result<()> {
     let is_free =
         chosen.problems.is_empty() && !chosen.sources.contains_key("roles.executor.model");
     let Some(root_tier) = too_dear.filter(|_| is_free) else {
-        plan.notes.push(format!("The executor runs on {executor}"));
+        let advice = too_dear.map(|_| format!(", which is no cheaper than your {root}; `fable roles set executor --model MODEL --host codex` changes it"));
+        plan.notes.push(format!("The executor runs on {executor}{}", advice.unwrap_or_default()));
         return Ok(());
     };
     let models = catalogue(&plan.folders).unwrap_or_default();

@@ -251,8 +251,8 @@ fn is_ours(plan: &Plan, name: &str, node: &Node) -> bool {
 fn place(plan: &mut Plan, name: &str, content: Node) -> Result<()> {
     let path = plan.path(name);
     let present = Node::at(&path)?;
-    // Our very link, dangling, has outlived its record.
-    let is_left_over = present == content && !path.exists();
+    // Our very link, dangling, has outlived its record, unless it is the Python gate's.
+    let is_left_over = present == content && !path.exists() && !legacy::will_come_back(plan);
     if !is_ours(plan, name, &present) && !is_left_over {
         let leads_there = |target: &Path| {
             path.parent().is_some_and(|folder| {
@@ -291,13 +291,7 @@ fn take_away(plan: &mut Plan, name: &str) -> Result<()> {
 
 /// Someone who deleted an old file to get ours has made the old set-up depend on it.
 fn is_still_needed(plan: &Plan, name: &str) -> bool {
-    const OF_PYTHON_GATE: [&str; 5] = [
-        "fable/fable.md",
-        "fable/empty.md",
-        SELECTOR,
-        "fable/agents/executor.md",
-        "agents/executor.md",
-    ];
+    const OF_PYTHON_GATE: [&str; 5] = ["fable/fable.md", "fable/empty.md", SELECTOR, "fable/agents/executor.md", "agents/executor.md"];
     let link =
         name.strip_prefix("fable/").filter(|name| name.starts_with("agents/")).unwrap_or(SELECTOR);
     let has_users_link = name != link

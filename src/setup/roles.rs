@@ -25,7 +25,7 @@ pub struct Choice {
     /// Not for Claude Code [default for a new role: read-only]
     #[arg(long, value_parser = SANDBOXES)]
     sandbox: Option<String>,
-    /// For Codex: the roles that it may ask for, with commas between
+    /// For Codex and fable-agent: the roles that it may ask for, with commas between
     #[arg(long, value_delimiter = ',', num_args = 0..=1)]
     routes: Option<Vec<String>>,
 }

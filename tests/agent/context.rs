@@ -1,0 +1,90 @@
+use serde_json::json;
+
+use crate::support::Home;
+use crate::support::provider::*;
+use crate::{has, results};
+
+#[test]
+fn instructions_skills_and_memory_reach_the_model() {
+    let made = [
+        ("skill", json!({ "name": "deploy" })),
+        ("memory", json!({ "add": "Tests need a database." })),
+    ];
+    let provider = Provider::scripted([calls(&made)]);
+    let home = Home::served_by(&provider);
+    home.put(".git/HEAD", "");
+    home.put("AGENTS.md", "\u{FEFF}Top rule.\r\n");
+    home.put("CLAUDE.md", "Shadowed.");
+    home.put("sub/claude.md", "Lower rule.");
+    home.put(
+        "~/.claude/skills/deploy/SKILL.md",
+        "---\r\nname: deploy\r\ndescription: Ships it\r\n---\r\nThe steps.",
+    );
+    home.turn("--cwd sub --approval auto");
+    has(&provider.results()[0], "The steps.");
+    home.turn("--cwd sub");
+    let system = provider.requests()[2].messages()[0].to_string();
+    assert!(system.find("Top rule.").unwrap() < system.find("Lower rule.").unwrap());
+    ["deploy: Ships it", "Tests need a database."].iter().for_each(|part| has(&system, part));
+    assert!(!system.contains("Shadowed.") && !system.contains("The steps."));
+}
+
+#[test]
+fn an_mcp_server_over_http_is_called_under_the_policy() {
+    let server = Provider::serving(|request| {
+        let result = match request.body["method"].as_str() {
+            Some("initialize") => {
+                json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": { "name": "s", "version": "1" } })
+            }
+            Some("tools/list") => {
+                json!({ "tools": [{ "name": "echo", "inputSchema": { "type": "object" } }] })
+            }
+            Some("tools/call") => {
+                json!({ "content": [{ "type": "text", "text": request.body["params"]["arguments"]["say"] }] })
+            }
+            _ => return raw(202, "text/plain", &""),
+        };
+        raw(
+            200,
+            "application/json",
+            &json!({ "jsonrpc": "2.0", "id": request.body["id"], "result": result }),
+        )
+    });
+    let mut home = Home::new();
+    home.set("TOKEN", "its-own");
+    home.configure_agent(&format!(
+        "[mcp.web]\nurl = \"{}/mcp\"\nheaders = {{ x-token = \"${{TOKEN}}\" }}\n",
+        server.origin
+    ));
+    let made = [("mcp__web__echo", json!({ "say": "hello" }))];
+    has(&results(&mut home, "", &made)[0], "needs approval");
+    assert_eq!(results(&mut home, "--approval auto", &made), ["hello"]);
+    assert!(
+        server
+            .all_requests()
+            .iter()
+            .all(|request| request.head.contains("its-own") && !request.head.contains(KEY))
+    );
+}
+
+#[test]
+fn a_projects_mcp_servers_start_only_while_they_are_trusted() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    let offer = |more: &str| {
+        home.put(".mcp.json", json!({ "mcpServers": { "own": { "command": home.binary, "args": ["mcp"], "env": { "A": more } } } }).to_string())
+    };
+    offer("one");
+    home.turn("").says("fable-agent trust");
+    home.agent(&["trust"]).fails().says("A=one");
+    home.agent(&["trust", "--yes"]).succeeds();
+    home.turn("").omits("trust");
+    offer("two");
+    home.turn("").says("fable-agent trust");
+    let offered: Vec<bool> = provider
+        .requests()
+        .iter()
+        .map(|request| request.tools().contains(&"mcp__own__delegate"))
+        .collect();
+    assert_eq!(offered, [false, true, false]);
+}

@@ -6,9 +6,9 @@ use crate::support::{Home, tool};
 #[test]
 fn every_example_gets_its_verdict() {
     let (home, mut wrong) = (Home::configured("[undo]\nenabled = false"), Vec::new());
-    for (verdict, command) in written_cases("powershell.txt") {
+    for (command, is_denied) in written_cases("powershell.txt") {
         let code = home.hook(&tool("PowerShell", json!({ "command": command }))).code;
-        if (code == 2) != (verdict == "deny") {
+        if (code == 2) != is_denied {
             wrong.push(command);
         }
     }
@@ -48,7 +48,7 @@ fn commands_fall_into_the_policies_classes() {
 fn no_jumble_of_its_pieces_makes_the_reader_fail() {
     let text = written_cases("powershell.txt")
         .into_iter()
-        .map(|(_, command)| command)
+        .map(|(command, _)| command)
         .collect::<Vec<_>>()
         .join("\n");
     let (home, letters, mut random) =

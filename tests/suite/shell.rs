@@ -77,9 +77,8 @@ fn a_long_loop_does_not_hide_what_follows_it() {
 }
 
 /// Blocks start with a line `deny:` or `allow:`, and `#` lines between blocks are comments.
-#[test]
-fn the_examples_of_each_program_and_form() {
-    let text = fs::read_to_string(fixture("cases/examples.txt")).unwrap();
+pub fn written_cases(name: &str) -> Vec<(String, bool)> {
+    let text = fs::read_to_string(fixture("cases").join(name)).unwrap();
     let mut cases: Vec<(String, bool)> = Vec::new();
     for line in text.lines().filter(|line| !line.starts_with("## ")) {
         match line.split_once(": ").filter(|(label, _)| matches!(*label, "deny" | "allow")) {
@@ -90,6 +89,12 @@ fn the_examples_of_each_program_and_form() {
                 .for_each(|(command, _)| *command += &format!("\n{line}")),
         }
     }
+    cases
+}
+
+#[test]
+fn the_examples_of_each_program_and_form() {
+    let cases = written_cases("examples.txt");
     assert!(cases.len() > 100);
     check(cases.iter().map(|(command, denied)| (command.as_str(), *denied)));
 }

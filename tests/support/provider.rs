@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
@@ -221,7 +220,7 @@ impl Home {
         let beside =
             self.binary.with_file_name(format!("fable-agent{}", std::env::consts::EXE_SUFFIX));
         let mut command =
-            self.command(std::env::var_os("FABLE_TEST_AGENT").map_or(beside, PathBuf::from));
+            self.command(beside);
         command.args(arguments);
         command
     }

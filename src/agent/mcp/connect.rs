@@ -80,8 +80,14 @@ async fn over_http(server: &Server) -> Result<Service> {
     }
     let config =
         StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-    Ok(
-        ().serve(StreamableHttpClientTransport::with_client(client_for(&url).build()?, config))
-            .await?,
-    )
+    let transport = StreamableHttpClientTransport::with_client(client_for(&url).build()?, config);
+    // The library's message starts with lines of type names.
+    ().serve(transport).await.map_err(|error| {
+        let words = error.to_string();
+        anyhow::anyhow!(
+            "{} does not answer as an MCP server: {}",
+            url.origin().ascii_serialization(),
+            words.rsplit("] error: ").next().unwrap_or(&words)
+        )
+    })
 }

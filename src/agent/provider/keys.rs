@@ -13,6 +13,7 @@ pub const FOR_OTHERS: &str = "FABLE_API_KEY";
 /// No command or MCP server inherits these.
 pub const VARIABLES: [&str; 2] = [FOR_OPENROUTER, FOR_OTHERS];
 
+pub const MASK: &str = "[key hidden]";
 /// A shorter one is a placeholder, and hiding it would mangle ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
@@ -58,8 +59,11 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, key| {
-            if text.contains(key) { text.replace(key, "[key hidden]") } else { text }
-        })
+        self.0.iter().fold(
+            text,
+            |text, key| {
+                if text.contains(key) { text.replace(key, MASK) } else { text }
+            },
+        )
     }
 }

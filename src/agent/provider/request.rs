@@ -26,12 +26,12 @@ impl Request<'_> {
         if let Some(most) = self.max_tokens {
             fields["max_tokens"] = most.into();
         }
+        let mut part_mark = None;
         if for_openrouter {
             let mut mark = json!({ "type": "ephemeral" });
             // Alibaba's models cache only up to a marked part.
             if self.model.trim_start_matches('~').starts_with("qwen/") {
-                system["content"] =
-                    json!([{ "type": "text", "text": self.system, "cache_control": mark }]);
+                part_mark = Some(mark);
             } else {
                 if self.waits_long {
                     mark["ttl"] = "1h".into();
@@ -42,6 +42,13 @@ impl Request<'_> {
             fields["reasoning"] = json!({ "effort": self.effort });
             fields["plugins"] = json!([{ "id": "context-compression", "enabled": false }]);
         }
+        let mark = |message: &mut Value| {
+            if let Some(mark) = &part_mark {
+                message["content"] =
+                    json!([{ "type": "text", "text": message["content"], "cache_control": mark }]);
+            }
+        };
+        mark(&mut system);
         if !self.tools.is_empty() {
             fields["tools"] = self.tools.into();
         }
@@ -49,9 +56,12 @@ impl Request<'_> {
         let mut body = fields.to_string();
         body.pop();
         body += &format!(",\"messages\":[{system}");
-        for message in self.messages {
-            body.push(',');
-            body += &self.on_the_wire(message).to_string();
+        for (at, message) in self.messages.iter().enumerate() {
+            let mut wire = self.on_the_wire(message);
+            if at + 1 == self.messages.len() {
+                mark(&mut wire);
+            }
+            body += &format!(",{wire}");
         }
         (body + "]}").into_bytes()
     }

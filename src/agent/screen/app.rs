@@ -80,6 +80,10 @@ impl App {
         replay::show_session(&mut app);
         if app.crew.provider.needs_login() {
             welcome::begin(&mut app);
+        } else {
+            // For the size of the window, in the footer.
+            let crew = app.crew.clone();
+            std::thread::spawn(move || crew.models(&CancellationToken::new()).is_ok());
         }
         app
     }

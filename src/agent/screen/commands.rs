@@ -95,7 +95,11 @@ pub fn table(app: &mut App, headings: &[&str], mut rows: Vec<Vec<String>>) {
 }
 
 fn help(app: &mut App, _: &str) -> Result<()> {
-    table(app, &["command", ""], COMMANDS.iter().map(Command::row).collect());
+    let names: Vec<String> = COMMANDS.iter().map(|command| format!("/{}", command.name)).collect();
+    app.main.push(Entry::Report(format!(
+        "Commands; type / to see what each does\n{}",
+        names.join(" ")
+    )));
     table(app, &["key", ""], keys::HELP.iter().map(|row| row.map(str::to_owned).into()).collect());
     Ok(())
 }
@@ -167,7 +171,10 @@ fn stats(app: &mut App, _: &str) -> Result<()> {
 }
 
 fn compact(app: &mut App, _: &str) -> Result<()> {
-    app.start("compacting", Crew::compact, |_, ()| Ok(()));
+    app.start("compacting", Crew::compact, |app, ()| {
+        app.say("The model now goes on from its brief.");
+        Ok(())
+    });
     Ok(())
 }
 
@@ -227,7 +234,10 @@ fn show_servers(app: &mut App, grants_trust: bool) {
         }
         crew.servers.states(crew, cancel)
     };
-    app.start("starting the MCP servers", states, |app, states| {
+    app.start("starting the MCP servers", states, |app, mut states| {
+        if states.is_empty() {
+            states.push("none; add an [mcp.NAME] table to the file that /config names".to_owned());
+        }
         table(app, &["MCP server"], states.into_iter().map(|state| vec![state]).collect());
         Ok(())
     });

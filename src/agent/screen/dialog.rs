@@ -102,7 +102,7 @@ impl Dialog {
             clipped(&self.title, ACCENT.bold(), width).into(),
         ];
         let body = paragraph("", &self.body, PLAIN, width);
-        let room = height.saturating_sub(6 + self.rows.len().min(4)).max(1);
+        let room = height.saturating_sub(6 + self.rows.len().min(5)).max(1);
         self.scrolled = self.scrolled.min(body.len().saturating_sub(room));
         let more = if body.len() > room + self.scrolled { " · PgDn shows more" } else { "" };
         lines.extend(body.into_iter().skip(self.scrolled).take(room));

@@ -85,10 +85,14 @@ impl Entry {
     }
 }
 
+fn fold_mark(hidden: usize) -> Line<'static> {
+    Line::styled(format!("  … {hidden} more lines (Ctrl+O)"), DIM)
+}
+
 fn folded(mut lines: Lines, most: usize, look: Look) -> Lines {
     if !look.is_unfolded && lines.len() > most + 1 {
         let hidden = lines.split_off(most).len();
-        lines.push(Line::styled(format!("  … {hidden} more lines (Ctrl+O)"), DIM));
+        lines.push(fold_mark(hidden));
     }
     lines
 }
@@ -123,7 +127,15 @@ impl Call {
                 let mut latest = paragraph("  ", &self.output, DIM, look.width);
                 latest.split_off(latest.len().saturating_sub(LIVE_LINES))
             }
-            Some(_) => folded(paragraph("  ", &self.output, DIM, look.width), LIVE_LINES, look),
+            // How it failed comes first, and why usually last.
+            Some(_) => {
+                let mut lines = paragraph("  ", &self.output, DIM, look.width);
+                if !look.is_unfolded && lines.len() > LIVE_LINES + 3 {
+                    let hidden = 2..lines.len() - LIVE_LINES;
+                    lines.splice(hidden.clone(), [fold_mark(hidden.len())]);
+                }
+                lines
+            }
         };
         [lines::wrap(&Span::styled(mark, style), &head, look.width), body].concat()
     }

@@ -46,6 +46,9 @@ impl Input {
     }
 
     pub fn insert(&mut self, text: &str) {
+        if self.is_empty() {
+            self.began = Instant::now();
+        }
         self.area.insert_str(printable_lines(&text.replace("\r\n", "\n").replace('\r', "\n")));
     }
 

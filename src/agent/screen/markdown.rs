@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::highlight;
 use super::lines::{self, BOLD, CODE, DIM, Lines, PLAIN, span};
-use crate::ui::screen;
+use super::menu::aligned;
 
 #[derive(Default)]
 struct Page {
@@ -87,6 +87,26 @@ impl Page {
         }
     }
 
+    /// One that is too wide for its columns gets a line for each cell.
+    fn table(&mut self) {
+        let rows = std::mem::take(&mut self.rows);
+        let aligned = aligned(&rows)
+            .into_iter()
+            .enumerate()
+            .map(|(at, row)| span(&row, if at == 0 { BOLD } else { PLAIN }));
+        let aligned: Vec<Span> = aligned.collect();
+        if rows.len() < 2 || aligned.iter().all(|row| row.width() <= self.width) {
+            return aligned.into_iter().for_each(|row| self.put(&[row]));
+        }
+        for row in &rows[1..] {
+            for (heading, cell) in rows[0].iter().zip(row) {
+                self.put(&[span(&format!("{heading}: "), BOLD), span(cell, PLAIN)]);
+            }
+            self.lines.push(Line::default());
+        }
+        self.lines.pop();
+    }
+
     fn open(&mut self, tag: Tag, is_unfinished: bool) {
         if matches!(
             tag,
@@ -146,10 +166,7 @@ impl Page {
                 self.rows.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
             }
             TagEnd::Table => {
-                let table = lines::unpainted(&screen::table(&std::mem::take(&mut self.rows)));
-                for (at, row) in table.lines().enumerate() {
-                    self.put(&[span(row, if at == 0 { BOLD } else { PLAIN })]);
-                }
+                self.table();
             }
             _ => {}
         }

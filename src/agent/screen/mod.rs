@@ -66,11 +66,13 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<Crew>) -> Result<()> {
 
 fn converse(app: &mut App, terminal: &mut Terminal, news: &Receiver<News>) -> Result<()> {
     while !app.is_done {
+        let began = Instant::now();
         terminal.draw(app)?;
         let drawn = Instant::now();
         let is_animated = app.task.is_some() && app.approvals.is_empty() && app.dialog.is_none();
         let mut next = if is_animated { news.recv_timeout(TICK).ok() } else { Some(news.recv()?) };
-        let mut until = drawn + FRAME;
+        // A long reply is slow to lay out, and is then drawn less often.
+        let mut until = drawn + ((drawn - began) * 8).clamp(FRAME, TICK);
         while let Some(item) = next {
             if !matches!(item, News::Agent(..)) {
                 until = drawn;

@@ -42,13 +42,15 @@ pub fn choose(app: &mut App, mut roles: Vec<String>, is_kept: bool) {
     let list = |crew: &crate::agent::crew::Crew, cancel: &_| {
         Ok(crew.models(cancel)?.iter().map(Model::row).collect::<Vec<_>>())
     };
-    app.start("listing the models", list, move |app, rows| {
+    app.start("listing the models", list, move |app, mut rows| {
         let (present, names): (_, Vec<String>) =
             (app.crew.role(&role)?.model, rows.iter().map(|row| row[0].clone()).collect());
         let (title, chosen) = (
             format!("The model for {role} (now {present})"),
             names.iter().position(|name| *name == present),
         );
+        let room = app.look.width.saturating_sub(28).max(10);
+        rows.iter_mut().for_each(|row| row[0] = crate::ui::text::shorten(&row[0], room));
         // A name that the list lacks may still work, as an alias does.
         let mut dialog = Dialog::new(&title, &Model::HEADINGS, rows, move |app, row, typed| {
             let name = row.map_or(typed, |row| names[row].clone());

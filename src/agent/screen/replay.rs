@@ -29,8 +29,16 @@ pub fn show_session(app: &mut App) {
             Record::Compacted { agent: MAIN_AGENT, .. } => {
                 app.say("The model has only a brief of what is above.")
             }
-            Record::Message { agent: MAIN_AGENT, message } => {
-                events(message).into_iter().for_each(|event| app.main.apply(event))
+            Record::Message { agent, message } => {
+                events(message).into_iter().for_each(|event| app.apply(*agent, event))
+            }
+            Record::Delegated { delegate, role, task, .. } => {
+                let model = crew.role(role).map(|role| role.model).unwrap_or_default();
+                app.apply(
+                    *delegate,
+                    Event::Started { role: role.clone(), model, task: task.clone() },
+                );
+                app.apply(*delegate, Event::Finished { failure: None });
             }
             _ => {}
         }

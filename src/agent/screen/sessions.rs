@@ -11,6 +11,7 @@ use crate::agent::Hold;
 use crate::agent::rewind::{self, Point};
 use crate::agent::session::Session;
 use crate::agent::session::shelf::{self, Saved};
+use crate::undo::Needs;
 
 #[expect(clippy::unnecessary_wraps, reason = "every command has one signature")]
 pub fn clear(app: &mut App, _: &str) -> Result<()> {
@@ -91,6 +92,15 @@ pub fn checkpoints(app: &mut App, _: &str) -> Result<()> {
     Ok(())
 }
 
+/// Each with whether it takes back the conversation, and which files.
+const WAYS: [(&str, bool, Option<Needs>); 5] = [
+    ("Take back both", true, Some(Needs::SecondYes)),
+    ("Only the conversation", true, None),
+    ("Only the files", false, Some(Needs::SecondYes)),
+    ("Nothing", false, None),
+    ("Both, and overwrite the skipped files too", true, Some(Needs::Force)),
+];
+
 pub fn rewind(app: &mut App, words: &str) -> Result<()> {
     let points = rewind::points(&app.crew);
     ensure!(!points.is_empty(), "there is nothing to go back to yet");
@@ -101,11 +111,12 @@ pub fn rewind(app: &mut App, words: &str) -> Result<()> {
         move |app, row, _| {
             if let Some(point) = row.map(|row| points[row].clone()) {
                 let preview = unpainted(&rewind::preview(&app.crew, &point));
-                let ways = ["Take back both", "Only the conversation", "Only the files", "Nothing"];
+                let ways: Vec<&str> = WAYS.iter().map(|(words, ..)| *words).collect();
+                let offered = &ways[..if preview.contains("  skip ") { 5 } else { 4 }];
                 let dialog = Dialog::choice(
                     &format!("Go back to {}", point.row()[1]),
-                    &ways,
-                    move |app, way| go_back(app, &point, way <= 1, way % 2 == 0),
+                    offered,
+                    move |app, way| go_back(app, &point, WAYS[way].1, WAYS[way].2),
                 );
                 app.dialog = Some(dialog.with_body(preview.trim_end().to_owned() + "\n\n"));
             }
@@ -117,8 +128,8 @@ pub fn rewind(app: &mut App, words: &str) -> Result<()> {
     Ok(())
 }
 
-fn go_back(app: &mut App, point: &Point, conversation: bool, files: bool) -> Result<()> {
-    let restored = files.then(|| rewind::restore_files(&app.crew, point)).transpose()?;
+fn go_back(app: &mut App, point: &Point, conversation: bool, files: Option<Needs>) -> Result<()> {
+    let restored = files.map(|given| rewind::restore_files(&app.crew, point, given)).transpose()?;
     if conversation {
         rewind::restore_conversation(&app.crew, point)?;
         app.crew.approved.hold().clear();

@@ -6,6 +6,7 @@ use super::entry::{Call, Entry, Look};
 use super::lines::Lines;
 use crate::agent::events::Event;
 
+const MOST_OPEN_CALLS: usize = 200;
 const LIVE_BYTES: usize = 4000;
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Transcript {
     }
 
     fn change_call(&mut self, id: &str, change: impl FnOnce(&mut Call)) {
-        for (entry, laid_out) in self.entries.iter_mut().rev() {
+        for (entry, laid_out) in self.entries.iter_mut().rev().take(MOST_OPEN_CALLS) {
             if let Entry::Call(call) = entry
                 && call.id == id
             {
@@ -66,7 +67,7 @@ impl Transcript {
                 });
                 self.entries.extend(recent);
             }
-            (Event::Call { id, name, summary }, _) if name != "plan" => {
+            (Event::Call { id, name, summary }, _) => {
                 self.push(Entry::Call(Call { id, name, summary, ..Call::default() }))
             }
             (Event::Output { id, text }, _) => self.change_call(&id, |call| {
@@ -81,11 +82,15 @@ impl Transcript {
                     (call.output, call.failed) = (result, Some(failed));
                 }
             }),
-            (Event::Plan(steps), _) => self.push(Entry::Plan(steps)),
+            (Event::Plan(steps), _) => {
+                // The checklist takes the place of its call.
+                self.entries.pop_if(|(entry, _)| matches!(entry, Entry::Call(call) if call.name == "plan" && call.failed.is_none()));
+                self.push(Entry::Plan(steps));
+            }
             (Event::Notice(text), _) => self.push(Entry::Notice(text)),
             (Event::Finished { failure: Some(text) }, _) => self.push(Entry::Failure(text)),
             (Event::Finished { .. } | Event::Billed { .. }, _) => self.settle(),
-            (Event::Call { .. } | Event::Ask(_), _) => {}
+            (Event::Ask(_), _) => {}
         }
     }
 

@@ -19,8 +19,8 @@ pub struct History {
     /// The size of the context when the server last said it, and the bytes added since.
     counted_tokens: u64,
     bytes_since: usize,
-    /// The calls that have no result yet, and the delegate that each has started.
-    open_calls: BTreeMap<String, Option<u32>>,
+    /// The calls that have no result yet, and what to say of each if it never gets one.
+    open_calls: BTreeMap<String, String>,
 }
 
 impl History {
@@ -41,9 +41,11 @@ impl History {
                 self.push(Message::User { content: brief.clone() }.into());
             }
             Record::Delegated { delegate, call, .. } => {
-                self.open_calls
-                    .entry(call.clone())
-                    .and_modify(|started| *started = Some(*delegate));
+                let hint = format!(" Use follow_up {delegate} to go on with that delegate.");
+                self.open_calls.entry(call.clone()).and_modify(|text| *text += &hint);
+            }
+            Record::Reported { call, report, .. } => {
+                self.open_calls.entry(call.clone()).and_modify(|text| text.clone_from(report));
             }
             _ => {}
         }
@@ -56,15 +58,13 @@ impl History {
                 return;
             }
         } else {
-            for (call, delegate) in std::mem::take(&mut self.open_calls) {
-                let hint = delegate
-                    .map(|number| format!(" Use follow_up {number} to go on with that delegate."));
-                let content = UNANSWERED.to_owned() + &hint.unwrap_or_default();
+            for (call, content) in std::mem::take(&mut self.open_calls) {
                 self.messages.push(Message::Tool { call, content, failed: true }.into());
             }
         }
         if let Message::Assistant(reply) = &*message {
-            self.open_calls = reply.calls.iter().map(|call| (call.id.clone(), None)).collect();
+            self.open_calls =
+                reply.calls.iter().map(|call| (call.id.clone(), UNANSWERED.to_owned())).collect();
         }
         self.bytes_since += message.size();
         self.messages.push(message);

@@ -58,6 +58,12 @@ pub enum Record {
         role: String,
         task: String,
     },
+    /// A delegate has finished, perhaps long before the others of its batch.
+    Reported {
+        agent: AgentId,
+        call: String,
+        report: String,
+    },
     /// What a file held when an agent last read or wrote it.
     Seen {
         agent: AgentId,
@@ -88,6 +94,7 @@ impl Record {
         match self {
             Self::Message { agent, .. }
             | Self::Delegated { agent, .. }
+            | Self::Reported { agent, .. }
             | Self::Seen { agent, .. }
             | Self::Counted { agent, .. }
             | Self::Pruned { agent, .. }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::output::Output;
-use super::{Job, is_foreign};
+use super::{Job, outside};
 use crate::agent::events::{Event, Subject};
 use crate::agent::provider::keys;
 use crate::gate::event::{Action, Resource};
@@ -33,7 +33,7 @@ pub fn run(job: &Job) -> Result<String> {
     let (worker, settings) = (job.worker, &job.worker.crew.settings);
     let read = if process::lacks_bash() { Action::powershell } else { Action::bash };
     let mut actions = vec![read(line.clone())];
-    actions.extend(foreign_words(job, &line).map(|path| Action::Uses(Resource::Path(path))));
+    actions.extend(outside::named_by(job, &line).map(|path| Action::Uses(Resource::Path(path))));
     job.authorize(actions, &Subject::new(&line, format!("the command `{line}`")))?;
     let mut command = process::best_shell(&line);
     command.current_dir(&settings.cwd).env(Host::Agent.session_variable, worker.crew.session_id());
@@ -63,27 +63,6 @@ pub fn run(job: &Job) -> Result<String> {
         None if output.is_empty() => Ok("(no output)".to_owned()),
         None => Ok(output),
     }
-}
-
-/// What the command names outside the project, other than programs. The shell reader knows only
-/// the files whose text is read, and not, say, the folder that `ls` is given.
-fn foreign_words<'j>(job: &'j Job, line: &'j str) -> impl Iterator<Item = String> + 'j {
-    let first_line = line
-        .split("<<")
-        .next()
-        .unwrap_or_default()
-        .replace([';', '|', '&', '(', ')', '<', '>'], " ");
-    let words = shlex::split(&first_line).unwrap_or_default().into_iter();
-    let words = words.map(|word| word.replace("${HOME}", "~").replace("$HOME", "~"));
-    let places = words
-        .filter(|word| {
-            word.starts_with('~') || crate::sys::paths::is_absolute(word) || word.contains("..")
-        })
-        .filter(|word| !word.starts_with("//"));
-    let paths = places.map(|word| job.locate(word.split(['*', '?']).next().unwrap_or_default()));
-    paths.filter(|path| {
-        Path::new(path).exists() && process::locate(path).is_none() && is_foreign(job.worker, path)
-    })
 }
 
 fn spawn(mut command: Command, writable: Option<&Path>) -> Result<(Child, Receiver<Vec<u8>>)> {

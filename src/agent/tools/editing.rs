@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::Job;
 use crate::agent::Hold;
 use crate::agent::events::{Event, Subject};
-use crate::gate::event::{Action, Edit};
+use crate::agent::provider::keys;
+use crate::gate::event::{Action, Edit, Resource};
 use crate::shell::{Change, Means};
 use crate::sys::content::{self, BOM};
 use crate::sys::files;
@@ -85,6 +86,17 @@ pub fn commit(job: &Job, mut drafts: Vec<Draft>) -> Result<String> {
             draft.place().to_owned(),
             [&draft.old, &draft.new].map(|text| text.as_ref().map(String::as_bytes)),
         );
+        let masks = |text: &Option<String>| {
+            text.as_ref().map_or(0, |text| text.matches(keys::MASK).count())
+        };
+        let holds_a_key =
+            draft.old.as_ref().is_some_and(|old| worker.crew.hide(old.clone()) != *old);
+        ensure!(
+            !holds_a_key || masks(&draft.new) <= masks(&draft.old),
+            "{} holds a key that you see as {}, which would replace it; use edit on the other lines",
+            job.shown(&path),
+            keys::MASK
+        );
         diff += &screen::diff(&job.shown(&path), old, new);
         changes.push(if new.is_some() {
             Change::Write { path, means: Means::EditTool }
@@ -93,10 +105,15 @@ pub fn commit(job: &Job, mut drafts: Vec<Draft>) -> Result<String> {
         });
     }
     let edit = Edit { changes, typed: Vec::new(), patch: None, is_foreign: false };
-    job.authorize(
-        vec![Action::Edit(edit)],
-        &Subject { text: diff.clone(), is_diff: true, kind: "edits in the project".to_owned() },
-    )?;
+    let (mut actions, mut kind) = (vec![Action::Edit(edit)], "edits in the project");
+    if drafts
+        .iter()
+        .any(|draft| draft.path.split('/').any(|part| part.eq_ignore_ascii_case(".git")))
+    {
+        actions.push(Action::Uses(Resource::Git));
+        kind = "edits inside .git";
+    }
+    job.authorize(actions, &Subject { text: diff.clone(), is_diff: true, kind: kind.to_owned() })?;
     let written = write_all(job, &drafts);
     worker.after_change(job.call);
     written?;

@@ -4,6 +4,7 @@ mod bash;
 mod editing;
 mod notes;
 mod output;
+mod outside;
 mod patch;
 mod reading;
 mod table;
@@ -18,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use notes::{Plan, memory_file};
 pub use output::ends_of;
+pub use outside::is_foreign;
 pub use reading::walk;
 use table::{Kind, TOOLS, Tool};
 
@@ -25,13 +27,11 @@ use crate::agent::Hold;
 use crate::agent::crew::Crew;
 use crate::agent::events::Subject;
 use crate::agent::message::Call;
-use crate::agent::session::shelf;
 use crate::agent::worker::Worker;
 use crate::config::RoleChoice;
 use crate::gate::event::{Action, Resource};
 use crate::host::claude::agents;
 use crate::roles::{self, Access};
-use crate::sys::paths::is_within;
 use crate::sys::{env, files};
 
 pub const DELEGATE: &str = "delegate";
@@ -215,17 +215,4 @@ pub fn summary(call: &Call) -> String {
     } else {
         words.join(" ")
     }
-}
-
-/// Outside the project, and neither this session's own output nor part of a skill.
-pub fn is_foreign(worker: &Worker, path: &str) -> bool {
-    let (crew, path) = (worker.crew, files::real_text(Path::new(path)));
-    let outputs = shelf::output_folder(&crew.settings.folders, &crew.session_id());
-    let skills = crew.instructions().skills.values().filter_map(|skill| skill.file.parent());
-    !is_within(&crew.settings.project, &path)
-        && !is_within(&crew.settings.cwd, &path)
-        && !path.starts_with("/dev/")
-        && !skills
-            .chain([outputs.as_path()])
-            .any(|folder| is_within(&files::real_text(folder), &path))
 }

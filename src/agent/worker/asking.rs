@@ -1,5 +1,6 @@
 //! Getting one reply out of the model: retries, and the bill for every attempt.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -49,11 +50,27 @@ impl Worker<'_> {
     pub(super) fn next_reply(&mut self) -> Result<Reply> {
         self.compact_if_due()?;
         let key = self.routing_key();
-        let ask = |worker: &Self| worker.ask(&worker.request(&key), &|event| worker.tell(event));
-        let assembly = match ask(self) {
+        let said = RefCell::new(String::new());
+        let ask = |worker: &Self| {
+            worker.ask(&worker.request(&key), &|event| {
+                match &event {
+                    Event::Text(more) => said.borrow_mut().push_str(more),
+                    Event::Retracted => said.borrow_mut().clear(),
+                    _ => {}
+                }
+                worker.tell(event);
+            })
+        };
+        let mut assembly = match ask(self) {
             Err(error) if is_overflow(&error) && self.history.messages.len() > 1 => {
                 self.compact(false)?;
                 ask(self)?
+            }
+            // Or the model would take the request for one that it has yet to begin.
+            Err(error) if error.is::<Interrupted>() => {
+                let content = said.take() + "\n[The user interrupted this reply.]";
+                self.add(Message::Assistant(Reply { content, ..Reply::default() }))?;
+                return Err(error);
             }
             result => result?,
         };
@@ -75,6 +92,7 @@ impl Worker<'_> {
         }
         if assembly.is_cut_off && assembly.reply.calls.is_empty() {
             self.tell(Event::Notice("the answer was cut off by the output limit".to_owned()));
+            assembly.reply.content += "\n[cut off by the output limit]";
         }
         Ok(assembly.reply)
     }

@@ -62,7 +62,15 @@ impl Worker<'_> {
         crew.tell(id, Event::Finished { failure });
         let number = format!("\n[fable-agent: follow_up {id} continues with this delegate]");
         match report {
-            Ok(report) => Ok(ends_of(&report, LONGEST_REPORT) + &number),
+            Ok(report) => {
+                let report = ends_of(&report, LONGEST_REPORT) + &number;
+                crew.record(Record::Reported {
+                    agent: parent.id,
+                    call: job.call.id.clone(),
+                    report: report.clone(),
+                })?;
+                Ok(report)
+            }
             Err(error) if error.is::<Interrupted>() => {
                 bail!("the user stopped this delegate; its changes so far remain{number}")
             }

@@ -128,7 +128,8 @@ impl Worker<'_> {
             return Ok(());
         }
         let (answer, answered) = oneshot::channel();
-        let who = format!("{} ({})", self.role.name, self.role.model);
+        let number = if self.id == MAIN_AGENT { String::new() } else { format!(" {}", self.id) };
+        let who = format!("{}{number} ({})", self.role.name, self.role.model);
         let subject = Subject { text: crew.hide(subject.text), ..subject };
         self.tell(events::Event::Ask(Question { who, why, subject, answer }));
         match crew.wait(&self.cancel, answered)?.unwrap_or(Answer::No(String::new())) {

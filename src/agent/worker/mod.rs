@@ -44,8 +44,7 @@ pub struct Worker<'c> {
 
 impl<'c> Worker<'c> {
     pub fn main(crew: &'c Crew, cancel: &CancellationToken) -> Result<Self> {
-        let role = RoleChoice { access: Access::Edits, ..crew.role(MAIN)? };
-        Self::new(crew, MAIN_AGENT, role, 0, cancel.clone())
+        Self::new(crew, MAIN_AGENT, crew.role(MAIN)?, 0, cancel.clone())
     }
 
     fn new(
@@ -119,7 +118,7 @@ impl<'c> Worker<'c> {
         }
     }
 
-    /// In order, but delegates that stand together run together. Each result is saved at once.
+    /// In order, but delegates that stand together run together.
     fn answer_calls(&mut self, calls: &[Call], repeats: &mut Repeats) -> Result<()> {
         let is_delegate = |call: &Call| call.name == tools::DELEGATE;
         let groups = calls.chunk_by(|one, next| is_delegate(one) && is_delegate(next));

@@ -7,7 +7,7 @@ mod cold_cache;
 pub mod delegation;
 mod fan_out;
 mod lines;
-mod policy;
+pub(super) mod policy;
 mod protection;
 mod routes;
 pub mod shell_write;

@@ -40,6 +40,7 @@ fn chosen(case: &Case) -> Option<Finding> {
             Resource::Path(path) => {
                 (format!("a look outside the project ({})", case.shown(path)), Policy::Auto)
             }
+            Resource::Git => ("an edit inside .git".to_owned(), Policy::Auto),
             Resource::Network => ("network access".to_owned(), Policy::AutoEdit),
             Resource::McpTool => ("an MCP tool".to_owned(), Policy::AutoEdit),
             Resource::Memory => ("a change to memory".to_owned(), Policy::OnRequest),

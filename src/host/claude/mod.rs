@@ -31,6 +31,7 @@ pub static TRAITS: Traits = Traits {
     client: Client {
         program: "claude",
         can_ask: true,
+        explains_denials: true,
         has_permissions: true,
         edit_tools: "Edit or Write",
         patches: false,

@@ -35,6 +35,7 @@ pub static TRAITS: Traits = Traits {
     client: Client {
         program: "codex",
         can_ask: false,
+        explains_denials: false,
         has_permissions: true,
         edit_tools: "apply_patch",
         patches: true,

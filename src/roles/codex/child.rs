@@ -13,8 +13,6 @@ use crate::sys::{process, tree};
 use crate::ui::text;
 
 const POLL: Duration = Duration::from_millis(25);
-/// In characters. The root rereads a report on every later request.
-const LONGEST_MESSAGE: usize = 100_000;
 const LONGEST_ERROR: usize = 1000;
 /// In bytes. The rest of a longer event is dropped as if it were other lines.
 const LONGEST_EVENT: u64 = 16 << 20;
@@ -77,8 +75,7 @@ impl Run {
                 doing.inspect(|doing| report(launcher, job, &self.running, doing));
             }
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
-                self.last_message =
-                    text("/item/text").map(|message| text::shorten(&message, LONGEST_MESSAGE));
+                self.last_message = text("/item/text");
             }
             Some("turn.completed") => {
                 (self.usage, self.error) = (Some(event["usage"].clone()), None);

@@ -75,7 +75,7 @@ fn call(launcher: &Launcher, tool: &str, arguments: &Value) -> Result<String> {
             let Delegation { role, task, cwd, follow_up } =
                 Delegation::deserialize(arguments).context("bad arguments")?;
             match follow_up.filter(|id| !id.is_empty()) {
-                Some(id) => launcher.follow_up(&id, task),
+                Some(id) => launcher.follow_up(&id, &role, task),
                 None => launcher.delegate(&role, task, cwd.as_deref()),
             }
         }

@@ -19,14 +19,17 @@ use serde_json::{Value, json};
 pub use caller::Caller;
 use child::Ending;
 
-use crate::config::{Config, Problem, RoleChoice, Section};
+use crate::config::{Config, Problem, RoleChoice, Section, role_key};
 use crate::host::Folders;
 use crate::roles::Access;
 use crate::store;
 use crate::store::log::{self, Entry};
 use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
+use crate::ui::text;
 
+/// In characters. The root rereads a report on every later request.
+const LONGEST_MESSAGE: usize = 100_000;
 pub const LONGEST_TASK: usize = 1 << 20;
 
 /// One run of a role.
@@ -61,9 +64,14 @@ impl Launcher {
         progress: Progress,
     ) -> Result<Self> {
         let config = store::config::load(folders, &caller.cwd);
-        caller
-            .ensure_root(folders, &config)
-            .inspect_err(|error| note_refusal(folders, &caller, error))?;
+        let launcher = Self { folders: folders.clone(), config, caller, stops, progress };
+        launcher.check().inspect_err(|error| launcher.note_refusal(None, error))?;
+        Ok(launcher)
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self { folders, config, caller, .. } = self;
+        caller.ensure_root(folders, config)?;
         let nearest =
             folders.root.ancestors().find(|folder| folder.exists()).unwrap_or(&folders.root);
         ensure!(
@@ -82,46 +90,62 @@ impl Launcher {
         if let Some(problem) = config.problems.iter().find(blocks) {
             anyhow::bail!("{problem}");
         }
-        Ok(Self { folders: folders.clone(), config, caller, stops, progress })
+        Ok(())
     }
 
     /// Runs a role and returns what the root should read.
     pub fn delegate(&self, role: &str, task: String, cwd: Option<&Path>) -> Result<String> {
-        let role = self.config.known_role(role)?;
-        let cwd = files::real_path(&self.caller.cwd.join(cwd.unwrap_or(Path::new("."))));
-        ensure!(cwd.is_dir(), "{} is not a folder", cwd.display());
-        self.caller.ensure_may_work_in(&cwd)?;
-        self.run(&Job {
-            role,
-            depth: 1,
-            task,
-            cwd,
-            read_only: self.caller.is_read_only(),
-            resumes: None,
+        self.run_unless_refused(Some(role), || {
+            let role = self.config.known_role(role)?;
+            let cwd = files::real_path(&self.caller.cwd.join(cwd.unwrap_or(Path::new("."))));
+            ensure!(cwd.is_dir(), "{} is not a folder", cwd.display());
+            self.caller.ensure_may_work_in(&cwd)?;
+            Ok(Job {
+                role,
+                depth: 1,
+                task,
+                cwd,
+                read_only: self.caller.is_read_only(),
+                resumes: None,
+            })
         })
     }
 
     /// Gives an earlier child a further task. It keeps its role, its folder and what it has read.
-    pub fn follow_up(&self, id: &str, task: String) -> Result<String> {
-        let child = registry::child(&self.folders, id.trim(), &self.caller)
-            .inspect_err(|error| self.note_refusal(error))?;
-        self.caller.ensure_may_work_in(&child.cwd)?;
-        self.run(&Job {
-            role: self.config.known_role(&child.role)?,
-            depth: child.depth,
-            task,
-            cwd: child.cwd.clone(),
-            read_only: child.read_only || self.caller.is_read_only(),
-            resumes: Some(child),
+    pub fn follow_up(&self, id: &str, role: &str, task: String) -> Result<String> {
+        self.run_unless_refused(Some(role), || {
+            let child = registry::child(&self.folders, id.trim(), &self.caller)?;
+            // The user has been shown the role that the call names.
+            ensure!(
+                role_key(role) == child.role,
+                "that child is the {}; name that role to follow it up",
+                child.role
+            );
+            self.caller.ensure_may_work_in(&child.cwd)?;
+            Ok(Job {
+                role: self.config.known_role(&child.role)?,
+                depth: child.depth,
+                task,
+                cwd: child.cwd.clone(),
+                read_only: child.read_only || self.caller.is_read_only(),
+                resumes: Some(child),
+            })
         })
     }
 
     /// Runs what an earlier child asked for. Everything about it comes from the registry.
     pub fn continue_request(&self, id: &str) -> Result<String> {
-        let job = requests::consume(self, id)
-            .context("the request is refused")
-            .inspect_err(|error| self.note_refusal(error))?;
-        self.run(&job)
+        self.run_unless_refused(None, || {
+            requests::consume(self, id).context("the request is refused")
+        })
+    }
+
+    fn run_unless_refused(
+        &self,
+        role: Option<&str>,
+        job: impl FnOnce() -> Result<Job>,
+    ) -> Result<String> {
+        self.run(&job().inspect_err(|error| self.note_refusal(role, error))?)
     }
 
     fn run(&self, job: &Job) -> Result<String> {
@@ -136,7 +160,7 @@ impl Launcher {
         let _workspace = (job.role.access == Access::Edits && !job.read_only)
             .then(|| registry::lock_workspace(self, job, wait))
             .transpose()
-            .inspect_err(|error| self.note_refusal(error))?;
+            .inspect_err(|error| self.note_refusal(Some(&job.role.name), error))?;
         let run_id = clock::unique_name();
         let choice = &job.role;
         let note = |event: &str, outcome: Option<&str>, tokens| {
@@ -175,7 +199,7 @@ impl Launcher {
         let partial = || {
             run.last_message
                 .as_ref()
-                .map(|text| format!("\nIts last message: {text}"))
+                .map(|text| format!("\nIts last message: {}", text::shorten(text, LONGEST_MESSAGE)))
                 .unwrap_or_default()
         };
         match &run.ending {
@@ -199,17 +223,18 @@ impl Launcher {
         }
     }
 
-    fn note_refusal(&self, error: &anyhow::Error) {
-        note_refusal(&self.folders, &self.caller, error);
+    fn note_refusal(&self, role: Option<&str>, error: &anyhow::Error) {
+        let entry =
+            Entry::new("role-refused", self.caller.session.as_deref().unwrap_or_default(), "role");
+        log::append(
+            &self.folders,
+            Entry { role: role.map(str::to_owned), detail: Some(format!("{error:#}")), ..entry },
+        );
     }
+
     fn is_stopped(&self) -> bool {
         self.stops.iter().any(|flag| flag.load(std::sync::atomic::Ordering::Relaxed))
     }
-}
-
-fn note_refusal(folders: &Folders, caller: &Caller, error: &anyhow::Error) {
-    let entry = Entry::new("role-refused", caller.session.as_deref().unwrap_or_default(), "role");
-    log::append(folders, Entry { detail: Some(format!("{error:#}")), ..entry });
 }
 
 /// The JSON schema of an object that has these properties and no others.

@@ -51,12 +51,14 @@ pub fn deliver(launcher: &Launcher, job: &Job, message: &str) -> String {
     let reply: Value =
         serde_json::from_str(message.trim().trim_start_matches("```json").trim_matches('`'))
             .unwrap_or_default();
-    let report = reply["report"].as_str().unwrap_or(message);
+    let report = shorten(reply["report"].as_str().unwrap_or(message), super::LONGEST_MESSAGE);
     if reply["request"].is_null() {
-        return report.to_owned();
+        return report;
     }
     let from = &job.role.name;
-    match store(launcher, job, &reply["request"]) {
+    match store(launcher, job, &reply["request"])
+        .inspect_err(|error| launcher.note_refusal(Some(from), error))
+    {
         Err(error) => format!("{report}\n\nThe {from}'s request was refused: {error:#}."),
         Ok((id, record)) => {
             let how = if launcher.caller.session.is_some() {

@@ -49,7 +49,7 @@ impl System for Machine<'_> {
 impl Machine<'_> {
     /// Names the part of the command that the next effects come from.
     pub fn is_at(&mut self, part: &str) {
-        self.part = crate::ui::text::shorten(part.lines().next().unwrap_or_default(), 120).into();
+        self.part = part.chars().take_while(|c| *c != '\n').take(120).collect::<String>().into();
     }
 
     pub fn export(&mut self, name: &str, value: &str) {
