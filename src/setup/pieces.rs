@@ -291,7 +291,13 @@ fn take_away(plan: &mut Plan, name: &str) -> Result<()> {
 
 /// Someone who deleted an old file to get ours has made the old set-up depend on it.
 fn is_still_needed(plan: &Plan, name: &str) -> bool {
-    const OF_PYTHON_GATE: [&str; 5] = ["fable/fable.md", "fable/empty.md", SELECTOR, "fable/agents/executor.md", "agents/executor.md"];
+    const OF_PYTHON_GATE: [&str; 5] = [
+        "fable/fable.md",
+        "fable/empty.md",
+        SELECTOR,
+        "fable/agents/executor.md",
+        "agents/executor.md",
+    ];
     let link =
         name.strip_prefix("fable/").filter(|name| name.starts_with("agents/")).unwrap_or(SELECTOR);
     let has_users_link = name != link

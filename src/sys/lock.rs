@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::native;
+pub use super::native::release;
 
 /// A hook holds a lock for microseconds, but on a loaded machine it may wait long for a core.
 pub const HOOK_WAIT: Duration = Duration::from_secs(2);

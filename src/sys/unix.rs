@@ -59,6 +59,10 @@ pub fn try_lock(file: &File, is_shared: bool) -> Result<(), TryLockError> {
     if is_shared { file.try_lock_shared() } else { file.try_lock() }
 }
 
+pub fn release(file: &File) -> io::Result<()> {
+    file.unlock()
+}
+
 /// Locking the folder itself leaves no file behind.
 pub fn try_lock_folder(path: &Path) -> Result<File, TryLockError> {
     let folder = File::open(path).map_err(TryLockError::Error)?;

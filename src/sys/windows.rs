@@ -10,6 +10,7 @@ use std::process::Command;
 use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_FLAG_DELETE_ON_CLOSE, LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY, LockFileEx,
+    UnlockFile,
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
@@ -78,10 +79,19 @@ fn busy_if(error: io::Error, code: u32) -> TryLockError {
 }
 
 /// A lock here keeps even readers out, so it is put on a byte far past the file's end.
+const LOCKED_BYTE_HIGH: u32 = 1 << 30;
+
+#[expect(unsafe_code)]
+pub fn release(file: &File) -> io::Result<()> {
+    // SAFETY: the handle is open.
+    let is_done = unsafe { UnlockFile(file.as_raw_handle(), 0, LOCKED_BYTE_HIGH, 1, 0) } != 0;
+    if is_done { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 #[expect(unsafe_code)]
 pub fn try_lock(file: &File, is_shared: bool) -> Result<(), TryLockError> {
     let mut place = OVERLAPPED::default();
-    place.Anonymous.Anonymous.OffsetHigh = 1 << 30;
+    place.Anonymous.Anonymous.OffsetHigh = LOCKED_BYTE_HIGH;
     let flags = LOCKFILE_FAIL_IMMEDIATELY | if is_shared { 0 } else { LOCKFILE_EXCLUSIVE_LOCK };
     // SAFETY: the handle is open, and the call is over before `place` goes.
     if unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &raw mut place) } == 0 {

@@ -256,7 +256,7 @@ impl Journal {
                 Header { session: Some(session.to_owned()), ..journal.next_header(prompt)? };
             journal.append(&[Line::Turn(header)])?;
         }
-        journal.file.unlock()?;
+        lock::release(&journal.file)?;
         Ok(journal)
     }
 

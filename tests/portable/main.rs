@@ -140,6 +140,7 @@ fn the_report_finds_this_projects_sessions() {
     let home = Home::on();
     let message = json!({ "id": "m1", "model": support::FABLE, "usage": { "input_tokens": 123_400, "output_tokens": 5 } });
     let line = json!({ "type": "assistant", "sessionId": "s", "cwd": home.project, "timestamp": support::seconds_ago(60), "message": message });
-    home.put("~/.claude/projects/p/s.jsonl", format!("{line}\r\n"));
+    let slug = home.project.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    home.put(&format!("~/.claude/projects/{slug}/s.jsonl"), format!("{line}\r\n"));
     home.run(&["report", "--project", "."]).succeeds().says("123.4k");
 }

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent;
 mod hook;
 mod report;
 mod undo;
@@ -13,6 +14,7 @@ use std::process::Command;
 use support::{Home, finish, start};
 
 /// A child of ours would inherit our own peak memory, so a small program starts it instead.
+/// It prints the CPU time in microseconds, and then that peak in KB.
 const METER: &str = r#"#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -21,7 +23,8 @@ int main(int count, char **words) {
     struct rusage usage;
     if (fork() == 0) { execvp(words[1], words + 1); return 127; }
     wait3(NULL, 0, &usage);
-    fprintf(stderr, "\n%ld", usage.ru_maxrss);
+    long seconds = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
+    fprintf(stderr, "\n%ld\n%ld", seconds * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec, usage.ru_maxrss);
 }"#;
 
 fn main() {
@@ -29,13 +32,17 @@ fn main() {
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let only = words
         .first()
-        .is_some_and(|word| ["hook", "undo", "report"].contains(&word.as_str()))
+        .is_some_and(|word| ["hook", "undo", "report", "agent"].contains(&word.as_str()))
         .then(|| words.remove(0));
     let tools = Home::new();
     let meter = compile(&tools, "meter", METER);
     let is_wanted = |part: &str| only.as_deref().is_none_or(|only| only == part);
+    let empty = compile(&tools, "empty", "int main(void) { return 0; }");
+    if is_wanted("agent") {
+        agent::run(&empty, &meter);
+    }
     if is_wanted("hook") {
-        hook::run(&compile(&tools, "empty", "int main(void) { return 0; }"), &meter, &words);
+        hook::run(&empty, &meter, &words);
     }
     if is_wanted("undo") {
         undo::run();

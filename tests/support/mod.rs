@@ -68,8 +68,8 @@ impl Home {
         let binary = std::env::var_os("FABLE_TEST_BINARY")
             .map_or_else(|| env!("CARGO_BIN_EXE_fable").into(), PathBuf::from);
         Self {
-            _root: root,
             env: env.iter().map(|(k, v)| ((*k).into(), (*v).into())).collect(),
+            _root: root,
             path,
             project,
             binary,

@@ -219,8 +219,7 @@ impl Home {
     pub fn agent_command(&self, arguments: &[&str]) -> Command {
         let beside =
             self.binary.with_file_name(format!("fable-agent{}", std::env::consts::EXE_SUFFIX));
-        let mut command =
-            self.command(beside);
+        let mut command = self.command(beside);
         command.args(arguments);
         command
     }
