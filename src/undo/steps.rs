@@ -265,10 +265,8 @@ impl Scope<'_> {
         };
         obstacle.into_iter().for_each(|why| _ = step.raise(Needs::Impossible, &why));
         let in_the_way = &mut step.origin.in_the_way;
-        in_the_way.extend(
-            files::blocking_ancestor(Path::new(&step.path))
-                .map(|file| crate::sys::paths::text(&file)),
-        );
+        in_the_way
+            .extend(files::blocking_ancestor(Path::new(&step.path)).map(crate::sys::paths::text));
         if matches!(
             (&step.target, &step.present),
             (Snapshot::File { .. } | Snapshot::Link { .. }, Snapshot::Folder { .. })

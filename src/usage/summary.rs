@@ -192,6 +192,11 @@ impl<'o> MainModels<'o> {
     }
 }
 
+fn is_as_dear(delegate: &Origin, main: &Origin) -> bool {
+    main.model == delegate.model
+        || Tier::of(&main.model).is_some_and(|tier| Tier::of(&delegate.model) >= Some(tier))
+}
+
 pub fn summarize(
     folders: &Folders,
     ledger: &Ledger,
@@ -259,11 +264,7 @@ pub fn summarize(
             at_main => (&mut delegated.cost_at_main_usd, at_main),
         };
         *sum = sum.map(|sum| sum + amount.unwrap_or_default());
-        let is_as_dear = |main: &Origin| {
-            main.model == origin.model
-                || Tier::of(&main.model).is_some_and(|tier| Tier::of(&origin.model) >= Some(tier))
-        };
-        if main.is_some_and(|main| is_as_dear(&origins[main])) {
+        if main.is_some_and(|main| is_as_dear(origin, &origins[main])) {
             on_main.add(&origin.role, false, origin, message, cost);
         }
     });

@@ -72,7 +72,7 @@ fn a_projects_mcp_servers_start_only_while_they_are_trusted() {
     let provider = Provider::scripted([]);
     let home = Home::served_by(&provider);
     let offer = |more: &str| {
-        home.put(".mcp.json", json!({ "mcpServers": { "own": { "command": home.binary, "args": ["mcp"], "env": { "A": more } } } }).to_string())
+        home.put(".mcp.json", json!({ "mcpServers": { "own": { "command": home.binary, "args": ["mcp"], "env": { "A": more } } } }).to_string());
     };
     offer("one");
     home.turn("").says("fable-agent trust");

@@ -121,7 +121,7 @@ fn undo_takes_a_turn_back_and_then_itself() {
     home.subagent_writes("src/a.py", "new\n");
     home.subagent_writes("새 폴더/b.py", "made\n");
     home.play(&by("executor", tool("PowerShell", json!({ "command": r"del .\gone.txt" }))), || {
-        home.remove("gone.txt")
+        home.remove("gone.txt");
     });
     home.run(&["diff"]).succeeds().says("a/src/a.py");
     home.run(&["undo", "-y"]).succeeds();

@@ -131,7 +131,7 @@ impl App {
     fn report(&mut self, outcome: Result<()>) {
         match outcome {
             Err(error) if error.is::<Interrupted>() => {
-                self.say("Interrupted. The session can go on.")
+                self.say("Interrupted. The session can go on.");
             }
             Err(error) => self.main.push(Entry::Failure(self.crew.hide(format!("{error:#}")))),
             Ok(()) => {}

@@ -38,7 +38,7 @@ impl Delegates {
         let one = self.all.entry(agent).or_default();
         match &event {
             Event::Started { role, model, .. } => {
-                (one.role, one.model, one.is_running) = (role.clone(), model.clone(), true)
+                (one.role, one.model, one.is_running) = (role.clone(), model.clone(), true);
             }
             Event::Finished { failure } => {
                 one.is_running = false;

@@ -71,15 +71,15 @@ fn press(app: &mut App, key: KeyEvent) -> Result<()> {
         KeyCode::PageDown => scroll(app, PAGE),
         _ if app.dialog.is_some() => return in_dialog(app, key),
         KeyCode::Char('c') if control && !app.input.is_empty() => {
-            typed(app, |app| app.input.set(""))
+            typed(app, |app| app.input.set(""));
         }
         KeyCode::Char('c' | 'd') if control && app.input.is_empty() && app.task.is_none() => {
-            app.is_done = true
+            app.is_done = true;
         }
         KeyCode::Esc if is_completing => app.completion = Completion::default(),
         KeyCode::Esc if app.delegates.opened.is_some() => app.delegates.opened = None,
         KeyCode::Esc | KeyCode::Char('c') if control || key.code == KeyCode::Esc => {
-            app.task.iter().for_each(|task| task.cancel.cancel())
+            app.task.iter().for_each(|task| task.cancel.cancel());
         }
         KeyCode::Char('o') if control => app.look.is_unfolded ^= true,
         KeyCode::Char('t') if control => app.look.shows_reasoning ^= true,
@@ -90,7 +90,7 @@ fn press(app: &mut App, key: KeyEvent) -> Result<()> {
                 .opened
                 .and_then(|id| running.get(&id))
                 .into_iter()
-                .for_each(|cancel| cancel.cancel());
+                .for_each(tokio_util::sync::CancellationToken::cancel);
         }
         KeyCode::Up | KeyCode::Down if is_completing => app.completion.menu.step(step),
         KeyCode::Up | KeyCode::Down => {
@@ -105,7 +105,7 @@ fn press(app: &mut App, key: KeyEvent) -> Result<()> {
         KeyCode::Char('j') if control => typed(app, |app| app.input.insert("\n")),
         KeyCode::Enter if !key.modifiers.is_empty() => typed(app, |app| app.input.insert("\n")),
         KeyCode::Enter if app.input.word().ends_with('\\') => {
-            typed(app, |app| app.input.replace(1, "\n"))
+            typed(app, |app| app.input.replace(1, "\n"));
         }
         KeyCode::Enter => return enter(app),
         _ => typed(app, |app| app.input.press(key)),

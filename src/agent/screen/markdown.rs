@@ -40,7 +40,7 @@ pub fn render(text: &str, width: usize, is_streaming: bool) -> Lines {
             }
             Event::SoftBreak | Event::HardBreak => page.end_line(),
             Event::TaskListMarker(is_done) => {
-                page.write(if is_done { "[x] " } else { "[ ] " }, PLAIN)
+                page.write(if is_done { "[x] " } else { "[ ] " }, PLAIN);
             }
             Event::Rule => {
                 page.gap();

@@ -27,10 +27,10 @@ pub fn show_session(app: &mut App) {
             }
             Record::Checkpoint { label, .. } => app.say(format!("Checkpoint: {label}")),
             Record::Compacted { agent: MAIN_AGENT, .. } => {
-                app.say("The model has only a brief of what is above.")
+                app.say("The model has only a brief of what is above.");
             }
             Record::Message { agent, message } => {
-                events(message).into_iter().for_each(|event| app.apply(*agent, event))
+                events(message).into_iter().for_each(|event| app.apply(*agent, event));
             }
             Record::Delegated { delegate, role, task, .. } => {
                 let model = crew.role(role).map(|role| role.model).unwrap_or_default();

@@ -57,7 +57,7 @@ impl Transcript {
             (Event::Text(text), _) => self.push(Entry::Reply { text, is_streaming: true }),
             (Event::Reasoning(text), _) => self.push(Entry::Reasoning(text)),
             (Event::Prompt(text) | Event::Started { task: text, .. }, _) => {
-                self.push(Entry::Prompt(text))
+                self.push(Entry::Prompt(text));
             }
             (Event::Requesting, _) => self.streamed_from = self.entries.len(),
             (Event::Retracted, _) => {
@@ -68,7 +68,7 @@ impl Transcript {
                 self.entries.extend(recent);
             }
             (Event::Call { id, name, summary }, _) => {
-                self.push(Entry::Call(Call { id, name, summary, ..Call::default() }))
+                self.push(Entry::Call(Call { id, name, summary, ..Call::default() }));
             }
             (Event::Output { id, text }, _) => self.change_call(&id, |call| {
                 call.output += &text;

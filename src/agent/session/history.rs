@@ -33,7 +33,7 @@ impl History {
                 self.push(message.clone());
             }
             Record::Counted { tokens, .. } => {
-                (self.counted_tokens, self.bytes_since) = (*tokens, 0)
+                (self.counted_tokens, self.bytes_since) = (*tokens, 0);
             }
             Record::Pruned { before, .. } => self.prune(*before),
             Record::Compacted { brief, .. } => {

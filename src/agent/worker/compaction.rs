@@ -28,7 +28,7 @@ impl Worker<'_> {
         for (at, message) in self.history.messages.iter().enumerate().rev() {
             match &**message {
                 Message::Tool { content, .. } if kept < KEPT_OUTPUT || !is_read => {
-                    kept += content.len()
+                    kept += content.len();
                 }
                 Message::Tool { content, .. } if content.len() >= SMALLEST_PRUNED => {
                     saved += content.len();

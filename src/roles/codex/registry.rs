@@ -93,7 +93,7 @@ pub fn lock_workspace(launcher: &Launcher, job: &Job, wait: Duration) -> Result<
         let open =
             |path: &PathBuf| files::open_private(path, OpenOptions::new().write(true).create(true));
         let locks = paths.iter().map(open).collect::<Result<Vec<File>, _>>()?;
-        let is_taken = |(at, file): (usize, &File)| !crate::sys::lock::try_acquire(&file, at > 0);
+        let is_taken = |(at, file): (usize, &File)| !crate::sys::lock::try_acquire(file, at > 0);
         let Some(taken) = locks.iter().enumerate().position(is_taken) else { break locks };
         drop(locks);
         ensure!(!launcher.is_stopped(), "the executor was cancelled before it started");

@@ -99,25 +99,29 @@ impl Examiner<'_> {
                 self.reinstall(),
             );
         }
-        if crate::setup::lodging::due(self.folders).is_some() && gate.is_some() {
+        for program in others {
+            self.executable(&program);
+        }
+        if let Some(gate) = gate.filter(|gate| self.executable(&program_of(gate))) {
+            self.try_out(&gate);
+        }
+    }
+
+    fn try_out(&mut self, gate: &Value) {
+        if crate::setup::lodging::due(self.folders).is_some() {
             self.fail(
                 Enforcement,
                 "the hook is not the version that npm has installed",
                 self.reinstall(),
             );
         }
-        for program in others {
-            self.executable(&program);
-        }
-        if let Some(gate) = gate.filter(|gate| self.executable(&program_of(gate))) {
-            match probe(&gate, self.folders) {
-                Ok(()) => self.pass(Enforcement, "the hook denies a sample shell write"),
-                Err(error) => self.fail(
-                    Enforcement,
-                    format!("the hook did not deny a sample shell write: {error:#}"),
-                    self.reinstall(),
-                ),
-            }
+        match probe(gate, self.folders) {
+            Ok(()) => self.pass(Enforcement, "the hook denies a sample shell write"),
+            Err(error) => self.fail(
+                Enforcement,
+                format!("the hook did not deny a sample shell write: {error:#}"),
+                self.reinstall(),
+            ),
         }
     }
 

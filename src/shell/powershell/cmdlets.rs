@@ -115,7 +115,7 @@ impl Cmdlet {
                     match valued {
                         Some(name) => _ = call.bound.insert(name, given),
                         None if self.parameters == "|" => {
-                            call.rest.extend(value::of(spelt).into_iter().chain(given))
+                            call.rest.extend(value::of(spelt).into_iter().chain(given));
                         }
                         None => {}
                     }

@@ -47,7 +47,7 @@ impl Session<'_, '_> {
         for word in words {
             match word {
                 Word::Parameter(name, Some(value)) => {
-                    line.push(format!("{name}:{}", value::text(&value)))
+                    line.push(format!("{name}:{}", value::text(&value)));
                 }
                 Word::Parameter(name, None) => line.push(name),
                 Word::Value(value) => line.extend(value.iter().map(Item::text)),

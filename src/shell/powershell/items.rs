@@ -48,7 +48,7 @@ impl Session<'_, '_> {
         match position {
             Some(position) if content.is_empty() => self.machine.mark_empty(position),
             Some(position) if content.iter().all(|item| matches!(item, Item::Printed(_))) => {
-                self.machine.mark_generated(position)
+                self.machine.mark_generated(position);
             }
             _ => {}
         }
@@ -204,7 +204,7 @@ pub fn narrow(session: &mut Session, call: &Call) -> Value {
         match (item, truth) {
             (_, Some(false)) => {}
             (Item::File(path), None) if !endings.is_empty() => {
-                kept.extend(partial::narrow(path, &endings).into_iter().map(Item::File))
+                kept.extend(partial::narrow(path, &endings).into_iter().map(Item::File));
             }
             _ => kept.push(item.clone()),
         }
