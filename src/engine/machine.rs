@@ -23,7 +23,15 @@ impl World for ThisMachine {
     fn variable(&self, name: &str) -> Option<String> {
         let shared = matches!(
             name,
-            "HOME" | "USER" | "TMPDIR" | "CLAUDE_CONFIG_DIR" | "CLAUDE_PROJECT_DIR" | "CODEX_HOME"
+            "HOME"
+                | "USER"
+                | "USERPROFILE"
+                | "TEMP"
+                | "TMP"
+                | "TMPDIR"
+                | "CLAUDE_CONFIG_DIR"
+                | "CLAUDE_PROJECT_DIR"
+                | "CODEX_HOME"
         );
         if name == "HOME" { env::home() } else { shared.then(|| env::folder(name)).flatten() }
     }

@@ -1,7 +1,5 @@
 //! The models that the Codex client offers, and the choice of an executor among them.
 
-use std::process::Command;
-
 use anyhow::Result;
 use serde_json::Value;
 use toml_edit::Item;
@@ -19,7 +17,7 @@ use crate::sys::process;
 const CONFIG: &str = "fable/config.toml";
 
 pub fn catalogue(folders: &Folders) -> Option<Vec<Value>> {
-    let mut client = Command::new("codex");
+    let mut client = process::named("codex");
     client.args(["debug", "models", "--bundled"]).env("CODEX_HOME", &folders.root);
     let listing: Value =
         serde_json::from_slice(&process::output(&mut client, b"").ok()?.stdout).ok()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::json::{Document, parent_of};
@@ -14,6 +14,9 @@ use crate::sys::files::real_path;
 use crate::sys::{env, paths, process};
 use crate::ui::text::shell_quote;
 
+/// Codex on Windows gives its hooks to PowerShell, which would turn a denial's 2 into 1.
+pub const KEEPS_EXIT_CODE: &str = "; exit $LASTEXITCODE";
+
 /// The running binary, as hooks are to call it.
 pub struct Program {
     pub path: String,
@@ -23,6 +26,10 @@ pub struct Program {
 
 impl Program {
     pub fn current(folders: &host::Folders, portable: bool) -> Result<Self> {
+        ensure!(
+            !(portable && env::IS_WINDOWS),
+            "--portable needs a POSIX shell, which Windows may lack"
+        );
         let real = env::current_program().context("cannot find fable's own binary")?;
         // A package manager's link outlives the versioned folder that it leads into.
         let link = env::arguments()
@@ -48,7 +55,14 @@ impl Program {
         })
     }
 
+    fn in_powershell(&self) -> String {
+        format!("& '{}'", self.path.replace('\'', "''"))
+    }
+
     pub fn in_shell(&self) -> String {
+        if process::lacks_bash() && shell_quote(&self.path) != self.path {
+            return self.in_powershell();
+        }
         let escape = |text: &String| {
             ['\\', '"', '$', '`']
                 .iter()
@@ -69,6 +83,8 @@ pub fn registration(host: Host, program: &Program) -> Result<Value> {
         // The exec form starts no shell, and so expands no `$HOME`.
         handler["command"] = if handler.contains_key("args") && program.portable.is_none() {
             json!(program.path)
+        } else if env::IS_WINDOWS {
+            json!(format!("{} {arguments}{KEEPS_EXIT_CODE}", program.in_powershell()))
         } else {
             handler.shift_remove("args");
             json!(format!("{} {arguments}", program.in_shell()))
@@ -120,6 +136,7 @@ pub fn words(handler: &Value) -> Vec<String> {
             .find_map(|(start, value)| Some(format!("{value}{}", word.strip_prefix(start)?)))
             .unwrap_or(word)
     };
+    let command = command.trim_start_matches("& ").trim_end_matches(KEEPS_EXIT_CODE);
     shlex::split(command).unwrap_or_default().into_iter().map(expand).collect()
 }
 

@@ -22,7 +22,7 @@ fn absolute_line(folders: &Folders) -> String {
     let selector = folders.own("active.md");
     let from_home =
         env::home().and_then(|home| Some(Path::new("~").join(selector.strip_prefix(home).ok()?)));
-    format!("@{}", from_home.unwrap_or(selector).display()).replace(' ', "\\ ")
+    format!("@{}", crate::sys::paths::text(&from_home.unwrap_or(selector))).replace(' ', "\\ ")
 }
 
 /// The numbered lines outside code blocks and comments, where alone imports count, and whether one

@@ -14,7 +14,7 @@ pub enum Registered {
 }
 
 pub fn registered(command: &Value) -> Option<Registered> {
-    let words = shlex::split(command.as_str()?)?;
+    let words = shlex::split(command.as_str()?.trim_start_matches("& "))?;
     let (program, arguments) = words.split_first()?;
     match arguments {
         _ if !crate::sys::paths::file_name(program).starts_with("fable") => None,

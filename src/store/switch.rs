@@ -32,11 +32,11 @@ pub fn instructions_for(on: bool) -> &'static str {
 
 /// Where there are no symlinks, `active.md` imports the file that it would lead to.
 pub fn import_for(on: bool) -> Vec<u8> {
-    format!("@{}\n", instructions_for(on)).into_bytes()
+    format!("@{}", instructions_for(on)).into_bytes()
 }
 
 pub fn is_import(bytes: &[u8]) -> bool {
-    [true, false].into_iter().any(|on| bytes == import_for(on))
+    [true, false].into_iter().any(|on| bytes.trim_ascii() == import_for(on))
 }
 
 /// Whether `active.md` leads to the instructions that go with `on`.
@@ -44,7 +44,8 @@ pub fn link_agrees(folders: &Folders, on: bool) -> bool {
     files::real_path(&folders.own("active.md"))
         == files::real_path(&folders.own(instructions_for(on)))
         || (!files::HAS_LINKS
-            && fs::read(folders.own("active.md")).is_ok_and(|text| text == import_for(on)))
+            && fs::read(folders.own("active.md"))
+                .is_ok_and(|text| text.trim_ascii() == import_for(on)))
 }
 
 /// Writes only what differs, so that the switch's date stays that of its last change.

@@ -57,3 +57,5 @@ pub fn program_file(name: &str) -> String {
 
 #[cfg(feature = "agent")]
 pub const SYSTEM: &str = std::env::consts::OS;
+
+pub const IS_WINDOWS: bool = cfg!(windows);

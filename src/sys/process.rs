@@ -33,32 +33,41 @@ pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
-/// A command line, for the shell in which the clients run theirs.
+/// A program by its name. Windows would by itself find only an `.exe`, and npm installs a `.cmd`.
+pub fn named(program: &str) -> Command {
+    Command::new(cfg!(windows).then(|| locate(program)).flatten().unwrap_or_else(|| program.into()))
+}
+
+/// A command line, for the shell in which Claude Code runs its own.
 pub fn shell(line: &str) -> Command {
     if cfg!(unix) { bash_like("/bin/sh".into(), line) } else { best_shell(line) }
 }
 
 /// Whether [`best_shell`] is PowerShell, as it is on Windows without Git Bash.
-#[cfg(feature = "agent")]
 pub fn lacks_bash() -> bool {
-    native::bash().is_none()
+    cfg!(windows) && native::bash().is_none()
 }
 
 /// A command line as a model writes it.
 pub fn best_shell(line: &str) -> Command {
-    native::bash().map_or_else(
-        || {
-            let mut command = Command::new(locate("pwsh").unwrap_or_else(|| "powershell".into()));
-            command.args(["-NoProfile", "-NonInteractive", "-Command", line]);
-            command
-        },
-        |bash| bash_like(bash, line),
-    )
+    native::bash().map_or_else(|| powershell(line), |bash| bash_like(bash, line))
+}
+
+pub fn powershell(line: &str) -> Command {
+    let mut command = Command::new(locate("pwsh").unwrap_or_else(|| "powershell".into()));
+    command.args(["-NoProfile", "-NonInteractive", "-Command"]);
+    command.arg(format!("[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); {line}"));
+    command
 }
 
 fn bash_like(program: PathBuf, line: &str) -> Command {
     let mut command = Command::new(program);
-    command.args(["-c", line]);
+    if cfg!(windows) {
+        // Git Bash reads its arguments by rules of its own, which halve backslashes.
+        command.env("FABLE_LINE", line).args(["-c", r#"eval "$FABLE_LINE""#]);
+    } else {
+        command.args(["-c", line]);
+    }
     command
 }
 

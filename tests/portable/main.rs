@@ -144,3 +144,22 @@ fn the_report_finds_this_projects_sessions() {
     home.put(&format!("~/.claude/projects/{slug}/s.jsonl"), format!("{line}\r\n"));
     home.run(&["report", "--project", "."]).succeeds().says("123.4k");
 }
+
+#[test]
+fn codexs_entries_are_known_again_however_the_path_must_be_quoted() {
+    let mut home = Home::new();
+    home.use_binary_at(&format!("~/내 도구/fable{}", std::env::consts::EXE_SUFFIX));
+    for host in ["codex", "claude"] {
+        let install = [
+            &["install", "--host", host][..],
+            if host == "claude" { &["--statusline"] } else { &[] },
+        ]
+        .concat();
+        home.run(&install).succeeds();
+        let once = home.tree("~/");
+        home.run(&install).succeeds();
+        assert_eq!(home.tree("~/"), once);
+        home.run(&["uninstall", "--host", host]).succeeds();
+    }
+    assert!(!home.has("~/.codex/hooks.json") && !home.has("~/.claude/settings.json"));
+}

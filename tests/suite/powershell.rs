@@ -1,12 +1,17 @@
 use serde_json::json;
 
-use crate::shell::written_cases;
+use crate::shell::{cases, written_cases};
 use crate::support::{Home, tool};
 
 #[test]
 fn every_example_gets_its_verdict() {
     let (home, mut wrong) = (Home::configured("[undo]\nenabled = false"), Vec::new());
-    for (command, is_denied) in written_cases("powershell.txt") {
+    let independent = cases("powershell-independent.jsonl")
+        .into_iter()
+        .filter(|case| case["known_miss"].is_null());
+    let independent = independent
+        .map(|case| (case["command"].as_str().unwrap().to_owned(), case["expect"] == "deny"));
+    for (command, is_denied) in written_cases("powershell.txt").into_iter().chain(independent) {
         let code = home.hook(&tool("PowerShell", json!({ "command": command }))).code;
         if (code == 2) != is_denied {
             wrong.push(command);
@@ -22,7 +27,16 @@ fn commands_fall_into_the_policies_classes() {
     let classes = [
         ("safe", r"gci -r src | ? { $_.Name -like '*.py' } | sls TODO | select -First 3"),
         ("safe", r"cd src; git status; (Get-Content a.py -Raw).Split(',').Count"),
+        ("safe", r"gci Env:; [Environment]::GetEnvironmentVariable('A'); $h = @{}; $h['a'] = 1"),
         ("mutating", r"gci | ? { rm $_ }"),
+        ("mutating", r"if ($false) { rm a }"),
+        ("mutating", r"Remove-Item a -WhatIf:$dry"),
+        ("mutating", r"Get-Process node | % Kill"),
+        ("mutating", r"Get-Date & Remove-Item a"),
+        ("mutating", r"gci | select @{ e = { rm $_ } }"),
+        ("mutating", r"Get-WindowsUpdate -Install"),
+        ("mutating", r"Remove-Item Env:A"),
+        ("dangerous", r"rm -rf /"),
         ("mutating", r"Get-Item a.txt | % Delete"),
         ("mutating", r"(Get-Process x).Kill()"),
         ("mutating", r"Stop-Process -Name x"),

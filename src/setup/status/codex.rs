@@ -27,7 +27,7 @@ impl Examiner<'_> {
     }
 
     fn client(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("codex");
+        let mut command = process::named("codex");
         command.args(arguments).env("CODEX_HOME", &self.folders.root).current_dir(self.cwd);
         command
     }

@@ -174,7 +174,12 @@ fn probe(handler: &Value, folders: &Folders) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
     std::fs::write(Folders { root: scratch.path().to_owned(), ..folders.clone() }.switch(), "on")?;
     let words = words(handler);
-    let mut command = process::shell(handler["command"].as_str().unwrap_or_default());
+    let line = handler["command"].as_str().unwrap_or_default();
+    let mut command = if line.ends_with(crate::setup::hooks::KEEPS_EXIT_CODE) {
+        process::powershell(line)
+    } else {
+        process::shell(line)
+    };
     if handler["args"].is_array() {
         command = Command::new(&words[0]);
         command.args(&words[1..]);

@@ -39,17 +39,37 @@ fn split(text: &str) -> Vec<&str> {
             None => spans.push((token.span.start, token.span.end)),
         }
         is_open = !stands_alone;
-        match token.kind {
-            TokenKind::LParen
-            | TokenKind::LBrace
-            | TokenKind::DollarParen
-            | TokenKind::AtParen
-            | TokenKind::AtBrace => depth += 1,
-            TokenKind::RParen | TokenKind::RBrace => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+        depth = deeper(depth, token.kind);
     }
     spans.into_iter().filter_map(|(start, end)| text.get(start..end)).collect()
+}
+
+/// Cuts at each token of one kind that is inside no brackets.
+pub fn split_at(text: &str, separator: TokenKind) -> Vec<&str> {
+    let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0);
+    for token in &lex(text).tokens {
+        depth = deeper(depth, token.kind);
+        if depth == 0 && token.kind == separator {
+            pieces.extend(text.get(start..token.span.start));
+            start = token.span.end;
+        }
+    }
+    pieces.extend(text.get(start..));
+    pieces.retain(|piece| !piece.trim().is_empty());
+    pieces
+}
+
+fn deeper(depth: usize, token: TokenKind) -> usize {
+    match token {
+        TokenKind::LParen
+        | TokenKind::LBrace
+        | TokenKind::LBracket
+        | TokenKind::DollarParen
+        | TokenKind::AtParen
+        | TokenKind::AtBrace => depth + 1,
+        TokenKind::RParen | TokenKind::RBrace | TokenKind::RBracket => depth.saturating_sub(1),
+        _ => depth,
+    }
 }
 
 /// The length of the `$name`, `${name}` or `$(…)` that `text` starts with.

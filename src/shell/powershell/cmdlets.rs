@@ -46,22 +46,27 @@ static CMDLETS: &[Cmdlet] = &[
     row("split-path", "path | literalpath", items::split),
     row("new-temporaryfile", "|", |session, _| vec![Item::File(session.machine.temporary_name() + ".tmp")]),
     row("write-output echo write", "| inputobject", |_, call| [call.get("inputobject"), &call.rest, call.input].concat()),
+    row("set-variable sv new-variable nv", "name value |", set_variable),
     row("foreach-object foreach %", "| process begin end parallel", for_each),
     row("where-object where ?", "|", items::narrow),
     row("sort-object sort select-object select get-unique out-string", "property | expandproperty", select),
     row("invoke-expression iex", "command |", evaluate),
-    row("invoke-command icm measure-command", "scriptblock | computername", |session, call| session.run_blocks(call.get("scriptblock"), &value::unknown())),
+    row("invoke-command icm measure-command start-job", "scriptblock | computername", |session, call| session.run_blocks(call.get("scriptblock"), &value::unknown())),
     row("invoke-webrequest iwr invoke-restmethod irm", "uri | outfile", download),
     row("expand-archive", "path destinationpath |", unpack),
     row("new-object", "typename argumentlist |", |session, call| session.construct(&Item::of_type(&call.text("typename")), call.get("argumentlist"))),
     row("write-host write-error write-warning write-verbose write-debug write-information write-progress out-null out-host \
          start-sleep sleep set-strictmode clear-host cls", "|", |_, _| Vec::new()),
     row("test-path select-string sls measure-object measure group-object group compare-object compare diff format-table ft \
-         format-list fl format-wide format-hex convertto-json convertfrom-json convertto-csv convertfrom-csv gcm gm gps ps gp gv", "|", inspect),
+         format-list fl format-wide format-hex convertto-json convertfrom-json convertto-csv convertfrom-csv gcm gm gps ps gp gv \
+         select-xml test-json join-string findstr where.exe tasklist", "|", inspect),
     row("format-volume clear-disk initialize-disk remove-partition", "|", |session, call| harm(session, call, "overwrites a disk")),
     row("stop-computer restart-computer", "|", |session, call| harm(session, call, "stops the machine")),
 ];
 
+/// What follows `Get-` in the cmdlets that only look. Another module's might do anything.
+const LOOKED_UP: &str = "acl alias ciminstance command computerinfo culture date eventlog executionpolicy filehash help history host itemproperty \
+    itempropertyvalue job member module netadapter netipaddress nettcpconnection process psdrive random service timezone variable verb volume winevent wmiobject";
 static GETTER: Cmdlet = row("", "|", inspect);
 
 const fn row(names: &'static str, parameters: &'static str, follow: Follow) -> Cmdlet {
@@ -70,7 +75,11 @@ const fn row(names: &'static str, parameters: &'static str, follow: Follow) -> C
 
 pub fn find(name: &str) -> Option<&'static Cmdlet> {
     let known = CMDLETS.iter().find(|row| row.names.split(' ').any(|one| one == name));
-    known.or_else(|| (name.starts_with("get-") && !name.contains('.')).then_some(&GETTER))
+    known.or_else(|| {
+        name.strip_prefix("get-")
+            .filter(|noun| LOOKED_UP.split(' ').any(|one| one == *noun))
+            .map(|_| &GETTER)
+    })
 }
 
 impl Cmdlet {
@@ -90,19 +99,30 @@ impl Cmdlet {
                 continue;
             };
             let start = spelt[1..].to_lowercase();
-            let start =
-                if start == "lp" || start == "pspath" { "literalpath".to_owned() } else { start };
+            // The last two are Unix's, for the systems where `rm` and `cp` are the real programs.
+            let start = match start.as_str() {
+                "lp" | "pspath" => "literalpath",
+                "w" => "width",
+                "rf" | "fr" => "recurse",
+                "f" if self.parameters.contains("include")
+                    && !self.parameters.starts_with("path filter") =>
+                {
+                    "force"
+                }
+                other => other,
+            };
             let among = |names: &'static str| {
                 names
                     .split(' ')
                     .find(|name| *name == start)
-                    .or_else(|| names.split(' ').find(|name| name.starts_with(&start)))
+                    .or_else(|| names.split(' ').find(|name| name.starts_with(start)))
             };
             match (among(self.parameters), among(SWITCHES)) {
                 (valued, Some(switch))
                     if valued.is_none() || (switch == start && valued != Some(switch)) =>
                 {
-                    if given.is_none_or(|given| value::truth(&given) != Some(false)) {
+                    if given.is_none_or(|given| value::truth(&given).unwrap_or(switch != "whatif"))
+                    {
                         call.bound.insert(switch, Vec::new());
                     }
                 }
@@ -157,6 +177,14 @@ impl Call<'_> {
 /// Only looks, apart from what its script blocks do.
 fn inspect(session: &mut Session, call: &Call) -> Value {
     session.run_blocks(&call.rest, &value::unknown());
+    if matches!(call.name, "select-string" | "sls") && matches!(call.input, [Item::File(_), ..]) {
+        // A match has the path of its file.
+        return call
+            .input
+            .iter()
+            .map(|file| Item::Table(vec![("path".to_owned(), vec![file.clone()])]))
+            .collect();
+    }
     let is_typed = call.input.iter().any(|item| matches!(item, Item::Text(_) | Item::Table(_)));
     if is_typed { value::unknown() } else { vec![Item::Printed(partial::unknown())] }
 }
@@ -175,7 +203,7 @@ fn for_each(session: &mut Session, call: &Call) -> Value {
         [call.get("begin"), call.get("process"), call.get("parallel"), &call.rest, call.get("end")]
             .concat();
     match &blocks[..] {
-        [Item::Text(member)] if !member.eq_ignore_ascii_case("delete") => {
+        [Item::Text(member)] if super::methods::is_property(member) => {
             super::methods::property(call.input, member)
         }
         [Item::Text(member), arguments @ ..] => {
@@ -185,12 +213,20 @@ fn for_each(session: &mut Session, call: &Call) -> Value {
     }
 }
 
+fn set_variable(session: &mut Session, call: &Call) -> Value {
+    session.variables.insert(call.text("name").to_lowercase(), call.or_input("value").to_vec());
+    Vec::new()
+}
+
 fn evaluate(session: &mut Session, call: &Call) -> Value {
     let text = value::lines(call.or_input("command"));
     if text.starts_with(DOWNLOAD) {
         session.machine.runs_download();
     }
-    if partial::is_known(&text) { session.run(&text) } else { session.unknown_code(call.name) }
+    if !partial::is_known(&text) {
+        session.unknown_code(call.name);
+    }
+    if text.starts_with(partial::is_gap) { value::unknown() } else { session.run(&text) }
 }
 
 fn download(session: &mut Session, call: &Call) -> Value {

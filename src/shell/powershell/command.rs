@@ -1,12 +1,25 @@
 //! One command: a function, a cmdlet or a native program, and its redirects.
 
-use super::arguments::{Word, starts_with_redirect};
+use poshtree::v2::TokenKind;
+
+use super::arguments::{Word, split_at, starts_with_redirect};
 use super::value::{self, Item, Value};
 use super::{Session, cmdlets};
 use crate::shell::partial;
 
 impl Session<'_, '_> {
     pub(super) fn command(&mut self, text: &str, input: &[Item]) -> Value {
+        // What comes before an `&` runs in the background.
+        if text.contains(" & ")
+            && let [first, rest @ ..] = &split_at(text, TokenKind::Amp)[..]
+            && !rest.is_empty()
+        {
+            return [first]
+                .into_iter()
+                .chain(rest)
+                .flat_map(|one| self.command(one.trim(), input))
+                .collect();
+        }
         let call = text.strip_prefix('&').or_else(|| text.strip_prefix(". ")).unwrap_or(text);
         let (redirects, mut words): (Vec<Word>, Vec<Word>) =
             self.words(call).into_iter().partition(|word| matches!(word, Word::Redirect { .. }));
@@ -39,7 +52,7 @@ impl Session<'_, '_> {
         let body =
             if let [Item::Block(body)] = callee { Some(body) } else { self.functions.get(&key) };
         if let Some(body) = body.cloned() {
-            return self.run_function(&body, words);
+            return self.run_function(&body, words, input);
         } else if let Some(cmdlet) = cmdlets::find(&key) {
             return cmdlet.follow(self, &key, words, input);
         }
@@ -50,7 +63,9 @@ impl Session<'_, '_> {
                     line.push(format!("{name}:{}", value::text(&value)));
                 }
                 Word::Parameter(name, None) => line.push(name),
-                Word::Value(value) => line.extend(value.iter().map(Item::text)),
+                Word::Value(value) => {
+                    line.extend(value.iter().map(|item| with_slashes(item.text())))
+                }
                 Word::Redirect { .. } => {}
             }
         }
@@ -70,12 +85,9 @@ impl Session<'_, '_> {
     }
 
     /// Its parameters take their values from `-name` and `args`.
-    fn run_function(&mut self, body: &str, words: Vec<Word>) -> Value {
-        if !self.machine.spend(self.variables.values().flatten().map(Item::size).sum()) {
-            return Vec::new();
-        }
-        let (outer, mut arguments, mut words) =
-            (self.variables.clone(), Vec::new(), words.into_iter().peekable());
+    fn run_function(&mut self, body: &str, words: Vec<Word>, input: &[Item]) -> Value {
+        let Some(outer) = self.saved_variables() else { return Vec::new() };
+        let (mut arguments, mut words) = (Vec::new(), words.into_iter().peekable());
         while let Some(word) = words.next() {
             match word {
                 Word::Parameter(name, given) => {
@@ -98,9 +110,23 @@ impl Session<'_, '_> {
             }
         }
         self.variables.insert("args".to_owned(), arguments);
-        let output = self.run(body);
-        self.variables = outer;
+        let mut output = self.run(body);
+        // `begin`, `process` and `end` come out as blocks.
+        let once = value::unknown();
+        output.extend(self.run_blocks(&output, if input.is_empty() { &once } else { input }));
+        output.retain(|item| !matches!(item, Item::Block(_)));
+        (self.variables, self.has_left) = (outer, false);
         output
+    }
+}
+
+/// A program's argument, respelt if it can only be a path: `src\a.py`, but not the pattern `a\.py`.
+fn with_slashes(word: String) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "._-:\\/".contains(c));
+    if is_plain && !word.starts_with('\\') && !word.contains("\\.") && word.contains('.') {
+        word.replace('\\', "/")
+    } else {
+        word
     }
 }
 

@@ -1,7 +1,8 @@
 //! Expressions, as far as they can lead to a file's name or decide a test on one.
 
-use poshtree::v2::{Node, NodeKind, StringKind};
+use poshtree::v2::{Node, NodeKind, StringKind, TokenKind};
 
+use super::arguments::split_at;
 use super::value::{self, Item, Value};
 use super::{Session, inside_braces, methods, text_of};
 use crate::shell::bash::eval::glob_matches;
@@ -19,7 +20,7 @@ impl Session<'_, '_> {
             NodeKind::Hashtable(entries) => {
                 let entry = |(name, value): &(Node, Node)| {
                     (
-                        text_of(name, source).trim_matches(['\'', '"']).to_lowercase(),
+                        text_of(name, source).trim_matches(['\'', '"']).to_owned(),
                         self.value(value, source, &[]),
                     )
                 };
@@ -40,8 +41,15 @@ impl Session<'_, '_> {
             }
             NodeKind::InvokeMember { target, member, args, .. } => {
                 let target = self.value(target, source, &[]);
-                let mut arguments = Vec::new();
-                args.iter().for_each(|one| self.spread(one, source, &mut arguments));
+                // The parser takes the arguments for one list, in which an operator spans the commas.
+                let list = args
+                    .first()
+                    .zip(args.last())
+                    .and_then(|(first, last)| source.get(first.span.start..last.span.end));
+                let arguments: Vec<Value> = split_at(list.unwrap_or_default(), TokenKind::Comma)
+                    .into_iter()
+                    .map(|one| self.run(one))
+                    .collect();
                 self.machine.is_at(text);
                 self.invoke(&target, member, &arguments)
             }
@@ -51,23 +59,19 @@ impl Session<'_, '_> {
                 let found = index
                     .parse()
                     .ok()
-                    .filter(|_| list.len() > 1)
+                    .filter(|_| list.len() > 1 || matches!(list[..], [Item::File(_)]))
                     .and_then(|at: usize| list.get(at));
                 found.map_or_else(|| methods::property(&list, &index), |item| vec![item.clone()])
             }
             NodeKind::Binary { op, left, right } => {
                 let (left, right) = (self.value(left, source, &[]), self.value(right, source, &[]));
-                if self.machine.spend(
-                    left.iter()
-                        .map(Item::size)
-                        .sum::<usize>()
-                        .saturating_mul(right.iter().map(Item::size).sum())
-                        / 64,
-                ) {
-                    operate(&op.to_lowercase(), left, right)
-                } else {
-                    Vec::new()
-                }
+                let [one, other] =
+                    [&left, &right].map(|side| side.iter().map(Item::size).sum::<usize>());
+                // These can put the right side in at every place of the left.
+                let multiplies = ["-f", "-join"].contains(&&*op.to_lowercase())
+                    || op.to_lowercase().ends_with("replace");
+                let is_small = !multiplies || one.saturating_mul(other) < 1 << 24;
+                if is_small { operate(&op.to_lowercase(), left, right) } else { value::unknown() }
             }
             NodeKind::Unary { op, operand } => {
                 let truth = value::truth(&self.value(operand, source, &[]))
@@ -85,17 +89,6 @@ impl Session<'_, '_> {
                 .flat_map(|child| self.value(child, source, &[]))
                 .collect(),
         }
-    }
-
-    /// The parser takes a method's arguments for one list.
-    fn spread(&mut self, mut node: &Node, source: &str, arguments: &mut Vec<Value>) {
-        while let NodeKind::ArrayLiteral(parts) = &node.kind
-            && let [first @ .., last] = &parts[..]
-        {
-            arguments.extend(first.iter().map(|one| self.value(one, source, &[])));
-            node = last;
-        }
-        arguments.push(self.value(node, source, &[]));
     }
 
     fn string(&mut self, kind: StringKind, text: &str) -> String {
@@ -120,17 +113,34 @@ fn operate(operator: &str, left: Value, right: Value) -> Value {
         ("+", ..) => return value::sum(left, right),
         ("-join", ..) => return value::of(value::joined(&left, &value::text(&right))),
         ("-f", ..) => {
-            let fill = |text: String, (at, item): (usize, &Item)| {
-                text.replace(&format!("{{{at}}}"), &item.text())
+            let fill = |piece: &str| {
+                let filled = piece.split_once('}').and_then(|(at, rest)| {
+                    Some(right.get(at.parse::<usize>().ok()?)?.text() + rest)
+                });
+                filled.unwrap_or_else(|| {
+                    partial::unknown() + piece.split_once('}').unwrap_or_default().1
+                })
             };
-            return value::of(right.iter().enumerate().fold(value::text(&left), fill));
+            let template = value::text(&left);
+            let mut pieces = template.split('{');
+            return value::of(
+                pieces.next().unwrap_or_default().to_owned()
+                    + &pieces.map(fill).collect::<String>(),
+            );
         }
         ("-replace" | "-creplace" | "-ireplace", ..) => {
             return left.iter().map(|item| Item::Text(replaced(&item.text(), &right))).collect();
         }
         ("-eq" | "-ne", ..) if is_comparable => (one == other) == (operator == "-eq"),
         ("-like" | "-notlike", ..) if is_comparable => {
-            glob_matches(&other, &one) == (operator == "-like")
+            glob_matches(&other.replace('\\', "/"), &one.replace('\\', "/"))
+                == (operator == "-like")
+        }
+        ("-match" | "-notmatch", ..)
+            if is_comparable && other.starts_with("\\.") && other.ends_with('$') =>
+        {
+            let Some(endings) = partial::endings_of_regex(&other) else { return value::unknown() };
+            endings.iter().any(|ending| one.ends_with(ending)) == (operator == "-match")
         }
         ("-and", Some(false), _) | ("-and", _, Some(false)) | ("-or", Some(false), Some(false)) => {
             false

@@ -22,8 +22,9 @@ impl Session<'_, '_> {
             let path =
                 in_home.map_or_else(|| path.clone(), |rest| self.machine.variable("HOME") + rest);
             if OTHER_DRIVES.iter().any(|drive| path.to_lowercase().starts_with(drive)) {
-                self.unknown_code("pwsh");
-            } else if has_wildcards && path.contains(['*', '?']) {
+                continue;
+            }
+            if has_wildcards && path.contains(['*', '?']) {
                 paths.extend(self.machine.glob_text(&path));
             } else if !path.is_empty() && !path.eq_ignore_ascii_case("nul") {
                 paths.push(path);
@@ -34,7 +35,9 @@ impl Session<'_, '_> {
 
     /// The files that a call names, or else those that are piped into it.
     fn targets(&mut self, call: &Call) -> Vec<String> {
-        if call.has("literalpath") {
+        if call.has("include") || call.has("filter") {
+            list(self, call).iter().map(Item::text).collect()
+        } else if call.has("literalpath") {
             self.paths(call.get("literalpath"), false)
         } else {
             self.paths(call.or_input("path"), true)
@@ -46,7 +49,9 @@ impl Session<'_, '_> {
         let position = self.machine.open_for_output(path);
         self.machine.fill(path, before + &value::lines(content));
         match position {
-            Some(position) if content.is_empty() => self.machine.mark_empty(position),
+            Some(position) if content.iter().all(|item| item.text().is_empty()) => {
+                self.machine.mark_empty(position)
+            }
             Some(position) if content.iter().all(|item| matches!(item, Item::Printed(_))) => {
                 self.machine.mark_generated(position);
             }
@@ -60,6 +65,7 @@ impl Session<'_, '_> {
 }
 
 pub fn set_content(session: &mut Session, call: &Call) -> Value {
+    session.unknown_code(call.name);
     let content = if call.name.starts_with('c') { &[] } else { call.or_input("value") };
     for path in session.targets(call) {
         session.put(&path, content, call.name.starts_with('a'));
@@ -85,6 +91,7 @@ pub fn get_item(session: &mut Session, call: &Call) -> Value {
 }
 
 pub fn new_item(session: &mut Session, call: &Call) -> Value {
+    session.unknown_code(call.name);
     let kind = (call.text("itemtype") + &call.text("type")).to_lowercase();
     let mut paths = session.paths(call.get("path"), false);
     if let Some(name) = session.paths(call.get("name"), false).pop() {
@@ -109,6 +116,7 @@ pub fn new_item(session: &mut Session, call: &Call) -> Value {
 }
 
 pub fn copy(session: &mut Session, call: &Call) -> Value {
+    session.unknown_code(call.name);
     for source in session.targets(call) {
         let target =
             computed(session, call.get("destination"), &source).unwrap_or_else(|| ".".to_owned());
@@ -118,6 +126,7 @@ pub fn copy(session: &mut Session, call: &Call) -> Value {
 }
 
 pub fn rename(session: &mut Session, call: &Call) -> Value {
+    session.unknown_code(call.name);
     for source in session.targets(call) {
         let name = computed(session, call.get("newname"), &source).unwrap_or_else(partial::unknown);
         session.machine.copy(
@@ -140,12 +149,9 @@ fn computed(session: &mut Session, given: &[Item], file: &str) -> Option<String>
 }
 
 pub fn remove(session: &mut Session, call: &Call) -> Value {
+    session.unknown_code(call.name);
     let is_filtered = call.has("include") || call.has("filter");
-    let mut targets = if is_filtered {
-        list(session, call).iter().map(Item::text).collect()
-    } else {
-        session.targets(call)
-    };
+    let mut targets = session.targets(call);
     // Emptying a folder is like removing it.
     let emptied = session
         .paths(call.get("path"), false)
@@ -193,10 +199,15 @@ pub fn list(session: &mut Session, call: &Call) -> Value {
 /// `Where-Object`. A name that is known is put to the test, and one that is not gets the endings that the test names.
 pub fn narrow(session: &mut Session, call: &Call) -> Value {
     let test = value::text(&call.rest).to_lowercase();
-    let is_plain = !["-not", "-ne", "-or", "!"].iter().any(|word| test.contains(word));
-    let words = test
-        .split([' ', '\'', '"', ','])
-        .filter(|word| is_plain && word.starts_with(['.', '*', '\\']));
+    let is_about_the_name = |term: &&str| {
+        ["name", "extension", "$_ -"].iter().any(|word| term.contains(word))
+            && !["-not", "-ne", "!"].iter().any(|word| term.contains(word))
+    };
+    let term = test
+        .split("-and")
+        .find(|term| is_about_the_name(term) && !test.contains("-or"))
+        .unwrap_or_default();
+    let words = term.split([' ', '\'', '"', ',']).filter(|word| word.starts_with(['.', '*', '\\']));
     let endings: Vec<String> = words.filter_map(partial::endings_of_regex).flatten().collect();
     let mut kept = Vec::new();
     for item in call.input {
@@ -220,10 +231,11 @@ pub fn change_folder(session: &mut Session, call: &Call) -> Value {
     Vec::new()
 }
 
-pub fn join(_: &mut Session, call: &Call) -> Value {
+pub fn join(session: &mut Session, call: &Call) -> Value {
     let rest = value::joined(&[call.get("childpath"), &call.rest].concat(), "/");
     call.or_input("path")
         .iter()
+        .take_while(|_| session.machine.spend(rest.len()))
         .map(|folder| Item::Text(format!("{}/{rest}", folder.text())))
         .collect()
 }

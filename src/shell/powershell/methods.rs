@@ -7,20 +7,31 @@ use crate::shell::partial::{self, DOWNLOAD};
 /// Methods and types that change nothing outside the process.
 const PURE_METHODS: &str = "tostring tolower toupper trim trimend trimstart split substring contains startswith endswith indexof lastindexof \
     padleft padright equals gettype getstring getbytes containskey add append appendline insert ismatch match matches readline readtoend \
-    write writeline flush close dispose";
+    flush close dispose adddays addhours addminutes addseconds toarray";
 const PURE_TYPES: &str = "string math regex char int datetime guid convert bitconverter array timespan text.encoding text.utf8encoding \
-    text.stringbuilder text.regularexpressions.regex io.path psobject pscustomobject";
+    text.stringbuilder text.regularexpressions.regex io.path psobject pscustomobject environment version uri";
 
 fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|one| one == name)
 }
 
+/// `ForEach-Object` takes a property or a method by its bare name.
+pub fn is_property(name: &str) -> bool {
+    is_among(
+        "name fullname path basename extension directoryname length count line value id",
+        &name.to_lowercase(),
+    )
+}
+
 pub fn property(items: &[Item], name: &str) -> Value {
     let name = name.to_lowercase();
     let of = |item: &Item| match (item, name.as_str()) {
+        (Item::Table(entries), "keys") => {
+            entries.iter().map(|(key, _)| Item::Text(key.clone())).collect()
+        }
         (Item::Table(entries), _) => entries
             .iter()
-            .find(|(key, _)| *key == name)
+            .find(|(key, _)| key.to_lowercase() == name)
             .map_or_else(value::unknown, |(_, value)| value.clone()),
         (Item::File(path), "fullname" | "path" | "pspath" | "providerpath") => value::of(path),
         (Item::File(path), "name") => value::of(partial::file_name(path)),
@@ -55,7 +66,9 @@ impl Session<'_, '_> {
     pub(super) fn invoke(&mut self, target: &[Item], method: &str, arguments: &[Value]) -> Value {
         let method = method.to_lowercase();
         let text = |at: usize| arguments.get(at).map(|one| value::text(one)).unwrap_or_default();
-        if method == "foreach" || method == "where" {
+        if (method == "foreach" || method == "where")
+            && matches!(arguments.concat()[..], [Item::Block(_), ..])
+        {
             let results = self.run_blocks(&arguments.concat(), target);
             return if method == "foreach" { results } else { value::unknown() };
         }
@@ -70,6 +83,17 @@ impl Session<'_, '_> {
                         method.trim_end_matches("to"),
                         &[&[vec![item.clone()]], arguments].concat(),
                     )
+                }
+                (Item::Block(text), "invoke") => self.run(text),
+                (Item::Table(entries), "getenumerator") => {
+                    let pair = |(key, value): &(String, Value)| {
+                        Item::Table(vec![
+                            ("key".to_owned(), value::of(key)),
+                            ("name".to_owned(), value::of(key)),
+                            ("value".to_owned(), value.clone()),
+                        ])
+                    };
+                    entries.iter().map(pair).collect()
                 }
                 (Item::File(path), "tostring") => value::of(path),
                 (Item::Text(old), "replace")
@@ -91,7 +115,7 @@ impl Session<'_, '_> {
 
     fn call_static(&mut self, kind: &str, method: &str, arguments: &[Value]) -> Value {
         if !kind.starts_with("io.") {
-            return if is_among(PURE_TYPES, kind) {
+            return if is_among(PURE_TYPES, kind) && !method.starts_with("set") {
                 value::unknown()
             } else {
                 self.unknown_code(kind)
@@ -110,7 +134,11 @@ impl Session<'_, '_> {
         match method.trim_end_matches("async") {
             "writealltext" | "writealllines" | "writeallbytes" | "appendalltext"
             | "appendalllines" | "createtext" | "appendtext" | "create" | "openwrite" => {
-                let content = arguments.get(1).cloned().unwrap_or_else(value::unknown);
+                let content = arguments
+                    .get(1)
+                    .cloned()
+                    .or_else(|| (method == "create").then(Vec::new))
+                    .unwrap_or_else(value::unknown);
                 self.put(&first, &content, method.starts_with("append"));
             }
             "copy" | "move" | "replace" => self.machine.copy(&first, &second, method != "copy"),
@@ -128,6 +156,7 @@ impl Session<'_, '_> {
                     second.trim_start_matches('.')
                 ));
             }
+            "getextension" => return property(&file, "extension"),
             "getfilename" => return property(&file, "name"),
             "getfilenamewithoutextension" => return property(&file, "basename"),
             "getdirectoryname" => return property(&file, "directoryname"),

@@ -4,44 +4,75 @@ mod arguments;
 mod cmdlets;
 mod command;
 mod expression;
+mod flow;
 mod items;
 mod methods;
 mod value;
+mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use poshtree::v2::{Node, NodeKind, parse};
 
 use super::bash::eval::Machine;
 use super::{Nature, partial};
 use value::{Item, Value};
+use variables::variable_name;
 
-/// The parser calls itself anew for each of these in a string, past its own limit on depth.
-const MOST_SUBEXPRESSIONS: usize = 200;
+/// The parser calls itself anew for each `$(` in a string, past its own limit on depth.
+const DEEPEST: usize = 200;
 
 struct Session<'m, 'w> {
     machine: &'m mut Machine<'w>,
     /// By their names in lower case.
     variables: BTreeMap<String, Value>,
     functions: BTreeMap<String, String>,
+    /// The variables that hold a list, even one of a single item.
+    lists: BTreeSet<String>,
+    /// Whether this is a branch that may or may not run.
+    is_in_doubt: bool,
+    /// Whether a `continue` or `return` has surely ended this round or function.
+    has_left: bool,
 }
 
 /// Follows `text`, and returns what it prints.
 pub fn run(machine: &mut Machine, text: &str) -> String {
-    let mut session = Session { machine, variables: BTreeMap::new(), functions: BTreeMap::new() };
-    value::lines(&session.run(text))
+    let (variables, functions, lists) = Default::default();
+    let mut session =
+        Session { machine, variables, functions, lists, is_in_doubt: false, has_left: false };
+    let output = session.run(text);
+    // A block that is left over here is a `trap`, or the like.
+    session.run_blocks(&output, &[]);
+    value::lines(&output)
+}
+
+fn nesting(text: &str) -> usize {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        *depth = (*depth + usize::from(b"({".contains(&byte)))
+            .saturating_sub(usize::from(b")}".contains(&byte)));
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
 }
 
 impl Session<'_, '_> {
     fn run(&mut self, text: &str) -> Value {
-        if text.matches("$(").count() > MOST_SUBEXPRESSIONS {
+        if nesting(text) > DEEPEST {
             self.machine.gives_up("the command is nested too deeply to follow");
             return Vec::new();
         } else if !self.machine.may_parse(text) {
             return Vec::new();
         }
         let parsed = parse(text);
-        if !parsed.errors.is_empty() {
+        // A command's words are read from its tokens, whatever the parser makes of them.
+        let mut errors: BTreeSet<usize> =
+            parsed.errors.iter().map(|error| error.span.start).collect();
+        parsed.script.walk(&mut |node| {
+            if matches!(node.kind, NodeKind::Command { .. }) && node.span.start <= node.span.end {
+                errors.extract_if(node.span.start..=node.span.end + 2, |_| true).for_each(drop);
+            }
+        });
+        if !errors.is_empty() {
             self.machine.gives_up("part of the command does not parse as PowerShell");
         }
         self.value(&parsed.script, text, &[])
@@ -65,20 +96,16 @@ impl Session<'_, '_> {
             }
             NodeKind::Command { .. } => self.command(text_of(node, source), input),
             NodeKind::Assignment { target, op, value } => {
-                let value = self.value(value, source, &[]);
-                self.assign(target, op, value, source);
+                let result = self.value(value, source, &[]);
+                self.assign(target, op, result, source);
+                if matches!(value.kind, NodeKind::Array(_)) {
+                    self.lists.insert(variable_name(text_of(target, source)));
+                }
                 Vec::new()
             }
             NodeKind::Parameter { name, default, .. } => {
-                let position = self
-                    .variables
-                    .get_mut("args")
-                    .filter(|rest| !rest.is_empty())
-                    .map(|rest| vec![rest.remove(0)]);
-                let named = self.variables.remove(&format!("-{}", variable_name(name)));
-                let given =
-                    named.or(position).or_else(|| Some(self.value(default.as_ref()?, source, &[])));
-                self.variables.insert(variable_name(name), given.unwrap_or_else(value::unknown));
+                let default = default.as_ref().map(|default| self.value(default, source, &[]));
+                self.bind(name, text_of(node, source).to_lowercase().contains("[switch]"), default);
                 Vec::new()
             }
             NodeKind::Function { name, parameters, body, .. } => {
@@ -100,113 +127,29 @@ impl Session<'_, '_> {
                 })
             }
             NodeKind::If { conditions, blocks, else_block } => {
-                let mut output = Vec::new();
-                for (condition, block) in conditions.iter().zip(blocks) {
-                    let truth = value::truth(&self.value(condition, source, &[]));
-                    if truth != Some(false) {
-                        output.extend(self.value(block, source, &[]));
-                    }
-                    if truth == Some(true) {
-                        return output;
-                    }
-                }
-                output.extend(else_block.iter().flat_map(|block| self.value(block, source, &[])));
-                output
+                self.branches(conditions, blocks, else_block.as_deref(), source)
             }
-            // Their cases may or may not run.
-            NodeKind::Switch { input, cases, .. } => {
-                self.value(input, source, &[]);
+            NodeKind::Switch { input, cases, .. } => self.in_doubt(|this| {
+                this.value(input, source, &[]);
                 let values: Value =
-                    cases.iter().flat_map(|case| self.value(case, source, &[])).collect();
-                self.run_blocks(&values, &value::unknown());
+                    cases.iter().flat_map(|case| this.value(case, source, &[])).collect();
+                this.run_blocks(&values, &value::unknown());
                 value::unknown()
+            }),
+            NodeKind::Catch { .. }
+            | NodeKind::While { .. }
+            | NodeKind::DoWhile { .. }
+            | NodeKind::For { .. } => self.in_doubt(|this| this.expression(node, source)),
+            NodeKind::Flow { .. } => {
+                let result = self.expression(node, source);
+                self.has_left |= !self.is_in_doubt;
+                result
             }
             NodeKind::ClassDefinition { .. } | NodeKind::Using { .. } | NodeKind::Error(_) => {
                 self.unknown_code("pwsh")
             }
             _ => self.expression(node, source),
         }
-    }
-
-    /// The parser takes a redirect after an expression for the start of a new statement.
-    fn sequence(&mut self, nodes: &[Node], source: &str) -> Value {
-        let (mut output, mut latest) = (Vec::new(), Vec::new());
-        for node in nodes {
-            if !arguments::starts_with_redirect(text_of(node, source)) {
-                output.append(&mut latest);
-            }
-            latest = self.value(node, source, &latest);
-        }
-        output.append(&mut latest);
-        output
-    }
-
-    /// Runs `body` for each item, with that in a variable.
-    fn each(
-        &mut self,
-        variable: &str,
-        items: &[Item],
-        mut body: impl FnMut(&mut Self) -> Value,
-    ) -> Value {
-        let (outer, reserve, mut output) =
-            (self.variables.remove(variable), self.machine.reserve(), Vec::new());
-        for item in items {
-            if !self.machine.may_repeat(reserve) {
-                break;
-            }
-            self.variables.insert(variable.to_owned(), vec![item.clone()]);
-            output.extend(body(self));
-        }
-        self.variables.extend(outer.map(|outer| (variable.to_owned(), outer)));
-        output
-    }
-
-    /// Runs the script blocks among `values` for each item of `input`.
-    fn run_blocks(&mut self, values: &[Item], input: &[Item]) -> Value {
-        let blocks = values
-            .iter()
-            .filter_map(|one| if let Item::Block(text) = one { Some(text) } else { None });
-        blocks.flat_map(|text| self.each("_", input, |this| this.run(text))).collect()
-    }
-
-    fn assign(&mut self, target: &Node, operator: &str, mut value: Value, source: &str) {
-        match &target.kind {
-            NodeKind::Cast { operand, .. } => self.assign(operand, operator, value, source),
-            NodeKind::Variable(spelt) => {
-                let name = variable_name(spelt);
-                if operator != "=" {
-                    value = if operator == "+=" {
-                        value::sum(self.variable(spelt), value)
-                    } else {
-                        value::unknown()
-                    };
-                }
-                if let Some(name) = name.strip_prefix("env:") {
-                    self.machine.export(&name.to_uppercase(), &value::text(&value));
-                }
-                self.variables.insert(name, value);
-            }
-            // Setting a property can change a file, as `IsReadOnly` does.
-            _ => {
-                self.expression(target, source);
-                self.unknown_code("=");
-            }
-        }
-    }
-
-    fn variable(&self, spelt: &str) -> Value {
-        let name = variable_name(spelt);
-        let inherited = |name: &str| vec![Item::Text(self.machine.variable(name))];
-        self.variables.get(&name).cloned().unwrap_or_else(|| match name.as_str() {
-            "null" => Vec::new(),
-            "true" | "false" => vec![Item::Truth(name == "true")],
-            "pwd" => vec![Item::File(self.machine.variable("PWD"))],
-            "home" | "env:userprofile" => inherited("HOME"),
-            "env:temp" | "env:tmp" => vec![Item::Text("/tmp".to_owned())],
-            _ => name
-                .strip_prefix("env:")
-                .map_or_else(value::unknown, |name| inherited(&name.to_uppercase())),
-        })
     }
 
     /// Notes that something runs which is not known to be read-only.
@@ -222,13 +165,4 @@ fn text_of<'s>(node: &Node, source: &'s str) -> &'s str {
 
 fn inside_braces(text: &str) -> &str {
     text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(text)
-}
-
-fn variable_name(spelt: &str) -> String {
-    let name = inside_braces(spelt.strip_prefix(['$', '@']).unwrap_or(spelt)).to_lowercase();
-    let name = ["script:", "global:", "local:"]
-        .iter()
-        .find_map(|scope| name.strip_prefix(scope))
-        .unwrap_or(&name);
-    if name == "psitem" { "_" } else { name }.to_owned()
 }

@@ -134,3 +134,14 @@ pub fn powershell(machine: &mut Machine, call: &Call) -> String {
     machine.subshell(|machine| crate::shell::powershell::run(machine, &text))
         + &call.unknown_output()
 }
+
+/// Windows' old shell redirects and chains much as bash does. Git Bash spells its option `//c`.
+pub fn cmd(machine: &mut Machine, call: &Call) -> String {
+    let mut words = call
+        .arguments
+        .iter()
+        .skip_while(|word| !word.trim_start_matches('/').eq_ignore_ascii_case("c"));
+    words.next();
+    let line = words.cloned().collect::<Vec<_>>().join(" ").replace('\\', "/");
+    machine.run_shell(&line.replace(['(', ')', '\'', '`', '#'], "_"), &[], call.input)
+}

@@ -148,6 +148,7 @@ static PROGRAMS: &[Program] = &[
     row("ruby", "+ e= i? 0# r= I= F? C= E= W?", ReadsIf(interpreters::only_looks), interpreters::perl_or_ruby),
     row("sh bash zsh dash ksh ash fish", "+ o= O= rcfile=", Reads, interpreters::shell),
     row("pwsh powershell", "+", Reads, interpreters::powershell),
+    row("cmd", "+", Changes, interpreters::cmd),
     row("source .", "+", Changes, interpreters::source),
     row("xargs gxargs", "+ I= J= i? n= P= L= l? d= a= s= E= max-args= max-procs= delimiter= arg-file=", Reads, wrappers::xargs),
     row("parallel", "+ j= I= n= jobs=", Changes, wrappers::parallel),

@@ -1,6 +1,7 @@
 //! Lets an inline script, or another dialect, act on the same files and variables as the command around it.
 
 use super::Machine;
+use super::flow::Reach;
 use crate::shell::Means;
 use crate::shell::script::System;
 
@@ -50,6 +51,12 @@ impl Machine<'_> {
     /// Names the part of the command that the next effects come from.
     pub fn is_at(&mut self, part: &str) {
         self.part = part.chars().take_while(|c| *c != '\n').take(120).collect::<String>().into();
+    }
+
+    /// Sets whether what follows is known not to run, and returns whether it was so before.
+    pub fn rule_out(&mut self, is_ruled_out: bool) -> bool {
+        let reach = if is_ruled_out { Reach::Never } else { Reach::Certain };
+        std::mem::replace(&mut self.reach, reach) == Reach::Never
     }
 
     pub fn export(&mut self, name: &str, value: &str) {
