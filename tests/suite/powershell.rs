@@ -6,6 +6,7 @@ use crate::support::{Home, tool};
 #[test]
 fn every_example_gets_its_verdict() {
     let (home, mut wrong) = (Home::configured("[undo]\nenabled = false"), Vec::new());
+    home.put("src/app.js", "x\n");
     let independent = cases("powershell-independent.jsonl")
         .into_iter()
         .filter(|case| case["known_miss"].is_null());

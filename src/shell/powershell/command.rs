@@ -64,7 +64,7 @@ impl Session<'_, '_> {
                 }
                 Word::Parameter(name, None) => line.push(name),
                 Word::Value(value) => {
-                    line.extend(value.iter().map(|item| with_slashes(item.text())))
+                    line.extend(value.iter().map(|item| with_slashes(item.text())));
                 }
                 Word::Redirect { .. } => {}
             }
@@ -110,7 +110,10 @@ impl Session<'_, '_> {
             }
         }
         self.variables.insert("args".to_owned(), arguments);
-        let mut output = self.run(body);
+        // After this attribute, the parser would take `param` for a command.
+        let has_attribute = body.trim_start().to_lowercase().starts_with("[cmdletbinding");
+        let mut output =
+            self.run(body.split_once(']').filter(|_| has_attribute).map_or(body, |(_, rest)| rest));
         // `begin`, `process` and `end` come out as blocks.
         let once = value::unknown();
         output.extend(self.run_blocks(&output, if input.is_empty() { &once } else { input }));

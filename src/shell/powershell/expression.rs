@@ -15,7 +15,9 @@ impl Session<'_, '_> {
             NodeKind::Variable(name) => self.variable(name),
             NodeKind::Number(_) | NodeKind::BareWord(_) => value::of(text),
             NodeKind::TypeExpression(name) => vec![Item::of_type(name)],
-            NodeKind::ScriptBlockExpression(_) => vec![Item::Block(inside_braces(text).to_owned())],
+            NodeKind::ScriptBlockExpression(_) => {
+                vec![Item::Block(inside_braces(text.trim_start_matches(|c| c != '{')).to_owned())]
+            }
             NodeKind::StringLiteral { kind, .. } => value::of(self.string(*kind, text)),
             NodeKind::Hashtable(entries) => {
                 let entry = |(name, value): &(Node, Node)| {

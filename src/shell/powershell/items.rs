@@ -50,7 +50,7 @@ impl Session<'_, '_> {
         self.machine.fill(path, before + &value::lines(content));
         match position {
             Some(position) if content.iter().all(|item| item.text().is_empty()) => {
-                self.machine.mark_empty(position)
+                self.machine.mark_empty(position);
             }
             Some(position) if content.iter().all(|item| matches!(item, Item::Printed(_))) => {
                 self.machine.mark_generated(position);
@@ -200,7 +200,7 @@ pub fn list(session: &mut Session, call: &Call) -> Value {
 pub fn narrow(session: &mut Session, call: &Call) -> Value {
     let test = value::text(&call.rest).to_lowercase();
     let is_about_the_name = |term: &&str| {
-        ["name", "extension", "$_ -"].iter().any(|word| term.contains(word))
+        (term.contains("name") || term.contains("extension") || term.trim().starts_with("$_ -"))
             && !["-not", "-ne", "!"].iter().any(|word| term.contains(word))
     };
     let term = test
