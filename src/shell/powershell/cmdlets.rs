@@ -31,7 +31,7 @@ const SWITCHES: &str = "recurse force append nonewline passthru whatif confirm v
 
 #[rustfmt::skip]
 static CMDLETS: &[Cmdlet] = &[
-    row("set-content sc add-content ac clear-content clc", "path value | literalpath encoding", items::set_content),
+    row("set-content sc add-content ac clear-content clc", "path value | literalpath encoding include filter", items::set_content),
     row("out-file tee-object tee export-csv epcsv export-clixml", "filepath encoding | path literalpath inputobject variable", items::out_file),
     row("get-content gc cat type import-csv", "path | literalpath", items::get_content),
     row("new-item ni mkdir md", "path | name value itemtype type target", items::new_item),
