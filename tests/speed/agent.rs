@@ -61,7 +61,27 @@ fn cpu_so_far(pty: &Pty) -> f64 {
     times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
 }
 
+/// First of all, while this process is small: a fork takes longer as it grows.
+fn first_frame(empty: &Path) {
+    let home = home(&Provider::scripted([]));
+    let round = |_| {
+        let began = Instant::now();
+        Pty::open(home.command(empty)).child.wait().unwrap();
+        let (empty, began) = (began.elapsed(), Instant::now());
+        let pty = Pty::open(home.agent_command(&[]));
+        pty.shows(READY);
+        (empty.as_secs_f64() * 1e3, began.elapsed().as_secs_f64() * 1e3)
+    };
+    let (empty, first_frame) = (0..101).map(round).unzip();
+    let (empty, first_frame) = (median(empty), median(first_frame));
+    println!(
+        "\nThe first frame takes {first_frame:.1} ms, {:.1} times an empty program's {empty:.2} ms in the same terminal.",
+        first_frame / empty
+    );
+}
+
 pub fn run(empty: &Path, meter: &Path) {
+    first_frame(empty);
     println!("\n| One turn | CPU | Peak memory | First request |\n|---|---|---|---|");
     for name in ["fable-agent", "pi"] {
         let provider = Provider::scripted([]);
@@ -109,19 +129,4 @@ pub fn run(empty: &Path, meter: &Path) {
             idled - opened
         );
     }
-    let home = home(&Provider::scripted([]));
-    let round = |_| {
-        let began = Instant::now();
-        Pty::open(home.command(empty)).child.wait().unwrap();
-        let (empty, began) = (began.elapsed(), Instant::now());
-        let pty = Pty::open(home.agent_command(&[]));
-        pty.shows(READY);
-        (empty.as_secs_f64() * 1e3, began.elapsed().as_secs_f64() * 1e3)
-    };
-    let (empty, first_frame) = (0..101).map(round).unzip();
-    let (empty, first_frame) = (median(empty), median(first_frame));
-    println!(
-        "\nThe first frame takes {first_frame:.1} ms, {:.1} times an empty program's {empty:.2} ms in the same terminal.",
-        first_frame / empty
-    );
 }
