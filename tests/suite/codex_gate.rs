@@ -104,3 +104,9 @@ fn a_role_passes_gets_no_instructions_and_edits_in_the_roots_turn() {
     child(&home, patch("*** Add File: notes.md\n+")).denies("policy").says("runner");
     child(&home, bash("mkdir build && make > build/log")).passes();
 }
+
+#[test]
+fn a_denial_itself_says_how_to_let_it_through() {
+    let three = patch("*** Add File: a.py\n+1\n*** Add File: b.py\n+1\n*** Add File: c.py\n+1");
+    hook(&on(), &three).denies("budget").says("the user types: ! fable allow");
+}

@@ -127,3 +127,15 @@ fn files_adopted_by_hand_stay_for_the_old_gate() {
         assert!(!home.has("~/.claude/agents/runner.md"));
     }
 }
+
+#[test]
+fn the_old_gates_other_roles_stay_too() {
+    let home = python_set_up("");
+    home.put("~/.claude/fable/agents/runner.md", "---\nname: runner\nmodel: haiku\n---\n");
+    home.link("~/.claude/agents/runner.md", "../fable/agents/runner.md");
+    let home = home.install(&[]);
+    home.remove("~/.claude/fable/agents/runner.md");
+    let home = home.install(&[]);
+    home.run(&["uninstall"]).succeeds();
+    assert!(home.at("~/.claude/agents/runner.md").is_file());
+}
