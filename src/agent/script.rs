@@ -28,8 +28,8 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
         process::on_signal(move || stop.cancel())?;
         let answer = crew.turn(&prompt, &cancel);
         crew.finish();
-        (session, spend) = (Some(crew.session_id()), crew.recent_spend.hold().clone());
         let id = crew.session_id();
+        (session, spend) = (Some(id.clone()), crew.recent_spend.hold().clone());
         let way_on = if crew.session.hold().is_on_disk() {
             format!("; --resume {id} goes on")
         } else {

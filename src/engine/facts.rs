@@ -134,10 +134,8 @@ impl Facts for Inquiry<'_> {
         real
     }
 
-    fn is_same_file(&self, one: &str, other: &str) -> bool {
-        one == other
-            || (one.to_lowercase() == other.to_lowercase()
-                && self.context.machine.ignores_case(one))
+    fn ignores_case(&self, path: &str) -> bool {
+        self.context.machine.ignores_case(path)
     }
 
     fn places(&self) -> &Places {

@@ -11,8 +11,8 @@ pub trait Facts {
     fn world(&self) -> Arc<dyn World>;
     /// The path with every symlink resolved, whether or not the file exists.
     fn real_path(&self, path: &str) -> String;
-    /// Of two real paths, which on some disks may differ in case.
-    fn is_same_file(&self, one: &str, other: &str) -> bool;
+    /// Whether the disk that holds a path takes `A` for `a`.
+    fn ignores_case(&self, path: &str) -> bool;
     fn places(&self) -> &Places;
     /// The session's project folder, resolved.
     fn project(&self) -> String;

@@ -212,6 +212,6 @@ impl Provider {
     }
 }
 
-fn header(response: &Response, name: &str) -> Option<String> {
+pub fn header(response: &Response, name: &str) -> Option<String> {
     Some(response.headers().get(name)?.to_str().ok()?.to_owned())
 }

@@ -68,6 +68,7 @@ impl Kit {
             );
         }
         let may_edit = role.access == Access::Edits && (depth > 0 || is_solo);
+        let shipped = shipped_tools(role);
         let is_offered = |tool: &&Tool| {
             let is_possible = match tool.kind {
                 Kind::Edits => may_edit,
@@ -77,12 +78,12 @@ impl Kit {
                 Kind::Leads => depth == 0 || role.tools.is_some(),
                 Kind::Any => true,
             };
-            is_possible && is_listed(role, tool)
+            is_possible && is_listed(role, shipped.as_deref(), tool)
         };
         let mut definitions: Vec<Value> =
             TOOLS.iter().filter(is_offered).map(|tool| tool.definition(&delegates)).collect();
         for tool in crew.servers.tools(crew, cancel)?.iter() {
-            let is_listed = role.tools.as_ref().map_or(shipped_tools(role).is_none(), |names| {
+            let is_listed = role.tools.as_ref().map_or(shipped.is_none(), |names| {
                 names.iter().any(|name| tool.name.starts_with(name) && name.starts_with("mcp__"))
             });
             if is_listed
@@ -112,11 +113,12 @@ fn shipped_tools(role: &RoleChoice) -> Option<String> {
     agents::parse(roles::named(&role.name)?.definition)?.tools
 }
 
-fn is_listed(role: &RoleChoice, tool: &Tool) -> bool {
+fn is_listed(role: &RoleChoice, shipped: Option<&str>, tool: &Tool) -> bool {
     match &role.tools {
         Some(names) => names.iter().any(|name| name == tool.name),
-        None => shipped_tools(role)
-            .is_none_or(|names| names.split(',').any(|name| name.trim() == tool.counterpart)),
+        None => {
+            shipped.is_none_or(|names| names.split(',').any(|name| name.trim() == tool.counterpart))
+        }
     }
 }
 

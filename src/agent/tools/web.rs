@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{Job, output};
 use crate::agent::events::Subject;
 use crate::agent::message::Message;
-use crate::agent::provider::{Request, client_for, read_body, web_address};
+use crate::agent::provider::{Request, client_for, header, read_body, web_address};
 use crate::gate::event::{Action, Resource};
 use crate::roles::RUNNER;
 use crate::sys::content;
@@ -102,12 +102,12 @@ async fn get(url: &Url) -> Result<Answer> {
         .send()
         .await
         .with_context(|| format!("cannot fetch {url}"))?;
-    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-    if let Some(next) = header("location").filter(|_| response.status().is_redirection()) {
+    if let Some(next) = header(&response, "location").filter(|_| response.status().is_redirection())
+    {
         return Ok(Answer::Moved(next));
     }
     ensure!(response.status().is_success(), "{url} answered {}", response.status());
-    let kind = header("content-type").unwrap_or_default().to_lowercase();
+    let kind = header(&response, "content-type").unwrap_or_default().to_lowercase();
     let charset = kind
         .split_once("charset=")
         .and_then(|(_, name)| encoding_rs::Encoding::for_label(name.trim_matches('"').as_bytes()));

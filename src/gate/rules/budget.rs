@@ -17,7 +17,7 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
     let mut seen: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut is_new = |path: &String| {
         let alike = seen.entry(path.to_lowercase()).or_default();
-        let is_new = !alike.iter().any(|known| case.facts.is_same_file(known, path));
+        let is_new = !alike.iter().any(|known| known == path || case.facts.ignores_case(known));
         if is_new {
             alike.push(path.clone());
         }

@@ -173,17 +173,16 @@ fn malformed(settings: &Value) -> Option<&String> {
 fn probe(handler: &Value, folders: &Folders) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
     std::fs::write(Folders { root: scratch.path().to_owned(), ..folders.clone() }.switch(), "on")?;
-    let words = words(handler);
     let line = handler["command"].as_str().unwrap_or_default();
-    let mut command = if line.ends_with(crate::setup::hooks::KEEPS_EXIT_CODE) {
+    let mut command = if handler["args"].is_array() {
+        let mut command = Command::new(line);
+        command.args(&words(handler)[1..]);
+        command
+    } else if line.ends_with(crate::setup::hooks::KEEPS_EXIT_CODE) {
         process::powershell(line)
     } else {
         process::shell(line)
     };
-    if handler["args"].is_array() {
-        command = Command::new(&words[0]);
-        command.args(&words[1..]);
-    }
     command
         .env(folders.host.folder_variable, scratch.path())
         .env_remove("FABLE")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::arguments::Word;
 use super::value::{self, Item, Value};
-use super::{Session, items};
+use super::{Session, is_among, items};
 use crate::shell::partial::{self, DOWNLOAD};
 use crate::shell::{Means, Nature};
 
@@ -74,11 +74,9 @@ const fn row(names: &'static str, parameters: &'static str, follow: Follow) -> C
 }
 
 pub fn find(name: &str) -> Option<&'static Cmdlet> {
-    let known = CMDLETS.iter().find(|row| row.names.split(' ').any(|one| one == name));
+    let known = CMDLETS.iter().find(|row| is_among(row.names, name));
     known.or_else(|| {
-        name.strip_prefix("get-")
-            .filter(|noun| LOOKED_UP.split(' ').any(|one| one == *noun))
-            .map(|_| &GETTER)
+        name.strip_prefix("get-").filter(|noun| is_among(LOOKED_UP, noun)).map(|_| &GETTER)
     })
 }
 

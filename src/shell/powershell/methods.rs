@@ -1,7 +1,7 @@
 //! The part of .NET that names and changes files.
 
-use super::Session;
 use super::value::{self, Item, Value};
+use super::{Session, is_among};
 use crate::shell::partial::{self, DOWNLOAD};
 
 /// Methods and types that change nothing outside the process.
@@ -10,10 +10,6 @@ const PURE_METHODS: &str = "tostring tolower toupper trim trimend trimstart spli
     flush close dispose adddays addhours addminutes addseconds toarray";
 const PURE_TYPES: &str = "string math regex char int datetime guid convert bitconverter array timespan text.encoding text.utf8encoding \
     text.stringbuilder text.regularexpressions.regex io.path psobject pscustomobject environment version uri";
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|one| one == name)
-}
 
 /// `ForEach-Object` takes a property or a method by its bare name.
 pub fn is_property(name: &str) -> bool {
