@@ -63,6 +63,11 @@ pub fn is_within(folder: &str, path: &str) -> bool {
     below(folder, path).is_some()
 }
 
+/// The rest of a path that starts at `~`, with its slash.
+pub fn after_tilde(path: &str) -> Option<&str> {
+    path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 pub fn file_name(path: &str) -> &str {
     let path = path.trim_end_matches('/');
     path.rsplit('/').next().unwrap_or(path)

@@ -105,3 +105,29 @@ fn a_slash_is_not_always_a_place_and_git_is_not_just_a_folder() {
         .collect();
     assert_eq!(refused, [false, true, true, true, true]);
 }
+
+#[test]
+fn a_place_outside_is_seen_however_a_command_spells_it() {
+    let mut home = Home::new();
+    home.put("sub/a.txt", "a/b\n");
+    home.put("~/notes/b.txt", "");
+    for (command, asks) in [
+        ("up=..; ls $up", true),
+        ("bash -c 'ls ~/notes'", true),
+        ("ls \"$(dirname \"$PWD\")\"", true),
+        ("cat <<END\nx\nEND\nls ~", true),
+        ("echo ~/no*", true),
+        ("du --exclude=x ~/notes/*.md", true),
+        ("grep -r -e x ~/notes", true),
+        ("git -C ~/notes status", true),
+        ("cd sub && ls ../..", true),
+        ("cd sub && ls ..", false),
+        ("ls \"$PWD/sub\" # not ~", false),
+        ("paste -d / sub/a.txt; sort -t / sub/a.txt; echo / ~", false),
+        ("bash -c 'grep -c // sub/a.txt; grep -e / sub/a.txt'", false),
+    ] {
+        let made = [("bash", json!({ "command": command }))];
+        let result = &results(&mut home, "--solo --approval auto", &made)[0];
+        assert_eq!(result.contains("outside the project"), asks, "{command}: {result}");
+    }
+}

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
+use super::Job;
 use super::output::Output;
-use super::{Job, outside};
 use crate::agent::events::{Event, Subject};
 use crate::agent::provider::keys;
-use crate::gate::event::{Action, Resource};
+use crate::gate::event::Action;
 use crate::host::Host;
 use crate::sys::{process, sandbox, tree};
 
@@ -32,9 +32,7 @@ pub fn run(job: &Job) -> Result<String> {
     let Arguments { command: line, timeout } = job.arguments()?;
     let (worker, settings) = (job.worker, &job.worker.crew.settings);
     let read = if process::lacks_bash() { Action::powershell } else { Action::bash };
-    let mut actions = vec![read(line.clone())];
-    actions.extend(outside::named_by(job, &line).map(|path| Action::Uses(Resource::Path(path))));
-    job.authorize(actions, &Subject::new(&line, format!("the command `{line}`")))?;
+    job.authorize(vec![read(line.clone())], &Subject::new(&line, format!("the command `{line}`")))?;
     let mut command = process::best_shell(&line);
     command.current_dir(&settings.cwd).env(Host::Agent.session_variable, worker.crew.session_id());
     command.envs([("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use notes::{Plan, memory_file};
 pub use output::ends_of;
-pub use outside::is_foreign;
+pub use outside::{is_foreign, reached_by};
 pub use reading::walk;
 use table::{Kind, TOOLS, Tool};
 
@@ -32,7 +32,7 @@ use crate::config::RoleChoice;
 use crate::gate::event::{Action, Resource};
 use crate::host::claude::agents;
 use crate::roles::{self, Access};
-use crate::sys::{env, files};
+use crate::sys::{env, files, paths};
 
 pub const DELEGATE: &str = "delegate";
 
@@ -146,11 +146,8 @@ impl Job<'_> {
 
     /// A path as the model gave it, made absolute. Its links are not followed.
     fn locate(&self, path: &str) -> String {
-        let in_home =
-            path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
-        let path =
-            in_home.zip(env::home()).map_or_else(|| path.to_owned(), |(rest, home)| home + rest);
-        crate::sys::paths::join(&self.worker.crew.settings.cwd, &path)
+        let in_home = paths::after_tilde(path).zip(env::home()).map(|(rest, home)| home + rest);
+        paths::join(&self.worker.crew.settings.cwd, in_home.as_deref().unwrap_or(path))
     }
 
     /// The real place of a file or folder that the call may look at.
@@ -165,7 +162,7 @@ impl Job<'_> {
     }
 
     fn shown(&self, path: &str) -> String {
-        let below = crate::sys::paths::below(&self.worker.crew.settings.cwd, path);
+        let below = paths::below(&self.worker.crew.settings.cwd, path);
         below.filter(|rest| !rest.is_empty()).unwrap_or(path).to_owned()
     }
 }

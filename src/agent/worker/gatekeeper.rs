@@ -95,9 +95,8 @@ impl Worker<'_> {
         actions.reverse();
         while let Some(action) = actions.pop() {
             let decision = self.consult(Moment::BeforeTool(action), &[call]);
-            // Only the shell reader knows the files that a command names through its variables.
-            let read = decision.analysis.reads.iter().filter(|path| tools::is_foreign(self, path));
-            actions.extend(read.map(|path| Action::Uses(Resource::Path(path.clone()))));
+            let outside = tools::reached_by(self, &decision.analysis).into_iter();
+            actions.extend(outside.map(|path| Action::Uses(Resource::Path(path.clone()))));
             match (decision.verdict(), decision.findings.first()) {
                 (Verdict::Deny, Some(finding)) => bail!("{}", finding.message()),
                 (Verdict::Ask, Some(finding)) if !reasons.contains(&finding.reason) => {

@@ -17,13 +17,12 @@ impl Session<'_, '_> {
         let mut paths = Vec::new();
         for text in items.iter().map(Item::text) {
             let path = paths::from_windows(&text);
-            let in_home =
-                path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
-            let path =
-                in_home.map_or_else(|| path.clone(), |rest| self.machine.variable("HOME") + rest);
+            let path = paths::after_tilde(&path)
+                .map_or_else(|| path.clone(), |rest| self.machine.variable("HOME") + rest);
             if OTHER_DRIVES.iter().any(|drive| path.to_lowercase().starts_with(drive)) {
                 continue;
             }
+            self.machine.note_place(&path);
             if has_wildcards && path.contains(['*', '?']) {
                 paths.extend(self.machine.glob_text(&path));
             } else if !path.is_empty() && !path.eq_ignore_ascii_case("nul") {

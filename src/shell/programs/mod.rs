@@ -75,6 +75,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
     if table::retypes(name) {
         machine.retypes();
     }
+    table::possible_paths(&call).for_each(|word| machine.note_place(word));
     (row.follow)(machine, &call)
 }
 

@@ -30,6 +30,20 @@ pub fn retypes(name: &str) -> bool {
     NAMES.contains(name) && NAMES.split(' ').any(|one| one == name)
 }
 
+/// The words of a call that may be paths. A slash is often only text, a pattern or a delimiter.
+pub fn possible_paths<'c>(call: &'c Call) -> impl Iterator<Item = &'c str> {
+    let (operands, options) = match call.name {
+        "echo" | "print" | "printf" | "tr" => (&[][..], &[][..]),
+        "cut" | "sort" | "paste" => (call.operands_from(0), &[][..]),
+        "grep" | "egrep" | "fgrep" | "rg" | "sed" | "awk" | "jq" => {
+            let starts_with_pattern = call.name == "jq" || !call.has("e f regexp file files");
+            (call.operands_from(starts_with_pattern.into()), &[][..])
+        }
+        _ => (call.operands_from(0), &call.options[..]),
+    };
+    operands.iter().map(String::as_str).chain(options.iter().map(|(_, value)| *value))
+}
+
 /// Prints something unknown, and names no file that we can see it change.
 fn opaque(_: &mut Machine, call: &Call) -> String {
     call.unknown_output()
@@ -91,11 +105,12 @@ static PROGRAMS: &[Program] = &[
     row("hostname", "", ReadsIf(|call| without_operands(call) && !call.has("F file b")), printing::one_value),
     row(": true false test [ sleep wait exit break continue return shopt setopt unsetopt dirs let getopts clear", "", Reads, silent),
     row("jobs hash", "", ReadsIf(without_operands), silent),
-    row("wc stat du df diff cmp comm join paste nl rev fold fmt column expand unexpand od hexdump strings \
+    row("wc stat du df diff cmp comm join nl rev fold fmt column expand unexpand od hexdump strings \
          md5 md5sum sha1sum sha256sum sha512sum shasum cksum b2sum ps pgrep pidof pstree top lsof free uptime \
          printenv groups who w last locale cal bc lscpu lsblk lsusb lspci lsmod findmnt vmstat iostat netstat getent \
          dig nslookup host ping zcat bzcat xzcat readelf objdump nm size envsubst numfmt yes eza exa \
          apropos whatis sw_vers lsb_release tokei more ldd", "", Reads, opaque),
+    row("paste", "d= delimiters=", Reads, opaque),
     row("jq", "", Reads, printing::jq),
     row("less bat", "", ReadsIf(|call| !call.has("o O log-file LOG-FILE pager") && !call.operands.iter().any(|one| one.starts_with('+') && one.contains(['!', '|']))), opaque),
     row("man", "", ReadsUnless("P pager H html"), opaque),

@@ -41,6 +41,7 @@ impl Machine<'_> {
         if !is_wild || marked.starts_with('-') {
             return vec![unmark(marked)];
         }
+        self.note_place(&unmark(&marked.replace(WILD, &MEMBER.to_string())));
         if let Some(folder) =
             marked.strip_suffix(STAR).filter(|folder| folder.is_empty() || folder.ends_with('/'))
         {
