@@ -14,10 +14,11 @@ use super::provider::{Login, Model, Provider, keys};
 use super::session::Session;
 use super::session::shelf::{self, Saved};
 use super::settings::{Settings, check_cost};
-use super::{Hold, mcp, screen, script};
+use super::{mcp, screen, script};
 use crate::config::Policy;
 use crate::host::{Folders, Host};
 use crate::roles::MAIN;
+use crate::sys::lock::Hold;
 use crate::sys::{content, env, files, process};
 use crate::ui::console::{confirmed, print, say};
 use crate::ui::screen::table;
@@ -260,12 +261,11 @@ fn manage(command: Command, work: &Work) -> Result<()> {
     }
 }
 
-fn print_rows(headings: &[&str], mut rows: Vec<Vec<String>>, if_none: &str) -> Result<()> {
+fn print_rows(headings: &[&str], rows: Vec<Vec<String>>, if_none: &str) -> Result<()> {
     if rows.is_empty() {
         return say(if_none);
     }
-    rows.insert(0, headings.iter().map(ToString::to_string).collect());
-    print(&table(&rows))
+    print(&table(headings, rows))
 }
 
 fn login(provider: &Provider, folders: &Folders, paste: bool, has_key: bool) -> Result<()> {

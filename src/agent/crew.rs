@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-use super::Hold;
 use super::events::{AgentId, Event, MAIN_AGENT, Sink};
 use super::instructions::Instructions;
 use super::mcp::Servers;
@@ -21,6 +20,7 @@ use crate::config::{Policies, Policy, RoleChoice};
 use crate::host;
 use crate::roles::MAIN;
 use crate::sys::clock;
+use crate::sys::lock::Hold;
 use crate::transcript::agent::Charge;
 
 pub struct Crew {

@@ -19,17 +19,4 @@ mod spend;
 mod tools;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use cli::run;
-
-/// A delegate that has crashed must not take the others with it.
-trait Hold<T> {
-    fn hold(&self) -> MutexGuard<'_, T>;
-}
-
-impl<T> Hold<T> for Mutex<T> {
-    fn hold(&self) -> MutexGuard<'_, T> {
-        self.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}

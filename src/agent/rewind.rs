@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::Hold;
 use super::crew::Crew;
 use super::session::Record;
 use crate::host::{self, Host};
+use crate::sys::lock::Hold;
 use crate::sys::{clock, files};
 use crate::ui::text::{self, count};
 use crate::undo::{self, History, Needs, Request, Scope, Step, view};

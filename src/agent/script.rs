@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::Hold;
 use super::crew::Crew;
 use super::events::{AgentId, Event, MAIN_AGENT, Sink};
 use super::spend::Spend;
+use crate::sys::lock::Hold;
 use crate::sys::process;
 use crate::ui::console::{print, print_json};
 use crate::ui::text::{printable, printable_lines, shorten};

@@ -38,11 +38,8 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
                 config.sources.get(key).map_or_else(|| unset(key, value), |file| tidy(file)),
             ]
         };
-        let rows: Vec<Vec<String>> = [vec!["setting".to_owned(), "from".to_owned()]]
-            .into_iter()
-            .chain(values.iter().map(row))
-            .collect();
-        print(&(screen::table(&rows) + &problem_lines(&config)))?;
+        let table = screen::table(&["setting", "from"], values.iter().map(row));
+        print(&(table + &problem_lines(&config)))?;
     }
     Ok(exit_code(config.problems.is_empty()))
 }

@@ -59,6 +59,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             about,
         ]
     };
-    let heading = ["time", "session", "agent", "event", "rule", "about"].map(String::from).to_vec();
-    print(&screen::table(&[heading].into_iter().chain(entries.iter().map(row)).collect::<Vec<_>>()))
+    let headings = ["time", "session", "agent", "event", "rule", "about"];
+    print(&screen::table(&headings, entries.iter().map(row)))
 }

@@ -51,7 +51,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     }
     let rows = roles.into_iter().map(|role| vec![role.to_owned(), described(role)]);
-    print(&screen::table(
-        &[vec!["role".to_owned(), "policy".to_owned()]].into_iter().chain(rows).collect::<Vec<_>>(),
-    ))
+    print(&screen::table(&["role", "policy"], rows))
 }

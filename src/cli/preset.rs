@@ -49,13 +49,12 @@ fn shown(value: &Value) -> String {
 
 fn table() -> String {
     let gates = Preset::NAMES.map(|(_, preset)| json!(preset.gate()));
-    let heading = ["", ""].into_iter().chain(Preset::NAMES.map(|(name, _)| name));
-    let mut rows = vec![heading.map(String::from).collect::<Vec<_>>()];
-    for (key, meaning) in KEYS {
+    let headings = [&["", ""][..], &Preset::NAMES.map(|(name, _)| name)].concat();
+    let rows = KEYS.map(|(key, meaning)| {
         let values = gates.iter().map(|gate| shown(&gate[key]));
-        rows.push([format!("gate.{key}"), meaning.to_owned()].into_iter().chain(values).collect());
-    }
-    screen::table(&rows)
+        [format!("gate.{key}"), meaning.to_owned()].into_iter().chain(values).collect()
+    });
+    screen::table(&headings, rows)
 }
 
 /// Says what keeps the preset from applying as it stands.

@@ -148,7 +148,7 @@ fn list(arguments: &Listing) -> Result<()> {
     if hosts.is_empty() {
         hosts.push(arguments.host.folders()?);
     }
-    let mut rows = hosts.iter().map(rows).collect::<Result<Vec<_>>>()?.concat();
+    let rows = hosts.iter().map(rows).collect::<Result<Vec<_>>>()?.concat();
     ensure!(!rows.is_empty(), "no roles are installed; run `fable install`");
     if arguments.json {
         let object = |row: Vec<String>| {
@@ -160,6 +160,5 @@ fn list(arguments: &Listing) -> Result<()> {
         };
         return print_json(&rows.into_iter().map(object).collect::<Vec<_>>());
     }
-    rows.insert(0, COLUMNS.map(String::from).to_vec());
-    print(&screen::table(&rows))
+    print(&screen::table(&COLUMNS, rows))
 }

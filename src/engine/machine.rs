@@ -23,8 +23,7 @@ impl World for ThisMachine {
     fn variable(&self, name: &str) -> Option<String> {
         let shared = matches!(
             name,
-            "HOME"
-                | "USER"
+            "USER"
                 | "USERPROFILE"
                 | "TEMP"
                 | "TMP"

@@ -8,7 +8,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
 use std::ptr::null;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
@@ -16,6 +16,8 @@ use windows_sys::Win32::System::JobObjects::{
     SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+
+use crate::sys::lock::Hold;
 
 /// By the child's id. Each stays open, so that its members end when this process does.
 static JOBS: Mutex<BTreeMap<u32, OwnedHandle>> = Mutex::new(BTreeMap::new());
@@ -41,12 +43,12 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let child = command.creation_flags(CREATE_NO_WINDOW).spawn()?;
     // SAFETY: both handles are open. If this fails, `stop` still ends the child itself.
     unsafe { AssignProcessToJobObject(job.as_raw_handle(), child.as_raw_handle()) };
-    JOBS.lock().unwrap_or_else(PoisonError::into_inner).insert(child.id(), job);
+    JOBS.hold().insert(child.id(), job);
     Ok(child)
 }
 
 pub fn stop(child: &mut Child) {
-    if let Some(job) = JOBS.lock().unwrap_or_else(PoisonError::into_inner).remove(&child.id()) {
+    if let Some(job) = JOBS.hold().remove(&child.id()) {
         // SAFETY: the handle is open.
         unsafe { TerminateJobObject(job.as_raw_handle(), 1) };
     }

@@ -1,7 +1,8 @@
-//! File locks with a bounded wait. The system drops a lock with its process, so none goes stale.
+//! Locks. The wait for a file's is bounded, and the system drops it with its process, so none goes stale.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -12,6 +13,17 @@ pub use super::native::release;
 /// A hook holds a lock for microseconds, but on a loaded machine it may wait long for a core.
 pub const HOOK_WAIT: Duration = Duration::from_secs(2);
 pub const COMMAND_WAIT: Duration = Duration::from_secs(10);
+
+/// A thread that has crashed must not take the others with it.
+pub trait Hold<T> {
+    fn hold(&self) -> MutexGuard<'_, T>;
+}
+
+impl<T> Hold<T> for Mutex<T> {
+    fn hold(&self) -> MutexGuard<'_, T> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 pub fn acquire(file: &File, wait: Duration) -> Result<()> {
     patiently(wait, || native::try_lock(file, false))

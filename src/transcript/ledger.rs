@@ -4,9 +4,10 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::config::Bill;
+use crate::sys::lock::Hold;
 use crate::ui::text::count;
 
 /// Many small tables, so that threads rarely meet and growing one does not double the memory.
@@ -49,10 +50,6 @@ pub struct Ledger {
     pub unreadable_files: AtomicUsize,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Ledger {
     pub fn new(files: usize) -> Self {
         let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
@@ -68,26 +65,26 @@ impl Ledger {
     }
 
     pub fn name(&self, origin: &Origin) -> Name {
-        let mut names = locked(&self.names);
+        let mut names = self.names.hold();
         let next = Name::try_from(names.len()).unwrap_or(Name::MAX);
         if let Some(name) = names.get(origin) {
             return *name;
         }
-        locked(&self.origins).push(origin.clone());
+        self.origins.hold().push(origin.clone());
         *names.entry(origin.clone()).or_insert(next)
     }
 
     pub fn model_of(&self, name: Name) -> String {
-        locked(&self.origins)[name as usize].model.clone()
+        self.origins.hold()[name as usize].model.clone()
     }
 
     /// Indexed by [`Name`].
     pub fn origins(&self) -> Vec<Origin> {
-        locked(&self.origins).clone()
+        self.origins.hold().clone()
     }
 
     fn shard(&self, key: Key) -> MutexGuard<'_, HashMap<Key, Message>> {
-        locked(&self.shards[usize::from(key.to_le_bytes()[0]) % SHARDS])
+        self.shards[usize::from(key.to_le_bytes()[0]) % SHARDS].hold()
     }
 
     /// The final copy of a message so far.
@@ -122,7 +119,7 @@ impl Ledger {
     }
 
     pub fn note_cost(&self, key: Key, cost: Option<f64>) {
-        locked(&self.costs).extend(cost.map(|cost| (key, cost)));
+        self.costs.hold().extend(cost.map(|cost| (key, cost)));
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Message)) {
@@ -130,9 +127,9 @@ impl Ledger {
     }
 
     pub fn for_each_with_cost(&self, mut visit: impl FnMut(&Message, Option<f64>)) {
-        let costs = locked(&self.costs);
+        let costs = self.costs.hold();
         for shard in &self.shards {
-            locked(shard).iter().for_each(|(key, message)| visit(message, costs.get(key).copied()));
+            shard.hold().iter().for_each(|(key, message)| visit(message, costs.get(key).copied()));
         }
     }
 }

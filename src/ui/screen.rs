@@ -58,7 +58,10 @@ pub fn wrap(text: &str) -> String {
 }
 
 /// Columns as wide as their widest cell. The first row is the heading.
-pub fn table(rows: &[Vec<String>]) -> String {
+pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let heading =
+        (!headings.is_empty()).then(|| headings.iter().map(ToString::to_string).collect());
+    let rows: Vec<Vec<String>> = heading.into_iter().chain(rows).collect();
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))
@@ -79,7 +82,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     };
     rows.iter()
         .enumerate()
-        .map(|(at, row)| if at == 0 { paint(HEADING, &line(row)) } else { line(row) } + "\n")
+        .map(|(at, row)| if at == 0 && !headings.is_empty() { paint(HEADING, &line(row)) } else { line(row) } + "\n")
         .collect()
 }
 

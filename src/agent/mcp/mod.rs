@@ -14,13 +14,13 @@ use tokio_util::sync::CancellationToken;
 
 use connect::Service;
 
-use crate::agent::Hold;
 use crate::agent::crew::Crew;
 use crate::agent::events::Subject;
 use crate::agent::tools::{Job, ends_of};
 use crate::gate::event::{Action, Resource};
 use crate::host::{self, Payload};
 use crate::sys::content;
+use crate::sys::lock::Hold;
 
 const LONGEST_NAME: usize = 64;
 

@@ -12,9 +12,9 @@ use tiny_http::{Response, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{Provider, keys};
-use crate::agent::Hold;
 use crate::host::Folders;
 use crate::sys::env;
+use crate::sys::lock::Hold;
 
 /// As long as a code lasts.
 const PATIENCE: Duration = Duration::from_mins(10);

@@ -20,10 +20,10 @@ pub use models::Model;
 pub use request::Request;
 pub use stream::{Assembly, Usage};
 
-use crate::agent::Hold;
 use crate::agent::events::Event;
 use crate::host::Folders;
 use crate::sys::env;
+use crate::sys::lock::Hold;
 
 const OPENROUTER: &str = "https://openrouter.ai/api/v1";
 const SHORT_WAIT: Duration = Duration::from_secs(20);

@@ -10,12 +10,12 @@ use super::dialog::Dialog;
 use super::entry::Entry;
 use super::menu::aligned;
 use super::{keys, models, sessions};
-use crate::agent::Hold;
 use crate::agent::crew::Crew;
 use crate::agent::mcp::trust;
 use crate::agent::spend::dollars;
 use crate::agent::worker::Worker;
 use crate::config::Policy;
+use crate::sys::lock::Hold;
 use crate::ui::text::{percent, shorten, tokens};
 
 type Run = fn(&mut App, &str) -> Result<()>;
@@ -86,12 +86,11 @@ pub fn find(text: &str) -> Result<Option<(&'static Command, &str)>> {
     }
 }
 
-pub fn table(app: &mut App, headings: &[&str], mut rows: Vec<Vec<String>>) {
+pub fn table(app: &mut App, headings: &[&str], rows: Vec<Vec<String>>) {
     if rows.is_empty() {
         return app.say("There is nothing to list yet.");
     }
-    rows.insert(0, headings.iter().map(ToString::to_string).collect());
-    app.main.push(Entry::Report(aligned(&rows).join("\n")));
+    app.main.push(Entry::Report(aligned(headings, rows).join("\n")));
 }
 
 fn help(app: &mut App, _: &str) -> Result<()> {

@@ -27,8 +27,7 @@ impl Completion {
                 COMMANDS.iter().filter(|command| command.name.starts_with(&name)).collect();
             found.sort_by_key(|command| command.name != name);
             self.words = found.iter().map(|command| format!("/{}", command.name)).collect();
-            self.menu =
-                Menu::of(aligned(&found.iter().map(|command| command.row()).collect::<Vec<_>>()));
+            self.menu = Menu::of(aligned(&[], found.iter().map(|command| command.row())));
         } else if let Some(part) = word.strip_prefix('@').map(str::to_lowercase) {
             let files = self.files.get_or_init(|| {
                 let files = walk(cwd, None)

@@ -29,13 +29,10 @@ impl Dialog {
     pub fn new(
         title: &str,
         headings: &[&str],
-        mut rows: Vec<Vec<String>>,
+        rows: Vec<Vec<String>>,
         react: impl FnOnce(&mut App, Option<usize>, String) -> Result<()> + 'static,
     ) -> Self {
-        if !headings.is_empty() {
-            rows.insert(0, headings.iter().map(ToString::to_string).collect());
-        }
-        let mut rows = aligned(&rows);
+        let mut rows = aligned(headings, rows);
         Self {
             title: title.to_owned(),
             body: String::new(),

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::app::App;
 use super::delegates::short_name;
 use super::lines::{ACCENT, DIM, Lines, PLAIN, clipped};
-use crate::agent::Hold;
+use crate::sys::lock::Hold;
 use crate::ui::text::{percent, tokens};
 
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];

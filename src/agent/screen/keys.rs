@@ -9,8 +9,8 @@ use super::app::App;
 use super::approval::Choice;
 use super::completion::Completion;
 use super::dialog::Dialog;
-use crate::agent::Hold;
 use crate::agent::events::Answer;
+use crate::sys::lock::Hold;
 
 pub const HELP: [[&str; 2]; 9] = [
     ["Enter", "send; Alt+Enter, Ctrl+J or \\ before it starts a new line"],

@@ -90,7 +90,7 @@ impl Page {
     /// One that is too wide for its columns gets a line for each cell.
     fn table(&mut self) {
         let rows = std::mem::take(&mut self.rows);
-        let aligned = aligned(&rows)
+        let aligned = aligned(&[], rows.clone())
             .into_iter()
             .enumerate()
             .map(|(at, row)| span(&row, if at == 0 { BOLD } else { PLAIN }));

@@ -10,8 +10,8 @@ pub struct Menu {
 }
 
 /// Rows of cells as lines in columns.
-pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
-    unpainted(&table(rows)).lines().map(str::to_owned).collect()
+pub fn aligned(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    unpainted(&table(headings, rows)).lines().map(str::to_owned).collect()
 }
 
 impl Menu {

@@ -31,9 +31,9 @@ use ratatui::crossterm::event;
 use app::{App, News};
 use terminal::Terminal;
 
-use crate::agent::Hold;
 use crate::agent::crew::Crew;
 use crate::agent::events::Sink;
+use crate::sys::lock::Hold;
 use crate::sys::process;
 use crate::ui::console::say;
 

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::app::App;
 use super::dialog::Dialog;
-use crate::agent::Hold;
 use crate::agent::provider::Model;
 use crate::roles::MAIN;
 use crate::setup;
+use crate::sys::lock::Hold;
 
 pub fn model(app: &mut App, name: &str) -> Result<()> {
     if name.is_empty() {

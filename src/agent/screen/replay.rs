@@ -4,11 +4,11 @@ use super::app::App;
 use super::delegates::Delegates;
 use super::entry::Entry;
 use super::transcript::Transcript;
-use crate::agent::Hold;
 use crate::agent::events::{Event, MAIN_AGENT};
 use crate::agent::message::Message;
 use crate::agent::session::Record;
 use crate::agent::tools::{self, Plan};
+use crate::sys::lock::Hold;
 
 pub fn show_session(app: &mut App) {
     (app.main, app.delegates) = (Transcript::default(), Delegates::default());

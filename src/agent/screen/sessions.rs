@@ -7,10 +7,10 @@ use super::dialog::Dialog;
 use super::entry::Entry;
 use super::lines::unpainted;
 use super::{commands, replay};
-use crate::agent::Hold;
 use crate::agent::rewind::{self, Point};
 use crate::agent::session::Session;
 use crate::agent::session::shelf::{self, Saved};
+use crate::sys::lock::Hold;
 use crate::undo::Needs;
 
 #[expect(clippy::unnecessary_wraps, reason = "every command has one signature")]

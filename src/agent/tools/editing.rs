@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::Job;
-use crate::agent::Hold;
 use crate::agent::events::{Event, Subject};
 use crate::agent::provider::keys;
 use crate::gate::event::{Action, Edit, Resource};
 use crate::shell::{Change, Means};
 use crate::sys::content::{self, BOM};
 use crate::sys::files;
+use crate::sys::lock::Hold;
 use crate::ui::screen;
 
 /// One file as it is and as it is to be. `None` is a file that does not exist.

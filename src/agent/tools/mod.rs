@@ -23,7 +23,6 @@ pub use outside::{is_foreign, reached_by};
 pub use reading::walk;
 use table::{Kind, TOOLS, Tool};
 
-use crate::agent::Hold;
 use crate::agent::crew::Crew;
 use crate::agent::events::Subject;
 use crate::agent::message::Call;
@@ -32,6 +31,7 @@ use crate::config::RoleChoice;
 use crate::gate::event::{Action, Resource};
 use crate::host::claude::agents;
 use crate::roles::{self, Access};
+use crate::sys::lock::Hold;
 use crate::sys::{env, files, paths};
 
 pub const DELEGATE: &str = "delegate";

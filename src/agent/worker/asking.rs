@@ -7,13 +7,13 @@ use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
 use super::Worker;
-use crate::agent::Hold;
 use crate::agent::crew::Interrupted;
 use crate::agent::events::{Event, MAIN_AGENT};
 use crate::agent::message::{Message, Reply};
 use crate::agent::provider::{Assembly, Failure, Kind, Request, Usage};
 use crate::agent::session::Record;
 use crate::sys::clock;
+use crate::sys::lock::Hold;
 use crate::transcript::agent::Charge;
 
 const ATTEMPTS: u32 = 5;

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::Worker;
-use crate::agent::Hold;
 use crate::agent::crew::Interrupted;
 use crate::agent::events::{AgentId, Event, Subject};
 use crate::agent::session::Record;
@@ -12,6 +11,7 @@ use crate::agent::tools::{Job, ends_of};
 use crate::config::RoleChoice;
 use crate::gate::event::Action;
 use crate::host;
+use crate::sys::lock::Hold;
 
 /// An expensive model rereads the report on every later request.
 const LONGEST_REPORT: usize = 16_000;

@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 use tokio::sync::oneshot;
 
 use super::Worker;
-use crate::agent::Hold;
 use crate::agent::events::{self, Answer, MAIN_AGENT, Question, Subject};
 use crate::agent::message::Call;
 use crate::agent::tools;
@@ -16,6 +15,7 @@ use crate::gate::event::{Action, Caller, Event, Moment, Resource};
 use crate::gate::{Audience, Decision, Verdict};
 use crate::host::{self, Host};
 use crate::store;
+use crate::sys::lock::Hold;
 use crate::sys::sandbox;
 
 impl Worker<'_> {

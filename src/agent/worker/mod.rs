@@ -14,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 
 use repeats::Repeats;
 
-use crate::agent::Hold;
 use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
 use crate::agent::message::{Call, Message};
@@ -22,6 +21,7 @@ use crate::agent::session::{History, Record};
 use crate::agent::tools::{self, Kit};
 use crate::config::RoleChoice;
 use crate::roles::{Access, MAIN};
+use crate::sys::lock::Hold;
 
 const MOST_AT_ONCE: usize = 8;
 

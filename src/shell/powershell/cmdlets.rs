@@ -102,11 +102,7 @@ impl Cmdlet {
                 "lp" | "pspath" => "literalpath",
                 "w" => "width",
                 "rf" | "fr" => "recurse",
-                "f" if self.parameters.contains("include")
-                    && !self.parameters.starts_with("path filter") =>
-                {
-                    "force"
-                }
+                "f" if is_among("rm cp mv", name) => "force",
                 other => other,
             };
             let among = |names: &'static str| {
