@@ -83,18 +83,21 @@ fn files_of(steps: &[Step]) -> Vec<&Step> {
     steps.iter().filter(|step| !step.is_only_a_folder()).collect()
 }
 
-pub fn preview(crew: &Crew, point: &Point) -> String {
+/// What going back would do, and whether it would skip a file that can be overwritten instead.
+pub fn preview(crew: &Crew, point: &Point) -> (String, bool) {
     let turns = points(crew)
         .iter()
         .filter(|later| later.prompt.is_some() && later.line >= point.line)
         .count();
+    let mut can_force = false;
     let changes = with_changes(crew, point.at, |scope, steps| {
+        can_force = steps.iter().any(|step| step.needs == Needs::Force);
         Ok(view::preview(&files_of(&steps), &scope.history.top, false, false)
             + &view::caveats(scope).join("\n"))
     });
     let changes = changes.unwrap_or_else(|error| Some(format!("  {error:#}")));
     let changes = changes.unwrap_or_else(|| "  none is known to have changed".to_owned());
-    format!("Conversation: takes back {}.\nFiles:\n{changes}", count(turns, "turn"))
+    (format!("Conversation: takes back {}.\nFiles:\n{changes}", count(turns, "turn")), can_force)
 }
 
 /// `given` says how far the user has agreed. Returns what was done, in a sentence.

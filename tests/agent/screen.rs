@@ -207,3 +207,27 @@ fn the_screen_survives_escapes_resizes_and_a_signal() {
         pty.ends_restored();
     }
 }
+
+fn edits_a_file() -> (Provider, Home) {
+    let provider = Provider::scripted([
+        call("edit", json!({ "path": "a.py", "old": "1", "new": "2" })),
+        says("Edited."),
+    ]);
+    let home = Home::served_by(&provider);
+    home.put("a.py", "x = 1\n");
+    home.turn("--solo --approval auto_edit");
+    (provider, home)
+}
+
+#[test]
+fn a_rewind_offers_to_overwrite_only_what_it_would_skip() {
+    let (_provider, home) = edits_a_file();
+    let pty = open(&home, &["--continue"]);
+    pty.send("/rewind\r").shows("before: do it").send("\r").shows("restore  a.py").shows("Nothing");
+    assert!(!pty.screen().contents().contains("overwrite"));
+    pty.send(ESCAPE).drops("restore  a.py");
+    home.put("a.py", "x = 3\n");
+    pty.send("/rewind\r").shows("before: do it").send("\r").shows("skip     a.py");
+    pty.send("overwrite\r").shows("Restored 1 file");
+    assert_eq!(home.read("a.py"), "x = 1\n");
+}

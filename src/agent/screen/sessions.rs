@@ -110,15 +110,17 @@ pub fn rewind(app: &mut App, words: &str) -> Result<()> {
         points.iter().map(Point::row).collect(),
         move |app, row, _| {
             if let Some(point) = row.map(|row| points[row].clone()) {
-                let preview = unpainted(&rewind::preview(&app.crew, &point));
-                let ways: Vec<&str> = WAYS.iter().map(|(words, ..)| *words).collect();
-                let offered = &ways[..if preview.contains("  skip ") { 5 } else { 4 }];
+                let (preview, can_force) = rewind::preview(&app.crew, &point);
+                let ways =
+                    WAYS.iter().filter(|(.., files)| can_force || *files != Some(Needs::Force));
+                let offered: Vec<&str> = ways.map(|(words, ..)| *words).collect();
                 let dialog = Dialog::choice(
                     &format!("Go back to {}", point.row()[1]),
-                    offered,
+                    &offered,
                     move |app, way| go_back(app, &point, WAYS[way].1, WAYS[way].2),
                 );
-                app.dialog = Some(dialog.with_body(preview.trim_end().to_owned() + "\n\n"));
+                app.dialog =
+                    Some(dialog.with_body(unpainted(&preview).trim_end().to_owned() + "\n\n"));
             }
             Ok(())
         },
