@@ -231,3 +231,9 @@ fn a_rewind_offers_to_overwrite_only_what_it_would_skip() {
     pty.send("overwrite\r").shows("Restored 1 file");
     assert_eq!(home.read("a.py"), "x = 1\n");
 }
+
+#[test]
+fn a_resumed_session_shows_its_edits_as_diffs() {
+    let (_provider, home) = edits_a_file();
+    open(&home, &["--continue"]).shows("-x = 1").shows("+x = 2").shows("Edited.");
+}

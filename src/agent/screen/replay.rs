@@ -32,6 +32,9 @@ pub fn show_session(app: &mut App) {
             Record::Message { agent, message } => {
                 events(message).into_iter().for_each(|event| app.apply(*agent, event));
             }
+            Record::Edited { agent, call, diff } => {
+                app.apply(*agent, Event::Diff { id: call.clone(), diff: diff.clone() });
+            }
             Record::Delegated { delegate, role, task, .. } => {
                 let model = crew.role(role).map(|role| role.model).unwrap_or_default();
                 app.apply(

@@ -70,6 +70,12 @@ pub enum Record {
         path: String,
         fingerprint: String,
     },
+    /// What an edit changed. The model is not sent this; the screen shows it after a resume.
+    Edited {
+        agent: AgentId,
+        call: String,
+        diff: String,
+    },
     Counted {
         agent: AgentId,
         tokens: u64,

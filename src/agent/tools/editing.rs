@@ -8,12 +8,16 @@ use serde::Deserialize;
 use super::Job;
 use crate::agent::events::{Event, Subject};
 use crate::agent::provider::keys;
+use crate::agent::session::Record;
 use crate::gate::event::{Action, Edit, Resource};
 use crate::shell::{Change, Means};
 use crate::sys::content::{self, BOM};
 use crate::sys::files;
 use crate::sys::lock::Hold;
 use crate::ui::screen;
+
+/// In bytes, for each edit in a saved session.
+const LONGEST_KEPT_DIFF: usize = 8000;
 
 /// One file as it is and as it is to be. `None` is a file that does not exist.
 pub struct Draft {
@@ -117,7 +121,10 @@ pub fn commit(job: &Job, mut drafts: Vec<Draft>) -> Result<String> {
     let written = write_all(job, &drafts);
     worker.after_change(job.call);
     written?;
-    worker.tell(Event::Diff { id: job.call.id.clone(), diff: worker.crew.hide(diff) });
+    let (call, diff) = (job.call.id.clone(), worker.crew.hide(diff));
+    let kept = super::ends_of(&diff, LONGEST_KEPT_DIFF);
+    worker.tell(Event::Diff { id: call.clone(), diff });
+    worker.crew.record(Record::Edited { agent: worker.id, call, diff: kept })?;
     let mut lines = Vec::new();
     for draft in &drafts {
         worker.saw(
