@@ -237,3 +237,17 @@ fn a_resumed_session_shows_its_edits_as_diffs() {
     let (_provider, home) = edits_a_file();
     open(&home, &["--continue"]).shows("-x = 1").shows("+x = 2").shows("Edited.");
 }
+
+#[test]
+fn the_history_reaches_into_this_folders_earlier_sessions() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    home.put("~/elsewhere/a.txt", "");
+    home.agent(&["oldest"]).succeeds();
+    home.agent(&["지난 질문"]).succeeds();
+    home.agent(&["--cwd", "../elsewhere", "another folder's"]).succeeds();
+    let pty = open(&home, &[]);
+    pty.send("newest\r").shows("done").shows(READY);
+    pty.send("\x1b[A\x1b[A").shows("> 지난 질문").send("\x1b[A\x1b[A").shows("> oldest");
+    pty.send(&DOWN.repeat(3)).shows(READY);
+}

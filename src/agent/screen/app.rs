@@ -21,6 +21,7 @@ use super::transcript::Transcript;
 use super::{commands, keys, replay, welcome};
 use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
+use crate::agent::session::shelf;
 
 type Sequel = Box<dyn FnOnce(&mut App) -> Result<()> + Send>;
 
@@ -61,11 +62,13 @@ pub struct App {
 
 impl App {
     pub fn new(crew: Crew, news: Sender<News>) -> Self {
+        let (folders, cwd) = (crew.settings.folders.clone(), crew.settings.cwd.clone());
+        let session = crew.session_id();
         let mut app = Self {
             crew: crew.into(),
             main: Transcript::default(),
             delegates: Delegates::default(),
-            input: Input::new(),
+            input: Input::new(move || shelf::prompts(&folders, &cwd, &session)),
             completion: Completion::default(),
             approvals: VecDeque::new(),
             dialog: None,

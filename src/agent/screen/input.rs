@@ -17,6 +17,8 @@ const MOST_LINES: usize = 8;
 pub struct Input {
     area: TextArea<'static>,
     history: Vec<String>,
+    /// Other sessions' messages, which are read only when somebody steps back to them.
+    older: Option<Box<dyn FnOnce() -> Vec<String>>>,
     /// Which earlier message is shown, and the draft that it has replaced.
     browsing: Option<(usize, String)>,
     /// When the draft's first character came.
@@ -24,12 +26,18 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn new() -> Self {
+    pub fn new(older: impl FnOnce() -> Vec<String> + 'static) -> Self {
         let mut area = TextArea::default();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_line_style(PLAIN);
         area.set_cursor_style(PLAIN);
-        Self { area, history: Vec::new(), browsing: None, began: Instant::now() }
+        Self {
+            area,
+            history: Vec::new(),
+            older: Some(Box::new(older)),
+            browsing: None,
+            began: Instant::now(),
+        }
     }
 
     pub fn text(&self) -> String {
@@ -104,6 +112,10 @@ impl Input {
         self.area.move_cursor(if is_up { CursorMove::Up } else { CursorMove::Down });
         if self.area.screen_cursor().row != row {
             return;
+        }
+        if let Some(older) = self.older.take_if(|_| is_up) {
+            self.history.splice(..0, older());
+            self.history.dedup();
         }
         let (at, draft) = self.browsing.take().unwrap_or_else(|| (self.history.len(), self.text()));
         let at = if is_up { at.saturating_sub(1) } else { at + 1 };

@@ -95,3 +95,22 @@ pub fn sweep(folders: &Folders, days: u64) {
         }
     }
 }
+
+/// What was typed in a folder's latest sessions, oldest first.
+pub fn prompts(folders: &Folders, cwd: &str, except: &str) -> Vec<String> {
+    const MOST_SESSIONS: usize = 10;
+    let mut latest = list(folders);
+    latest.retain(|saved| saved.cwd == cwd && saved.id != except);
+    latest.truncate(MOST_SESSIONS);
+    let files =
+        latest.iter().rev().filter_map(|saved| File::open(file_of(folders, &saved.id)).ok());
+    let lines = files.flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+    // Nearly all of a session is messages, which need no parsing.
+    let turns = lines.filter(|line| line.starts_with(br#"{"type":"turn""#));
+    turns
+        .filter_map(|line| match serde_json::from_slice(&line) {
+            Ok(Record::Turn { prompt, .. }) => Some(prompt),
+            _ => None,
+        })
+        .collect()
+}
