@@ -66,7 +66,7 @@ fn a_filling_window_is_compacted_in_the_middle_of_a_turn() {
     );
     let provider = Provider::scripted([heavy, says("the brief")]);
     let home = Home::served_by(&provider);
-    home.turn("").says("compacting");
+    home.turn("").says("compacting ").omits("frequent");
     home.turn("--continue");
     let requests = provider.requests();
     assert!(requests[1].messages().starts_with(requests[0].messages()));
@@ -147,4 +147,14 @@ fn a_finished_delegates_report_survives_a_kill_while_another_works() {
     finish(child);
     home.turn("--continue");
     has(&provider.results().concat(), "half a rep\n[cut off");
+}
+
+#[test]
+fn a_window_that_the_instructions_nearly_fill_is_named_as_the_cause() {
+    let look = call_chunks(&[("glob", json!({ "pattern": "*" }))]);
+    let provider = Provider::scripted([chunks(&[look, vec![ending("tool_calls", 7000)]].concat())]);
+    let home = Home::served_by(&provider);
+    home.put(".fable/fable.toml", "[agent]\ncontext_window = 8000\n");
+    home.put("AGENTS.md", "A rule of the house.\n".repeat(1000));
+    home.turn("").says("compacting will be frequent").says("AGENTS.md");
 }

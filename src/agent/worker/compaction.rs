@@ -55,8 +55,24 @@ impl Worker<'_> {
             crew.try_models(&self.cancel);
         }
         match crew.window(&self.role.model) {
-            Some(window) if tokens >= window / 5 * 4 => self.compact(true),
+            Some(window) if tokens >= window / 5 * 4 => {
+                self.warn_if_cramped(window);
+                self.compact(true)
+            }
             _ => Ok(()),
+        }
+    }
+
+    /// No brief makes the system prompt or the tools any smaller.
+    fn warn_if_cramped(&self, window: u64) {
+        let tools: usize = self.kit.definitions.iter().map(|tool| tool.to_string().len()).sum();
+        let fixed = (self.system.len() + tools) as u64 / 4;
+        if fixed > window / 2 {
+            self.crew.notice_once("cramped", format!(
+                "the instructions and tools alone take about {} of the model's {} tokens, so compacting will be frequent; use a larger window, a shorter AGENTS.md or fewer MCP tools",
+                text::tokens(fixed),
+                text::tokens(window)
+            ));
         }
     }
 
