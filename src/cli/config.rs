@@ -14,6 +14,7 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let classic = json!(Gate::default());
     let unset = |key: &str, value: &Value| match key.strip_prefix("gate.") {
         Some("preset") if config.quota.exceeded.is_some() => "quota.strict_above".to_owned(),
+        Some("limit") if config.is_agents => "fixed in fable-agent".to_owned(),
         Some(key) if classic[key] != *value => format!("preset {}", config.gate.preset.name()),
         _ => "default".to_owned(),
     };
@@ -39,7 +40,12 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
             ]
         };
         let table = screen::table(&["setting", "from"], values.iter().map(row));
-        print(&(table + &problem_lines(&config)))?;
+        let rest = if config.is_agents {
+            "For [agent] and [mcp], type /config and /mcp in fable-agent.\n"
+        } else {
+            ""
+        };
+        print(&(table + rest + &problem_lines(&config)))?;
     }
     Ok(exit_code(config.problems.is_empty()))
 }

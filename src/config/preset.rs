@@ -58,5 +58,10 @@ impl Config {
             )*};
         }
         fill!(limit lines steps plans scratch generated delegates cold_tokens ceiling routes);
+        // fable-agent's conductor has no edit tools to spend a limit with.
+        if self.is_agents {
+            self.gate.limit = 0;
+            self.sources.remove("gate.limit");
+        }
     }
 }

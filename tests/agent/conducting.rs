@@ -144,3 +144,16 @@ fn piped_input_joins_the_prompt_and_an_answer_stays_text() {
     assert_eq!(provider.requests()[0].last(), "explain\n\n한글 log");
     assert!(outcome.stdout.starts_with("red") && !outcome.stdout.contains('\x1b'), "{outcome:?}");
 }
+
+#[test]
+fn explain_and_config_know_that_the_conductor_edits_no_code() {
+    let home = Home::new();
+    home.configure_agent("[gate]\nlimit = 5\n");
+    let verdict = |more: &[&str]| {
+        let words = [&["explain", "--host", "agent", "--json", "--file", "a.py"], more].concat();
+        home.run(&words).succeeds().json()["verdict"].clone()
+    };
+    assert_eq!([verdict(&[]), verdict(&["--preset", "saver"])], ["deny", "deny"]);
+    assert_ne!(verdict(&["--role", "executor"]), "deny");
+    home.run(&["config", "--host", "agent"]).succeeds().says("gate.limit = 0").says("/config");
+}

@@ -23,7 +23,6 @@ impl Worker<'_> {
     fn gate_config(&self, moment: &Moment) -> Config {
         let (settings, mode) = (&self.crew.settings, self.crew.mode.hold());
         let mut config = store::config::load(&settings.folders, Path::new(&settings.cwd));
-        config.gate.limit = 0;
         config.gate.enabled &= !mode.solo;
         mode.override_policy(&mut config.policy);
         if self.is_read_only
