@@ -121,3 +121,18 @@ fn cancelling_a_call_or_hanging_up_stops_the_child() {
         assert_grandchild_ends(&home);
     }
 }
+
+#[test]
+fn a_follow_up_must_name_its_childs_role_and_root() {
+    let home = with_client("");
+    let mut client = Client::connect(&home);
+    assert!(client.delegate(".").unwrap().contains("follow_up: child-thread"));
+    let again = |role: &str| json!({ "role": role, "task": ":", "follow_up": "child-thread" });
+    assert!(client.call("delegate", &again("runner")).unwrap_err().contains("is the executor"));
+    let mut stranger = Client::connect(&home);
+    stranger.meta["x-codex-turn-metadata"]["thread_id"] = json!("another");
+    assert!(stranger.call("delegate", &again("executor")).unwrap_err().contains("another root"));
+    assert_eq!(home.read("~/runs"), "run\n");
+    client.call("delegate", &again("Executor")).unwrap();
+    assert!(home.read("~/arguments").contains("resume\nchild-thread"));
+}

@@ -280,3 +280,27 @@ fn a_role_of_ones_own_has_its_sandbox_and_routes() {
         .fails()
         .says("needs a model");
 }
+
+#[test]
+fn a_refusal_before_any_run_is_logged_with_its_role_and_cause() {
+    let home = with_client("");
+    role(&home, "nobody", ":").fails();
+    home.pipe(&["role", "runner", "--cwd", "nowhere"], ":").fails();
+    role(&home, "runner", &reply("seen", &json!({ "role": "executor", "task": ":" }))).succeeds();
+    let mut refusals = home.log();
+    refusals.retain(|entry| entry["event"] == "role-refused");
+    let expected = [("nobody", "unknown role"), ("runner", "not a folder"), ("runner", "no route")];
+    assert_eq!(refusals.len(), expected.len());
+    for (entry, (role, cause)) in refusals.iter().zip(expected) {
+        assert!(entry["role"] == role && entry["detail"].to_string().contains(cause), "{entry}");
+    }
+}
+
+#[test]
+fn a_report_that_is_cut_short_keeps_its_request() {
+    let home = with_client("");
+    let task = reply(&"word ".repeat(24_000), &json!({ "role": "runner", "task": ":" }));
+    let report = role(&home, "executor", &task).succeeds().stdout;
+    assert!(report.starts_with("word word") && report.len() < 101_000);
+    home.run(&["role", "--continue", &request_id(&report)]).succeeds();
+}
