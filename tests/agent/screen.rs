@@ -243,9 +243,9 @@ fn the_history_reaches_into_this_folders_earlier_sessions() {
     let provider = Provider::scripted([]);
     let home = Home::served_by(&provider);
     home.put("~/elsewhere/a.txt", "");
-    home.agent(&["oldest"]).succeeds();
-    home.agent(&["지난 질문"]).succeeds();
-    home.agent(&["--cwd", "../elsewhere", "another folder's"]).succeeds();
+    home.agent(&["oldest"]).says("done");
+    home.agent(&["지난 질문"]).says("done");
+    home.agent(&["--cwd", "../elsewhere", "another folder's"]).says("done");
     let pty = open(&home, &[]);
     pty.send("newest\r").shows("done").shows(READY);
     pty.send("\x1b[A\x1b[A").shows("> 지난 질문").send("\x1b[A\x1b[A").shows("> oldest");

@@ -171,6 +171,8 @@ impl Call<'_> {
 /// Only looks, apart from what its script blocks do.
 fn inspect(session: &mut Session, call: &Call) -> Value {
     session.run_blocks(&call.rest, &value::unknown());
+    // Which of these are files depends on the cmdlet, so all are noted as places.
+    session.paths(&call.rest, false);
     if matches!(call.name, "select-string" | "sls") && matches!(call.input, [Item::File(_), ..]) {
         // A match has the path of its file.
         return call
