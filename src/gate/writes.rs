@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Case;
 use super::code::{Kind, kind};
 use crate::config::{ShellWrites, Treatment};
-use crate::shell::{Change, Means, PathPattern, Text};
+use crate::shell::{Change, Means, PathPattern, Text, is_among};
 use crate::sys::paths;
 
 /// What a backup adds to the name of its file, apart from a number or a date.
@@ -80,7 +80,7 @@ fn is_one_of(ending: &str, endings: &str) -> bool {
     let ending = ending.to_lowercase();
     let mut words = ending.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     ending.starts_with(['.', '~', '_', '-'])
-        && words.next().is_none_or(|word| endings.split(' ').any(|one| one == word))
+        && words.next().is_none_or(|word| is_among(endings, word))
 }
 
 /// `grep -rl x docs` cannot be known, but a small folder can be seen to hold no code at all.

@@ -3,7 +3,7 @@
 
 use super::Payload;
 use crate::gate::event::{Action, Edit};
-use crate::shell::{Change, Text};
+use crate::shell::{Change, Text, is_among};
 
 /// The filesystem server's and Serena's.
 const EDIT_TOOLS: &str = "write_file edit_file replace_symbol_body insert_after_symbol insert_before_symbol \
@@ -28,7 +28,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
 }
 
 pub fn is_edit_tool(name: &str) -> bool {
-    EDIT_TOOLS.split(' ').any(|one| one == name)
+    is_among(EDIT_TOOLS, name)
 }
 
 fn first(input: &Payload, keys: &str) -> Option<String> {

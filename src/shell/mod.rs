@@ -42,3 +42,9 @@ pub trait World: Send + Sync {
     /// The names in a folder; none if it cannot be read.
     fn names_in(&self, folder: &str) -> Vec<String>;
 }
+
+/// Whether a list of names, with spaces between them, has this one.
+pub fn is_among(names: &str, name: &str) -> bool {
+    // Most lists lack the name, and a search says so sooner than splitting does.
+    names.contains(name) && names.split(' ').any(|one| one == name)
+}

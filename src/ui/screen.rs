@@ -57,7 +57,7 @@ pub fn wrap(text: &str) -> String {
     lines.join("\n")
 }
 
-/// Columns as wide as their widest cell. The first row is the heading.
+/// Columns as wide as their widest cell. Without headings, there is no heading row.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let heading =
         (!headings.is_empty()).then(|| headings.iter().map(ToString::to_string).collect());

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::arguments::Word;
 use super::value::{self, Item, Value};
-use super::{Session, is_among, items};
+use super::{Session, items};
 use crate::shell::partial::{self, DOWNLOAD};
-use crate::shell::{Means, Nature};
+use crate::shell::{Means, Nature, is_among};
 
 type Follow = fn(&mut Session, &Call) -> Value;
 

@@ -1,7 +1,8 @@
 //! The part of .NET that names and changes files.
 
+use super::Session;
 use super::value::{self, Item, Value};
-use super::{Session, is_among};
+use crate::shell::is_among;
 use crate::shell::partial::{self, DOWNLOAD};
 
 /// Methods and types that change nothing outside the process.

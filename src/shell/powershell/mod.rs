@@ -166,7 +166,3 @@ fn text_of<'s>(node: &Node, source: &'s str) -> &'s str {
 fn inside_braces(text: &str) -> &str {
     text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(text)
 }
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|one| one == name)
-}

@@ -6,7 +6,7 @@ use super::printing::contents;
 use super::{Call, Machine};
 use crate::shell::bash::eval::glob_matches;
 use crate::shell::partial::{self, OUTPUT, UNKNOWN};
-use crate::shell::{Means, patch};
+use crate::shell::{Means, is_among, patch};
 
 pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";
 
@@ -31,9 +31,7 @@ pub fn reads(git: &Call) -> bool {
         return false;
     }
     let lists = call.operands.is_empty() || call.has("l list");
-    let only = |allowed: &str| {
-        call.options.iter().all(|(option, _)| allowed.split(' ').any(|one| one == *option))
-    };
+    let only = |allowed: &str| call.options.iter().all(|(option, _)| is_among(allowed, option));
     match call.name {
         "status" | "log" | "diff" | "show" | "blame" | "grep" | "ls-files" | "ls-tree"
         | "ls-remote" | "rev-parse" | "rev-list" | "describe" | "shortlog" | "cat-file"

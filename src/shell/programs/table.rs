@@ -5,6 +5,7 @@ use super::{
     Call, Machine, Program, archives, copying, editors, git, interpreters, listing, printing,
     runners, sed, wrappers,
 };
+use crate::shell::is_among;
 
 const fn row(
     names: &'static str,
@@ -16,10 +17,7 @@ const fn row(
 }
 
 pub fn find(name: &str) -> &'static Program {
-    let named = |program: &&Program| {
-        program.names.contains(name) && program.names.split(' ').any(|one| one == name)
-    };
-    PROGRAMS.iter().find(named).unwrap_or(&UNKNOWN)
+    PROGRAMS.iter().find(|program| is_among(program.names, name)).unwrap_or(&UNKNOWN)
 }
 
 /// Whether a program prints its arguments, or other text as they direct. Its output is typed, not
@@ -27,7 +25,7 @@ pub fn find(name: &str) -> &'static Program {
 pub fn retypes(name: &str) -> bool {
     const NAMES: &str = "echo print printf yes sed gsed awk gawk mawk nawk sd tr ed red ex vi vim nvim patch gpatch \
         ast-grep sg envsubst m4 base64 base32 xxd iconv dd gdd rev paste join fold fmt expand unexpand nl more less bat cut diff";
-    NAMES.contains(name) && NAMES.split(' ').any(|one| one == name)
+    is_among(NAMES, name)
 }
 
 /// The words of a call that may be paths. A slash is often only text, a pattern or a delimiter.

@@ -4,6 +4,7 @@
 use super::Machine;
 use crate::shell::bash::parse::{PartKind, Word};
 use crate::shell::partial::{self, DOWNLOAD, MEMBER, OUTPUT, UNKNOWN};
+use crate::sys::paths;
 
 /// Ends a field.
 pub const BREAK: char = '\u{FDE0}';
@@ -94,10 +95,8 @@ impl Machine<'_> {
             let value = match &part.kind {
                 PartKind::Text(text) if part.quoted => text.clone(),
                 PartKind::Text(text) => {
-                    let text = match text.strip_prefix('~') {
-                        Some(rest)
-                            if position == 0 && (rest.is_empty() || rest.starts_with('/')) =>
-                        {
+                    let text = match paths::after_tilde(text) {
+                        Some(rest) if position == 0 => {
                             marked += &self.variable("HOME");
                             rest
                         }
