@@ -49,7 +49,7 @@ fn each_preset_steps_in_where_the_hook_would_and_nothing_changes() {
     assert_eq!(home.tree("~/"), before);
 }
 
-/// Worked by hand from docs/replay.md, in dollars for a million tokens.
+/// Worked by hand from docs/reference/replay.md, in dollars for a million tokens.
 #[test]
 fn one_hand_over_costs_what_the_model_says() {
     let home = Home::new();

@@ -101,7 +101,7 @@ fn the_examples_of_each_program_and_form() {
 
 #[test]
 fn the_documented_misses_are_still_misses() {
-    let manual = fs::read_to_string(fixture("../docs/shell.md")).unwrap();
+    let manual = fs::read_to_string(fixture("../docs/reference/shell.md")).unwrap();
     let (_, section) = manual.split_once("## Known misses").unwrap();
     let misses: Vec<&str> = section
         .split("```")
