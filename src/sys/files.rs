@@ -247,13 +247,23 @@ impl Stamp {
     }
 }
 
-/// Rewrites a file where it is, so that its other names follow. A kill can leave it half-written.
+/// Rewrites a file where it is, so that its other names follow. If that fails, as on a full disk, the
+/// file is as it was. Only a kill can leave it half-written.
 pub fn rewrite(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let rewrite = || {
-        let mut file = OpenOptions::new().write(true).truncate(true).open(path)?;
-        file.write_all(bytes)?;
-        set_mode(path, mode)?;
+    // Cutting the file first would give away the room that its old contents need.
+    let fill = |file: &File, bytes: &[u8]| {
+        overwrite(file, bytes)?;
+        file.set_len(bytes.len() as u64)?;
         file.sync_all()
+    };
+    let rewrite = || {
+        let mut file = OpenOptions::new().read(true).write(true).open(path)?;
+        let old = read_rest(&mut file, 0)?;
+        if let Err(error) = fill(&file, bytes) {
+            _ = fill(&file, &old);
+            return Err(error);
+        }
+        if mode_of(&file.metadata()?) == mode { Ok(()) } else { set_mode(path, mode) }
     };
     rewrite().with_context(|| format!("cannot write {}", path.display()))
 }

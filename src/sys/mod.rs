@@ -14,5 +14,6 @@ pub mod paths;
 pub mod process;
 #[cfg(feature = "agent")]
 pub mod sandbox;
+pub mod secrets;
 #[cfg_attr(windows, path = "job.rs")]
 pub mod tree;

@@ -209,7 +209,9 @@ pub fn refresh(folders: &Folders, limits: &Undo, root: &str, file: &Path) -> Res
         is_late |= started.elapsed() > PATIENCE;
         let path = paths::join(root, &name);
         let Some(stamp) = stamp_at(&path).filter(|_| !is_late) else { continue };
-        let held = if is_excluded {
+        let held = if crate::sys::secrets::is_secret_file(&path) {
+            Some(Held::Uncovered("it looks like a secret".to_owned()))
+        } else if is_excluded {
             Some(Held::Uncovered(EXCLUDED.to_owned()))
         } else {
             copier.hold(&path, &object)?
