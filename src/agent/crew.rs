@@ -2,26 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+use super::catalog::Catalog;
 use super::events::{AgentId, Event, MAIN_AGENT, Sink};
 use super::instructions::Instructions;
 use super::mcp::Servers;
-use super::provider::{Model, Provider};
+use super::provider::Provider;
 use super::session::{Record, Session, shelf};
 use super::settings::Settings;
-use super::spend::{self, Spend};
+use super::spend::Spend;
 use super::worker::Worker;
 use crate::config::{Policies, Policy, RoleChoice};
 use crate::host;
 use crate::roles::MAIN;
 use crate::sys::clock;
 use crate::sys::lock::Hold;
-use crate::transcript::agent::Charge;
 
 pub struct Crew {
     pub settings: Settings,
@@ -43,8 +43,8 @@ pub struct Crew {
     /// The id of the turn under way, for the gate.
     pub turn_id: Mutex<String>,
     pub servers: Servers,
-    instructions: OnceLock<Instructions>,
-    models: OnceLock<Vec<Model>>,
+    pub catalog: Catalog,
+    instructions: Mutex<Option<Arc<Instructions>>>,
     said_once: Mutex<BTreeSet<&'static str>>,
     sink: Sink,
     runtime: OnceLock<Runtime>,
@@ -55,6 +55,7 @@ pub struct Crew {
 pub struct Mode {
     /// By role.
     pub models: BTreeMap<String, String>,
+    pub efforts: BTreeMap<String, String>,
     pub solo: bool,
     pub approval: Option<Policy>,
     pub max_cost: Option<f64>,
@@ -106,8 +107,8 @@ impl Crew {
             is_attended,
             turn_id: Mutex::default(),
             servers: Servers::default(),
-            instructions: OnceLock::new(),
-            models: OnceLock::new(),
+            catalog: Catalog::default(),
+            instructions: Mutex::default(),
             said_once: Mutex::default(),
             sink,
             runtime: OnceLock::new(),
@@ -143,45 +144,19 @@ impl Crew {
         Ok(runtime.block_on(cancel.run_until_cancelled(work)).ok_or(Interrupted)?)
     }
 
-    pub fn instructions(&self) -> &Instructions {
-        self.instructions
-            .get_or_init(|| Instructions::gather(&self.settings, &|warning| self.notice(warning)))
-    }
-
-    pub fn models(&self, cancel: &CancellationToken) -> Result<&[Model]> {
-        if let Some(models) = self.models.get() {
-            return Ok(models);
-        }
-        let models = self.wait(cancel, self.provider.models())??;
-        Ok(self.models.get_or_init(|| models))
-    }
-
-    /// For when work can go on without the list. A server that has none is asked only once.
-    pub fn try_models(&self, cancel: &CancellationToken) -> &[Model] {
-        if self.models.get().is_none() && self.said_once.hold().insert("models") {
-            _ = self.models(cancel);
-        }
-        self.models.get().map_or(&[], Vec::as_slice)
-    }
-
-    /// As far as it is known without asking the server.
-    pub fn window(&self, model: &str) -> Option<u64> {
-        let listed = || match self.models.get()?.as_slice() {
-            // A server with one model answers to any name.
-            [only] if !self.provider.is_openrouter => only.window,
-            all => {
-                all.iter()
-                    .find(|one| one.id == model || Some(&*one.id) == model.split(':').next())?
-                    .window
-            }
-        };
-        self.settings.options.context_window.or_else(listed)
+    /// They are read once in a session.
+    pub fn instructions(&self) -> Arc<Instructions> {
+        let gather = || Instructions::gather(&self.settings, &|warning| self.notice(warning));
+        self.instructions.hold().get_or_insert_with(|| gather().into()).clone()
     }
 
     pub fn role(&self, name: &str) -> Result<RoleChoice> {
         let mut role = self.settings.config.known_role(name)?;
         if let Some(model) = self.mode.hold().models.get(&role.name) {
             role.model.clone_from(model);
+        }
+        if let Some(effort) = self.mode.hold().efforts.get(&role.name) {
+            role.effort.clone_from(effort);
         }
         Ok(role)
     }
@@ -213,29 +188,6 @@ impl Crew {
         self.session.hold().begin(&self.settings.cwd, title, &self.provider.secrets())
     }
 
-    pub fn charge(&self, charge: Charge) -> Result<()> {
-        self.spend.hold().add(&charge);
-        self.recent_spend.hold().add(&charge);
-        if charge.cost_usd.is_none() && self.mode.hold().max_cost.is_some() {
-            self.notice_once("cost", "this server reports no cost, so the cost limit cannot hold");
-        }
-        if let Err(error) = spend::file_away(&self.settings.folders, &charge) {
-            self.notice_once("usage", format!("{error:#}; `fable report` will miss this session"));
-        }
-        self.record(Record::Charge(charge))
-    }
-
-    pub fn check_cost(&self) -> Result<()> {
-        let (spent, limit) = (self.recent_spend.hold().total(), self.mode.hold().max_cost);
-        ensure!(
-            spent.zip(limit).is_none_or(|(spent, limit)| spent < limit),
-            "stopped before the next request: {} is spent, and --max-cost is {}",
-            spend::dollars(spent),
-            spend::dollars(limit)
-        );
-        Ok(())
-    }
-
     /// Leaves the present session for another.
     pub fn switch_to(&self, session: Session) {
         let mut spend = Spend::default();
@@ -246,6 +198,7 @@ impl Crew {
         }
         *self.spend.hold() = spend;
         self.approved.hold().clear();
+        *self.instructions.hold() = None;
         self.leave_session();
         *self.session.hold() = session;
     }

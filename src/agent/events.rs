@@ -22,6 +22,8 @@ pub enum Event {
         failure: Option<String>,
     },
     Requesting,
+    /// A request has failed, and is made again after this long.
+    Retrying(std::time::Duration),
     Text(String),
     Reasoning(String),
     /// What has streamed since the request is void, and will be asked for again.

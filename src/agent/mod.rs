@@ -3,6 +3,7 @@
 //! A front end (`script` or `screen`) drives a `crew` and hears its `events`. Each agent is a
 //! `worker`, which asks the `provider`, runs `tools`, and appends to the `session`.
 
+mod catalog;
 mod cli;
 mod crew;
 mod events;

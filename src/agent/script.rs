@@ -40,6 +40,7 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
     });
     if as_json {
         let mut object = json!({ "result": answer.as_ref().ok(), "session": session, "cost_usd": spend.total(), "roles": spend });
+        object["cost_is_partial"] = spend.is_partial().into();
         if let Err(error) = &answer {
             object["error"] = format!("{error:#}").into();
         }

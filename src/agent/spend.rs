@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use super::crew::Crew;
+use super::session::Record;
 use crate::host::Folders;
 use crate::roles::MAIN;
 use crate::sys::files;
+use crate::sys::lock::Hold;
 use crate::transcript::agent::Charge;
 use crate::ui::text;
 
@@ -27,6 +30,8 @@ pub struct Spent {
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
     pub cost_usd: Option<f64>,
+    /// Those that `cost_usd` leaves out, as the server did not say what they cost.
+    pub requests_without_cost: u64,
 }
 
 pub fn sum(amounts: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
@@ -59,6 +64,7 @@ impl Spend {
         spent.cache_read_tokens += u64::from(charge.cache_read_tokens);
         spent.cache_write_tokens += u64::from(charge.cache_write_tokens);
         spent.cost_usd = sum([spent.cost_usd, charge.cost_usd]);
+        spent.requests_without_cost += u64::from(charge.cost_usd.is_none());
     }
 
     /// The main agent first.
@@ -73,6 +79,10 @@ impl Spend {
         if self.0.is_empty() { Some(0.0) } else { sum(self.0.values().map(|spent| spent.cost_usd)) }
     }
 
+    pub fn is_partial(&self) -> bool {
+        self.total().is_some() && self.0.values().any(|spent| spent.requests_without_cost > 0)
+    }
+
     pub fn cache_hit_rate(&self) -> Option<f64> {
         let all: u64 = self.0.values().map(Spent::all_input).sum();
         let read: u64 = self.0.values().map(|spent| spent.cache_read_tokens).sum();
@@ -84,13 +94,41 @@ impl Spend {
         let parts = self.roles().filter(|(_, spent)| spent.cost_usd.is_some());
         let parts: Vec<String> =
             parts.map(|(role, spent)| format!("{role} {}", dollars(spent.cost_usd))).collect();
-        let total = dollars(self.total());
+        let mut total = dollars(self.total());
+        if self.is_partial() {
+            total = format!("at least {total} (some costs were not reported)");
+        }
         if parts.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
     }
 }
 
+impl Crew {
+    pub fn charge(&self, charge: Charge) -> Result<()> {
+        self.spend.hold().add(&charge);
+        self.recent_spend.hold().add(&charge);
+        if charge.cost_usd.is_none() && self.mode.hold().max_cost.is_some() {
+            self.notice_once("cost", "this server reports no cost, so the cost limit cannot hold");
+        }
+        if let Err(error) = file_away(&self.settings.folders, &charge) {
+            self.notice_once("usage", format!("{error:#}; `fable report` will miss this session"));
+        }
+        self.record(Record::Charge(charge))
+    }
+
+    pub fn check_cost(&self) -> Result<()> {
+        let (spent, limit) = (self.recent_spend.hold().total(), self.mode.hold().max_cost);
+        ensure!(
+            spent.zip(limit).is_none_or(|(spent, limit)| spent < limit),
+            "stopped before the next request: {} is spent, and --max-cost is {}",
+            dollars(spent),
+            dollars(limit)
+        );
+        Ok(())
+    }
+}
+
 /// For `fable report`, which must see it whether or not the session is saved.
-pub fn file_away(folders: &Folders, charge: &Charge) -> Result<()> {
+fn file_away(folders: &Folders, charge: &Charge) -> Result<()> {
     let path = folders.own("usage").join(format!("{}.jsonl", charge.session));
     let line = serde_json::to_string(charge)? + "\n";
     files::open_private(&path, OpenOptions::new().append(true).create(true))

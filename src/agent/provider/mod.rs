@@ -6,6 +6,7 @@ mod login;
 mod models;
 mod request;
 mod stream;
+mod wire;
 
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;

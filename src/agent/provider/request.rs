@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::agent::message::{Message, Reply};
+use super::wire::Wire;
+use crate::agent::message::Message;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -55,37 +56,10 @@ impl Request<'_> {
         // Written a message at a time, so that a long history is not held twice more as a tree.
         let mut body = fields.to_string();
         body.pop();
-        body += &format!(",\"messages\":[{system}");
-        for (at, message) in self.messages.iter().enumerate() {
-            let mut wire = self.on_the_wire(message);
-            if at + 1 == self.messages.len() {
-                mark(&mut wire);
-            }
-            body += &format!(",{wire}");
-        }
-        (body + "]}").into_bytes()
-    }
-
-    fn on_the_wire(&self, message: &Message) -> Value {
-        match message {
-            Message::User { content } => json!({ "role": "user", "content": content }),
-            Message::Tool { call, content, .. } => {
-                json!({ "role": "tool", "tool_call_id": call, "content": content })
-            }
-            Message::Assistant(Reply { model, content, reasoning_details, calls, .. }) => {
-                let mut wire = json!({ "role": "assistant", "content": Some(content).filter(|text| !text.is_empty()) });
-                if !reasoning_details.is_empty() && model == self.model {
-                    wire["reasoning_details"] = reasoning_details.clone().into();
-                }
-                if !calls.is_empty() {
-                    let calls = calls.iter().map(|call| {
-                        let function = json!({ "name": call.name, "arguments": call.arguments });
-                        json!({ "id": call.id, "type": "function", "function": function })
-                    });
-                    wire["tool_calls"] = calls.collect();
-                }
-                wire
-            }
-        }
+        body += ",\"messages\":[";
+        let wire = Wire { model: self.model, has_short_ids: false, takes_images: true };
+        let mut last = wire.walk(system, self.messages, |message| body += &format!("{message},"));
+        mark(&mut last);
+        (body + &format!("{last}]}}")).into_bytes()
     }
 }

@@ -45,6 +45,9 @@ impl Delegates {
                 one.action = failure.clone().unwrap_or_else(|| "finished".to_owned());
             }
             Event::Requesting => "thinking".clone_into(&mut one.action),
+            Event::Retrying(pause) => {
+                one.action = format!("waits {:.0} s to try again", pause.as_secs_f64().ceil());
+            }
             Event::Text(_) => "writing".clone_into(&mut one.action),
             Event::Call { name, summary, .. } => one.action = format!("{name} {summary}"),
             Event::Billed { cost, .. } => one.cost = sum([one.cost, *cost]),

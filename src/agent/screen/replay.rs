@@ -52,7 +52,7 @@ pub fn show_session(app: &mut App) {
 
 fn events(message: &Message) -> Vec<Event> {
     match message {
-        Message::User { .. } => Vec::new(),
+        Message::User { .. } | Message::Note { .. } | Message::Image(_) => Vec::new(),
         Message::Tool { call, content, failed } => {
             vec![Event::Done { id: call.clone(), result: content.clone(), failed: *failed }]
         }

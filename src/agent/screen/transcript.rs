@@ -90,7 +90,7 @@ impl Transcript {
             (Event::Notice(text), _) => self.push(Entry::Notice(text)),
             (Event::Finished { failure: Some(text) }, _) => self.push(Entry::Failure(text)),
             (Event::Finished { .. } | Event::Billed { .. }, _) => self.settle(),
-            (Event::Ask(_), _) => {}
+            (Event::Ask(_) | Event::Retrying(_), _) => {}
         }
     }
 

@@ -78,13 +78,9 @@ struct Named {
 
 pub fn skill(job: &Job) -> Result<String> {
     let Named { name } = job.arguments()?;
-    let skill = job
-        .worker
-        .crew
-        .instructions()
-        .skills
-        .get(&name)
-        .with_context(|| format!("there is no skill `{name}`"))?;
+    let instructions = job.worker.crew.instructions();
+    let skill =
+        instructions.skills.get(&name).with_context(|| format!("there is no skill `{name}`"))?;
     let text = files::read_text(&skill.file)?.context("the skill's file is gone")?;
     Ok(format!(
         "From {}; its other files are beside it.\n\n{}",

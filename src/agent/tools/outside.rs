@@ -13,7 +13,8 @@ use crate::sys::{files, process};
 pub fn is_foreign(worker: &Worker, path: &str) -> bool {
     let (crew, path) = (worker.crew, files::real_text(Path::new(path)));
     let outputs = shelf::output_folder(&crew.settings.folders, &crew.session_id());
-    let skills = crew.instructions().skills.values().filter_map(|skill| skill.file.parent());
+    let instructions = crew.instructions();
+    let skills = instructions.skills.values().filter_map(|skill| skill.file.parent());
     !is_within(&crew.settings.project, &path)
         && !is_within(&crew.settings.cwd, &path)
         && !path.starts_with("/dev/")

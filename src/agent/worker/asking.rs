@@ -121,6 +121,7 @@ impl Worker<'_> {
             self.tell(Event::Notice(
                 crew.hide(format!("{failure}; trying again in {:.1} s", pause.as_secs_f64())),
             ));
+            self.tell(Event::Retrying(pause));
             crew.wait(&self.cancel, async { tokio::time::sleep(pause).await })?;
         }
         Err(Interrupted.into())

@@ -130,7 +130,10 @@ impl Worker<'_> {
     fn flattened(&self) -> String {
         let line = |message: &Message| match message {
             Message::User { content } => format!("USER: {}\n", ends_of(content, 8000)),
-            Message::Tool { content, .. } => format!("RESULT: {}\n", ends_of(content, 600)),
+            Message::Image(image) => format!("IMAGE: {}\n", image.name),
+            Message::Tool { content, .. } | Message::Note { content } => {
+                format!("RESULT: {}\n", ends_of(content, 600))
+            }
             Message::Assistant(reply) => {
                 let calls = reply
                     .calls

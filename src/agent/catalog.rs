@@ -1,0 +1,48 @@
+//! What the server says of its models. The list is fetched at most once, and only when needed.
+
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::crew::Crew;
+use super::provider::Model;
+
+#[derive(Default)]
+pub struct Catalog {
+    models: OnceLock<Vec<Model>>,
+    /// Parallel delegates wait here for the one that is asking.
+    tried: OnceLock<()>,
+}
+
+impl Crew {
+    pub fn models(&self, cancel: &CancellationToken) -> Result<&[Model]> {
+        if let Some(models) = self.catalog.models.get() {
+            return Ok(models);
+        }
+        let models = self.wait(cancel, self.provider.models())??;
+        Ok(self.catalog.models.get_or_init(|| models))
+    }
+
+    /// For when work can go on without the list. A server that has none is asked only once.
+    pub fn try_models(&self, cancel: &CancellationToken) -> &[Model] {
+        self.catalog.tried.get_or_init(|| _ = self.models(cancel));
+        self.catalog.models.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// As far as it is known without asking the server.
+    pub fn listed(&self, model: &str) -> Option<&Model> {
+        let all = self.catalog.models.get()?;
+        let named = |name: &str| all.iter().find(|one| one.id == name);
+        match all.as_slice() {
+            // A server with one model answers to any name.
+            [only] if !self.provider.is_openrouter => Some(only),
+            // After a colon comes a way of routing, such as `:nitro`.
+            _ => named(model).or_else(|| named(model.split_once(':')?.0)),
+        }
+    }
+
+    pub fn window(&self, model: &str) -> Option<u64> {
+        self.settings.options.context_window.or_else(|| self.listed(model)?.window)
+    }
+}
