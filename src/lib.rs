@@ -11,6 +11,7 @@ mod engine;
 mod gate;
 mod hook;
 mod host;
+mod prices;
 mod replay;
 mod roles;
 mod setup;

@@ -3,7 +3,6 @@
 mod layer;
 mod policy;
 mod preset;
-mod prices;
 mod role;
 mod value;
 
@@ -16,9 +15,9 @@ use serde::Serialize;
 pub use layer::Scope;
 pub use policy::{Policies, Policy, check_role_key, role_key};
 pub use preset::Preset;
-pub use prices::{Bill, Price, Prices};
 pub use role::{RoleChoice, SANDBOXES};
 
+use crate::prices::Price;
 use crate::sys::globs::Globs;
 use crate::sys::paths;
 

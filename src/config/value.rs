@@ -4,7 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeValue, ValueDeserializer};
 
-use super::Price;
+use crate::prices::Price;
 use crate::sys::globs::Globs;
 use crate::ui::text;
 

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Context;
-use crate::config::{Config, Prices};
+use crate::config::Config;
 use crate::gate::event::{Event, Workflow};
 use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel, Turn};
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
+use crate::prices::Prices;
 use crate::roles::Access;
 use crate::shell::World;
 use crate::store::session::{Session, State};
@@ -250,15 +251,7 @@ impl Facts for Inquiry<'_> {
             return None;
         }
         let prices = Prices::load(self.config().prices.clone()).ok()?;
-        let costs = prices.of(&request.model).map(|price| {
-            let write = if request.cached_for < clock::HOUR {
-                price.cache_write_5m
-            } else {
-                price.cache_write_1h
-            };
-            let millions = request.tokens as f64 / 1e6;
-            (millions * write, millions * price.cache_read)
-        });
+        let costs = prices.of(&request.model).map(|price| request.cold_and_warm(price.rates()));
         Some(ColdCache { model: request.model.clone(), tokens: request.tokens, seconds_ago, costs })
     }
 

@@ -4,8 +4,8 @@
 use serde::Serialize;
 
 use super::play::Step;
-use crate::config::Price;
 use crate::gate::Verdict;
+use crate::prices::{Rates, Tokens};
 
 /// Today's client compacts at this size, and after this long idle above a smaller one.
 pub const COMPACTS_AT: f64 = 367_000.0;
@@ -61,30 +61,6 @@ impl Sizes {
     }
 }
 
-/// Dollars for a token.
-#[derive(Clone, Copy, Default)]
-pub struct Rates {
-    read: f64,
-    write: f64,
-    output: f64,
-}
-
-impl Rates {
-    /// `written` is the input, the five-minute writes and the one-hour writes to weigh by.
-    pub fn of(price: &Price, written: [u32; 3]) -> Self {
-        let [input, minutes, hour] = written.map(f64::from);
-        let all = input + minutes + hour;
-        let write =
-            input * price.input + minutes * price.cache_write_5m + hour * price.cache_write_1h;
-        let write = if all > 0.0 { write / all } else { price.cache_write_5m };
-        Self { read: price.cache_read / 1e6, write: write / 1e6, output: price.output / 1e6 }
-    }
-
-    pub fn on_five_minute_cache(price: &Price) -> Self {
-        Self::of(price, [0, 1, 0])
-    }
-}
-
 /// One request, as it was.
 #[derive(Clone, Copy)]
 pub struct Observed {
@@ -126,9 +102,13 @@ struct Agent {
 impl Agent {
     fn request(&mut self, rates: Rates, output: f64) {
         let rewritten = self.cached * std::mem::take(&mut self.lost);
-        self.paid += (self.cached - rewritten) * rates.read
-            + (rewritten + self.pending) * rates.write
-            + output * rates.output;
+        let read = self.cached - rewritten;
+        self.paid += rates.cost(Tokens {
+            input: rewritten + self.pending,
+            output,
+            read,
+            ..Tokens::default()
+        });
         self.cached += std::mem::take(&mut self.pending);
     }
 

@@ -17,11 +17,12 @@ pub use outcome::Replay;
 use outcome::{Played, Pricing};
 pub use recommendation::recommend;
 
-use crate::config::{Config, Preset, Prices};
+use crate::config::{Config, Preset};
 use crate::engine::{BlankMachine, Context, Inquiry};
 use crate::gate::event::{Event, Moment};
 use crate::gate::{Facts, Role};
 use crate::host::Folders;
+use crate::prices::Prices;
 use crate::roles::{self, EXECUTOR};
 use crate::store;
 use crate::transcript::Selection;

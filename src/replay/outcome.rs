@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::OWN;
-use super::cost::{self, COMPACTS_AT, Cost, Observed, Rates, Scenario, Sizes};
+use super::cost::{self, COMPACTS_AT, Cost, Observed, Scenario, Sizes};
 use super::play::Step;
 use super::recommendation::Recommendation;
-use crate::config::{Preset, Price, Prices};
+use crate::config::Preset;
 use crate::gate::Verdict;
+use crate::prices::{Price, Prices, Tokens};
 use crate::sys::clock;
 use crate::transcript::Selection;
 use crate::transcript::conversation::Conversation;
@@ -141,7 +142,7 @@ impl Pricing<'_> {
             let scenario = |steps, sizes, executor| Scenario {
                 steps,
                 sizes,
-                executor: Rates::on_five_minute_cache(executor),
+                executor: Price::rates(executor).blended(Tokens::default()),
                 compacts_at: COMPACTS_AT,
             };
             let as_it_was = || scenario(&[], self.sizes, executor);
@@ -207,11 +208,11 @@ impl Pricing<'_> {
         let mut before = None;
         let observe = |request| {
             let (message, is_own) = conversation.usage(request, self.ledger)?;
-            let [input, output, read, write_5m, write_1h] = message.bill.tokens;
+            let Tokens { output, read, write_5m, write_1h, .. } = message.bill.tokens;
             let is_wanted = is_own && self.selection.period.contains(message.time.into());
             let price = price_of[message.origin as usize].filter(|_| is_wanted).and_then(instead);
             Some(Observed {
-                context: message.bill.context().into(),
+                context: message.bill.tokens.context().into(),
                 read: read.into(),
                 output: output.into(),
                 idle_seconds: before
@@ -221,7 +222,7 @@ impl Pricing<'_> {
                 follows_compaction: request.follows_compaction,
                 is_counted: price.is_some(),
                 rates: price
-                    .map(|price| Rates::of(&price, [input, write_5m, write_1h]))
+                    .map(|price| price.rates().blended(message.bill.tokens))
                     .unwrap_or_default(),
             })
         };

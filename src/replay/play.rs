@@ -138,10 +138,11 @@ pub fn play(
 }
 
 fn latest(message: &Message, model: &str) -> tail::Request {
-    let cached_for = if message.bill.tokens[3] > message.bill.tokens[4] { 300 } else { HOUR };
+    let cached_for =
+        if message.bill.tokens.write_5m > message.bill.tokens.write_1h { 300 } else { HOUR };
     tail::Request {
         model: model.to_owned(),
-        tokens: message.bill.context().into(),
+        tokens: message.bill.tokens.context().into(),
         time: message.time.into(),
         cached_for,
     }

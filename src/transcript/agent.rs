@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Message, Origin};
 use super::scan::Transcript;
-use crate::config::Bill;
+use crate::prices::{Bill, Tokens};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,13 +27,13 @@ pub struct Charge {
 
 impl Charge {
     pub fn bill(&self) -> Bill {
-        let tokens = [
-            self.input_tokens,
-            self.output_tokens,
-            self.cache_read_tokens,
-            self.cache_write_tokens,
-            0,
-        ];
+        let tokens = Tokens {
+            input: self.input_tokens,
+            output: self.output_tokens,
+            read: self.cache_read_tokens,
+            write_5m: self.cache_write_tokens,
+            write_1h: 0,
+        };
         Bill { tokens, ..Bill::default() }
     }
 }
@@ -41,7 +41,8 @@ impl Charge {
 pub fn read(transcript: &Transcript, ledger: &Ledger) -> io::Result<()> {
     transcript.lines(ledger, |bytes, offset| {
         let charge: Charge = serde_json::from_slice(bytes).ok()?;
-        let (bill, id) = (charge.bill(), (charge.session.clone(), offset));
+        let bill = charge.bill();
+        let id = (charge.session.clone(), offset);
         let Charge { time, session, project, role, model, cost_usd, .. } = charge;
         let origin = ledger.name(&Origin { model, role, session, project });
         let message =

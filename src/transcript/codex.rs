@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::ledger::{Ledger, MAIN, Message, Origin, seconds};
 use super::scan::Transcript;
-use crate::config::Bill;
+use crate::prices::{Bill, Tokens};
 
 const MARKS: [&str; 4] =
     ["\"token_usage_record\"", "\"token_count\"", "\"turn_context\"", "\"session_meta\""];
@@ -75,7 +75,9 @@ fn origin_of(meta: &Value) -> Origin {
 fn bill(usage: &Value) -> Bill {
     let count =
         |key: &str| usage[key].as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0);
-    let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
-    let input = count("input_tokens").saturating_sub(read).saturating_sub(written);
-    Bill { tokens: [input, count("output_tokens"), read, written, 0], ..Bill::default() }
+    let read = count("cached_input_tokens");
+    let write_5m = count("cache_write_input_tokens");
+    let input = count("input_tokens").saturating_sub(read).saturating_sub(write_5m);
+    let tokens = Tokens { input, output: count("output_tokens"), read, write_5m, write_1h: 0 };
+    Bill { tokens, ..Bill::default() }
 }

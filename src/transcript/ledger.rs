@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::config::Bill;
+use crate::prices::Bill;
 use crate::sys::lock::Hold;
 use crate::ui::text::count;
 
@@ -96,7 +96,8 @@ impl Ledger {
         let mut hasher = DefaultHasher::new();
         id.hash(&mut hasher);
         let key = hasher.finish();
-        let merit = |message: &Message| (message.bill.tokens[1], std::cmp::Reverse(message.rank));
+        let merit =
+            |message: &Message| (message.bill.tokens.output, std::cmp::Reverse(message.rank));
         let mut shard = self.shard(key);
         let kept = shard.entry(key).or_insert(message);
         if merit(&message) > merit(kept) {

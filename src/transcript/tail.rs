@@ -7,6 +7,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use crate::host::quota::Window;
+use crate::prices::{Rates, Tokens};
 use crate::sys::clock::{self, HOUR};
 use crate::sys::files;
 
@@ -42,6 +43,19 @@ pub struct Request {
     pub tokens: u64,
     pub time: u64,
     pub cached_for: u64,
+}
+
+impl Request {
+    /// What it costs to send the context again after the cache has expired, and before.
+    pub fn cold_and_warm(&self, rates: Rates) -> (f64, f64) {
+        let context = self.tokens as f64;
+        let cold = if self.cached_for < HOUR {
+            Tokens { write_5m: context, ..Tokens::default() }
+        } else {
+            Tokens { write_1h: context, ..Tokens::default() }
+        };
+        (rates.cost(cold), rates.cost(Tokens { read: context, ..Tokens::default() }))
+    }
 }
 
 /// `None` too if the conversation has been compacted since.

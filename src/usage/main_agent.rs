@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 use super::obedience::{Reaction, Tally};
 use super::sources::{self, Makeup, Shares};
 use super::summary::Row;
-use crate::config::Prices;
 use crate::host::Folders;
+use crate::prices::Prices;
 use crate::store::switch;
 use crate::sys::clock;
 use crate::transcript::Selection;
@@ -166,7 +166,7 @@ pub fn study(
                     let Obedience { denials, notes } = &mut study.obedience;
                     if *heard == Heard::Denial { denials } else { notes }.count(*reaction);
                 }
-                sizes.push(message.bill.context());
+                sizes.push(message.bill.tokens.context());
                 let Some(price) = price_of[origin] else { continue };
                 let (shares, for_miss) = split.priced(prices, price, &message.bill);
                 sources::add(&mut study.main_cost_by_source, shares);

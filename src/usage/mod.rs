@@ -14,8 +14,9 @@ use anyhow::Result;
 
 pub use summary::{Grouping, Report};
 
-use crate::config::{Prices, Section};
+use crate::config::Section;
 use crate::host::{Folders, Host};
+use crate::prices::Prices;
 use crate::store;
 use crate::transcript::claude::{self, Options, Reading};
 use crate::transcript::scan::scan;

@@ -1,7 +1,7 @@
 //! What caused each request's cost. A token is paid for when it is typed or first sent, and again
 //! in every later request that carries it.
 
-use crate::config::{Bill, Price, Prices};
+use crate::prices::{Bill, Price, Prices, Tokens};
 use crate::transcript::conversation::Request;
 
 pub const NAMES: [&str; 8] = [
@@ -65,7 +65,8 @@ impl Makeup {
     }
 
     pub fn follow(&mut self, request: &Request, bill: &Bill) -> Split {
-        let (size, [_, output, read, ..]) = (bill.context(), bill.tokens);
+        let Tokens { output, read, .. } = bill.tokens;
+        let size = bill.tokens.context();
         let mut fresh = Shares::default();
         if self.size == 0 {
             fresh[PREFIX] = size.into();
@@ -126,28 +127,20 @@ impl Makeup {
 impl Split {
     /// The request's cost by source, and what its cache miss added to that.
     pub fn priced(&self, prices: &Prices, price: &Price, bill: &Bill) -> (Shares, f64) {
-        let [input, output, read, write_5m, write_1h] = bill.tokens;
-        let cost = prices.cost(price, bill);
-        let at_list = [
-            (input, price.input),
-            (write_5m, price.cache_write_5m),
-            (write_1h, price.cache_write_1h),
-            (read, price.cache_read),
-            (output, price.output),
-        ]
-        .map(|(tokens, rate)| f64::from(tokens) * rate);
-        let unsearched = prices.cost(price, &Bill { searches: 0, ..*bill });
-        let factor = unsearched / at_list.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let (uncached, uncached_cost) =
-            (f64::from(bill.context().saturating_sub(read)), at_list[..3].iter().sum::<f64>());
-        let rate = uncached_cost / uncached.max(1.0);
-        let fresh_cost = rate * self.fresh.iter().sum::<f64>().min(uncached);
+        let tokens = bill.tokens;
+        let rates = prices.rates(price, bill).blended(tokens);
+        let written = |input: f64| rates.cost(Tokens { input, ..Tokens::default() });
+        let fresh = written(self.fresh.iter().sum::<f64>().min(tokens.uncached().into()));
+        let reply = rates.cost(Tokens { output: tokens.output, ..Tokens::default() });
+        let context = written(tokens.uncached().into())
+            + rates.cost(Tokens { read: tokens.read, ..Tokens::default() });
         let carried =
             if self.carried.iter().any(|share| *share > 0.0) { self.carried } else { self.fresh };
-        let mut shares = scaled(self.fresh, fresh_cost * factor);
-        add(&mut shares, scaled(carried, (uncached_cost - fresh_cost + at_list[3]) * factor));
-        add(&mut shares, scaled(self.reply, at_list[4] * factor));
-        shares[OTHER] += cost - unsearched;
-        (shares, f64::from(self.missed) * (rate - price.cache_read).max(0.0) * factor)
+        let mut shares = scaled(self.fresh, fresh);
+        add(&mut shares, scaled(carried, context - fresh));
+        add(&mut shares, scaled(self.reply, reply));
+        shares[OTHER] += prices.cost(price, &Bill { tokens: Tokens::default(), ..*bill });
+        let if_warm = rates.cost(Tokens { read: self.missed, ..Tokens::default() });
+        (shares, (written(self.missed.into()) - if_warm).max(0.0))
     }
 }

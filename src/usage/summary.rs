@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::Query;
 use super::advice::Advice;
 use super::main_agent::MainAgent;
-use crate::config::Prices;
 use crate::gate::model::Tier;
 use crate::host::Folders;
+use crate::prices::Prices;
 use crate::store::log;
 use crate::transcript::ledger::{Ledger, MAIN, Message, Name, Origin};
 
@@ -47,12 +47,12 @@ fn rounded<S: serde::Serializer>(cost: &Option<f64>, serializer: S) -> Result<S:
 
 impl Totals {
     fn add(&mut self, message: &Message, cost: Option<f64>) {
-        let [input, output, read, write_5m, write_1h] = message.bill.tokens.map(u64::from);
+        let tokens = message.bill.tokens;
         self.messages += 1;
-        self.input_tokens += input;
-        self.output_tokens += output;
-        self.cache_read_tokens += read;
-        self.cache_write_tokens += write_5m + write_1h;
+        self.input_tokens += u64::from(tokens.input);
+        self.output_tokens += u64::from(tokens.output);
+        self.cache_read_tokens += u64::from(tokens.read);
+        self.cache_write_tokens += u64::from(tokens.write_5m) + u64::from(tokens.write_1h);
         self.cost_usd = self.cost_usd.map(|sum| sum + cost.unwrap_or_default());
         self.unpriced_messages = self.unpriced_messages.map(|sum| sum + u64::from(cost.is_none()));
     }

@@ -35,6 +35,7 @@ mod quota;
 mod replay;
 mod report;
 mod report_insights;
+mod report_snapshots;
 mod roles;
 mod shell;
 mod silence;

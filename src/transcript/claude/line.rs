@@ -8,7 +8,7 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::config::Bill;
+use crate::prices::{Bill, Tokens};
 use crate::sys::content::decode;
 
 #[derive(Deserialize)]
@@ -156,12 +156,14 @@ impl Usage<'_> {
         let split = self.cache_creation.unwrap_or_default();
         let for_an_hour = split.ephemeral_1h_input_tokens.unwrap_or(0);
         let rest = self.cache_creation_input_tokens.unwrap_or(0).saturating_sub(for_an_hour);
-        let for_minutes = rest.max(split.ephemeral_5m_input_tokens.unwrap_or(0));
-        let [input, output, read] =
-            [self.input_tokens, self.output_tokens, self.cache_read_input_tokens]
-                .map(Option::unwrap_or_default);
         Bill {
-            tokens: [input, output, read, for_minutes, for_an_hour],
+            tokens: Tokens {
+                input: self.input_tokens.unwrap_or(0),
+                output: self.output_tokens.unwrap_or(0),
+                read: self.cache_read_input_tokens.unwrap_or(0),
+                write_5m: rest.max(split.ephemeral_5m_input_tokens.unwrap_or(0)),
+                write_1h: for_an_hour,
+            },
             searches: self.server_tool_use.and_then(|tools| tools.web_search_requests).unwrap_or(0),
             fast: text(self.speed.as_ref()) == Some("fast"),
             us_only: text(self.inference_geo.as_ref()) == Some("us"),

@@ -11,9 +11,9 @@ use memchr::memmem::Finder;
 use super::conversation::Conversation;
 use super::ledger::{Key, Ledger, MAIN, Message, Name, Origin, seconds};
 use super::scan::Transcript;
-use crate::config::Bill;
 use crate::host::Payload;
 use crate::host::claude::agents;
+use crate::prices::{Bill, Tokens};
 use crate::sys::content::decode;
 use line::{Line, text};
 use story::Story;
@@ -154,7 +154,7 @@ impl Reader<'_> {
             self.ledger.add((id, number), message);
         }
         let bill = usage.bill();
-        if bill.tokens == [0; 5] {
+        if bill.tokens == Tokens::default() {
             return Some(None);
         }
         let model =
@@ -164,7 +164,7 @@ impl Reader<'_> {
             .add(id, self.message(outer, role.trim_start_matches("fable:"), model, bill)?);
         if self.first_requests.len() < 5 && self.first_requests.iter().all(|(seen, _)| *seen != key)
         {
-            self.first_requests.push((key, bill.context()));
+            self.first_requests.push((key, bill.tokens.context()));
         }
         Some(Some(key))
     }

@@ -1,9 +1,13 @@
 //! List prices. A model that is not listed has no price: a guess would pass for a fact.
 
+mod tokens;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+
+pub use tokens::{Bill, Rates, Tokens};
 
 /// US dollars for a million tokens.
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,21 +28,20 @@ pub struct Price {
     pub long_prompt_factor: Option<f64>,
 }
 
-/// What one request is billed for.
-#[derive(Clone, Copy, Default)]
-pub struct Bill {
-    /// Input, output, cache read, cache write for five minutes, and for an hour.
-    pub tokens: [u32; 5],
-    pub searches: u16,
-    pub fast: bool,
-    pub us_only: bool,
-}
+impl Price {
+    /// With no factor.
+    pub fn rates(&self) -> Rates {
+        self.times(1.0)
+    }
 
-impl Bill {
-    /// All that the request sent.
-    pub fn context(&self) -> u32 {
-        let [input, _, read, write_5m, write_1h] = self.tokens;
-        [read, write_5m, write_1h].into_iter().fold(input, u32::saturating_add)
+    fn times(&self, factor: f64) -> Rates {
+        Rates {
+            input: self.input * factor,
+            output: self.output * factor,
+            read: self.cache_read * factor,
+            write_5m: self.cache_write_5m * factor,
+            write_1h: self.cache_write_1h * factor,
+        }
     }
 }
 
@@ -81,22 +84,23 @@ impl Prices {
         Ok(Some(self.resolve(model)))
     }
 
+    /// The rates at which a request's tokens are billed.
+    pub fn rates(&self, price: &Price, bill: &Bill) -> Rates {
+        let mut factor = 1.0;
+        if price.long_prompt_tokens.is_some_and(|limit| u64::from(bill.tokens.context()) > limit) {
+            factor *= price.long_prompt_factor.unwrap_or(1.0);
+        }
+        if bill.fast {
+            factor *= price.fast.unwrap_or(1.0);
+        }
+        if bill.us_only {
+            factor *= self.us_only_factor;
+        }
+        price.times(factor)
+    }
+
     pub fn cost(&self, price: &Price, bill: &Bill) -> f64 {
-        let [input, output, read, write_5m, write_1h] = bill.tokens.map(f64::from);
-        let tokens = input * price.input
-            + output * price.output
-            + read * price.cache_read
-            + write_5m * price.cache_write_5m
-            + write_1h * price.cache_write_1h;
-        let is_long =
-            price.long_prompt_tokens.is_some_and(|limit| u64::from(bill.context()) > limit);
-        let factors = [
-            price.long_prompt_factor.filter(|_| is_long),
-            price.fast.filter(|_| bill.fast),
-            bill.us_only.then_some(self.us_only_factor),
-        ];
-        tokens / 1e6 * factors.into_iter().flatten().product::<f64>()
-            + f64::from(bill.searches) * self.web_search
+        self.rates(price, bill).cost(bill.tokens) + f64::from(bill.searches) * self.web_search
     }
 }
 
