@@ -14,6 +14,7 @@ mod host;
 mod prices;
 mod replay;
 mod roles;
+mod session;
 mod setup;
 mod shell;
 mod store;

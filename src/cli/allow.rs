@@ -3,8 +3,8 @@ use clap::Args;
 
 use super::{HostChoice, current_folder, not_installed, say};
 use crate::host::Folders;
+use crate::session::{self, Session};
 use crate::setup;
-use crate::store::session::{self, Sessions};
 use crate::store::switch;
 use crate::ui::text::count;
 
@@ -36,8 +36,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     )?;
     let is_on = switch::is_on(folders);
     ensure!(is_on || setup::is_installed(folders), not_installed(Some(folders.host)));
-    let (sessions, now) = (Sessions::on_disk(folders), crate::sys::clock::now());
-    let mut session = sessions.open(&id)?;
+    let now = crate::sys::clock::now();
+    let mut session = Session::open(folders, &id)?;
     if arguments.revoke {
         session.state.turn.granted = 0;
         session.save()?;

@@ -10,6 +10,7 @@ use crate::config::Preset;
 use crate::engine::{self, Context, Inquiry};
 use crate::gate::event::{Action, Delegate, Edit, Event, Moment, Workflow};
 use crate::gate::{self, Class, Decision, Facts, Verdict};
+use crate::session::State;
 use crate::shell::{Change, Effect, PathPattern};
 use crate::store;
 use crate::sys::clock::HOUR;
@@ -132,11 +133,14 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (event, context) = arguments.scene()?;
-    let rounds = 0..arguments.steps.unwrap_or(arguments.times);
-    let decision = rounds.fold(Decision::default(), |_, _| engine::handle(&event, &context));
+    let mut state = State::default();
+    let mut decision = Decision::default();
+    for _ in 0..arguments.steps.unwrap_or(arguments.times) {
+        decision = engine::rehearse(&event, &context, &mut state);
+    }
     let facts = Inquiry::new(&context, &event);
     let finding = decision.findings.first().filter(|finding| finding.verdict > Verdict::Pass);
-    let counted = facts.turn().is_some_and(|turn| !turn.files.is_empty());
+    let counted = !state.turn.files.is_empty();
     let rule = finding.map(|finding| finding.rule).or(counted.then_some("budget"));
     let class = Class::of(&decision.analysis, facts.places()).name();
     let effects = decision.analysis.effects.iter().filter(|effect| effect.reached);

@@ -1,16 +1,20 @@
-//! When undo saves, and when a turn's checkpoint is closed.
+//! When undo saves, and when a turn's checkpoint is closed. Only `expect` is part of deciding; the
+//! rest are `commit`'s jobs.
 
 use anyhow::Result;
 
 use super::Inquiry;
-use crate::gate::Decision;
-use crate::store::session::State;
+use crate::session::State;
+use crate::shell::Analysis;
 use crate::undo::capture::{self, Capture};
 
 const MOST_REMEMBERED: usize = 32;
 
-pub fn is_kept(inquiry: &Inquiry) -> bool {
-    inquiry.context.keeps_records && inquiry.config().undo.enabled
+/// When a call's files are looked at. The user's own hooks may format them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seen {
+    BeforeUserHooks,
+    AfterUserHooks,
 }
 
 fn capture<'a>(inquiry: &'a Inquiry<'_>, state: &'a State) -> Capture<'a> {
@@ -23,11 +27,11 @@ fn capture<'a>(inquiry: &'a Inquiry<'_>, state: &'a State) -> Capture<'a> {
 }
 
 /// Notes in the state, while it is locked, where a call is about to be saved.
-pub fn expect(inquiry: &Inquiry, state: &mut State, decision: &Decision) -> String {
+pub fn expect(inquiry: &Inquiry, state: &mut State, analysis: &Analysis) -> String {
     let root = capture::root_of(inquiry.event, state, inquiry);
-    remember(&mut state.turn_roots, &root);
-    if decision.analysis.effects.iter().any(|effect| effect.change.paths().next().is_some()) {
-        remember(&mut state.in_flight, &inquiry.event.call_id);
+    remember(&mut state.undo.turn_roots, &root);
+    if analysis.effects.iter().any(|effect| effect.change.paths().next().is_some()) {
+        remember(&mut state.undo.in_flight, &inquiry.event.call_id);
     }
     root
 }
@@ -43,28 +47,24 @@ pub fn before_tool(
     inquiry: &Inquiry,
     state: &State,
     root: &str,
-    decision: &Decision,
+    analysis: &Analysis,
 ) -> Result<()> {
-    capture(inquiry, state).before_tool(root, &decision.analysis, inquiry)
+    capture(inquiry, state).before_tool(root, analysis, inquiry)
 }
 
-pub fn after_calls(inquiry: &Inquiry, calls: &[String], settled: bool) -> Result<()> {
-    let (context, event) = (inquiry.context, inquiry.event);
+pub fn after_calls(inquiry: &Inquiry, state: &State, calls: &[String], seen: Seen) -> Result<()> {
     // A background command has only just started.
-    let is_due = context.keeps_records && !calls.is_empty() && !event.in_background;
-    let state = is_due.then(|| inquiry.state_found()).flatten();
-    state.map_or(Ok(()), |state| capture::after_calls(&context.folders, state, calls, settled))
+    if calls.is_empty() || inquiry.event.in_background {
+        return Ok(());
+    }
+    capture::after_calls(&inquiry.context.folders, state, calls, seen == Seen::AfterUserHooks)
 }
 
 pub fn end_turn(inquiry: &Inquiry, state: &State, is_final: bool) -> Result<()> {
-    if inquiry.context.keeps_records { capture(inquiry, state).end_turn(is_final) } else { Ok(()) }
+    capture(inquiry, state).end_turn(is_final)
 }
 
 /// For a turn that a new one follows with no word of its end, as after an interrupt.
 pub fn next_turn(inquiry: &Inquiry, state: &State) -> Result<()> {
-    if inquiry.context.keeps_records {
-        capture(inquiry, state).next_turn(inquiry.context.is_on && is_kept(inquiry))
-    } else {
-        Ok(())
-    }
+    capture(inquiry, state).next_turn(inquiry.context.is_on && inquiry.config().undo.enabled)
 }

@@ -4,33 +4,25 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::Context;
 use crate::config::Config;
 use crate::gate::event::{Event, Workflow};
-use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel, Turn};
+use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
 use crate::prices::Prices;
 use crate::roles::Access;
+use crate::session::State;
 use crate::shell::World;
-use crate::store::session::{Session, State};
-use crate::sys::{clock, env, files, paths};
+use crate::sys::{env, files, paths};
 use crate::transcript::tail;
-
-/// The topic under which the user has heard of a cold cache.
-pub(super) const COLD: &str = "cold";
 
 pub struct Inquiry<'a> {
     pub(super) context: &'a Context,
     pub(super) event: &'a Event,
-    /// Locked from the first question about the turn until it is taken back out.
-    session: RefCell<Option<Result<Session<'a>>>>,
     real_paths: RefCell<BTreeMap<String, String>>,
     project: OnceCell<String>,
     latest_request: OnceCell<Option<tail::Request>>,
-    state_found: OnceCell<Option<State>>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -38,12 +30,9 @@ impl<'a> Inquiry<'a> {
         Self {
             context,
             event,
-            session: RefCell::default(),
             real_paths: RefCell::default(),
-
             project: OnceCell::new(),
             latest_request: OnceCell::new(),
-            state_found: OnceCell::new(),
         }
     }
 
@@ -64,11 +53,6 @@ impl<'a> Inquiry<'a> {
         self.latest_request.get_or_init(read).as_ref()
     }
 
-    /// The session's state as this event first found it, without waiting for its lock.
-    pub(super) fn state_found(&self) -> Option<&State> {
-        self.state_found.get_or_init(|| self.context.sessions.peek(&self.event.session)).as_ref()
-    }
-
     /// The project that a session's checkpoints and grants belong to.
     fn session_project(&self) -> String {
         let folder = self.context.folders.started_in.as_ref().unwrap_or(&self.event.cwd);
@@ -80,30 +64,6 @@ impl<'a> Inquiry<'a> {
         if !paths::is_within(&state.project, &self.event.cwd) {
             state.project = self.session_project();
         }
-    }
-
-    /// Locks the session's state and brings it to this call's turn.
-    fn open_turn(&self) -> Result<Session<'a>> {
-        let mut session = self.context.sessions.open(&self.event.session)?;
-        let state = &mut session.state;
-        // A subagent can see a notification's new id before the prompt hook has carried the turn over.
-        let follows_prompt_hook = self.event.caller.role.is_some() && state.prompt.is_some();
-        match &self.event.prompt_id {
-            Some(id) if *id != state.prompt_id && !follows_prompt_hook => {
-                state.begin_turn(id, None);
-            }
-            _ if state.turn_id.is_empty() => state.turn_id = clock::unique_name(),
-            _ => {}
-        }
-        if state.project.is_empty() || session.began_turn() {
-            self.locate(&mut session.state);
-        }
-        Ok(session)
-    }
-
-    /// The session, still locked, if the gate looked at it or it is `wanted`.
-    pub(super) fn take_session(&self, wanted: bool) -> Option<Result<Session<'a>>> {
-        self.session.take().or_else(|| wanted.then(|| self.open_turn()))
     }
 }
 
@@ -177,13 +137,6 @@ impl Facts for Inquiry<'_> {
         if is_linked && !paths::is_within(&top, &self.project()) { top } else { String::new() }
     }
 
-    fn turn(&self) -> Option<Turn> {
-        self.event.prompt_id.as_ref()?;
-        let mut session = self.session.borrow_mut();
-        let state = &session.get_or_insert_with(|| self.open_turn()).as_ref().ok()?.state;
-        Some(Turn { granted: state.grant(self.context.now), ..state.turn.clone() })
-    }
-
     fn role(&self, name: &str) -> Role {
         let look_up = || match self.context.folders.host {
             Host::Claude => {
@@ -241,15 +194,8 @@ impl Facts for Inquiry<'_> {
     }
 
     fn cold_cache(&self) -> Option<ColdCache> {
-        let (request, now) = (self.latest_request()?, self.context.now);
-        let seconds_ago = now.checked_sub(request.time + request.cached_for)?;
-        let mut state = self.context.sessions.peek(&self.event.session).unwrap_or_default();
-        if state.is_scheduled
-            || state.grant(now) > 0
-            || !state.is_news(COLD, &request.time.to_string())
-        {
-            return None;
-        }
+        let request = self.latest_request()?;
+        let seconds_ago = self.context.now.checked_sub(request.time + request.cached_for)?;
         let prices = Prices::load(self.config().prices.clone()).ok()?;
         let costs = prices.of(&request.model).map(|price| request.cold_and_warm(price.rates()));
         Some(ColdCache { model: request.model.clone(), tokens: request.tokens, seconds_ago, costs })

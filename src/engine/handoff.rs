@@ -1,15 +1,13 @@
 //! What the main agent has read, changed and had refused goes to the executor, so that the main
 //! model need neither type it again nor see it.
 
-use anyhow::Result;
-
-use super::Inquiry;
-use crate::gate::event::{Action, Edit, Moment};
-use crate::gate::{Audience, Decision, Facts, Finding, Verdict};
+use super::{Inquiry, Job, Outcome};
+use crate::gate::event::{Action, Edit};
+use crate::gate::{Audience, Case, Facts, Verdict};
 use crate::roles::EXECUTOR;
-use crate::shell::{self, Typed};
+use crate::session::{Draft, Handoff};
+use crate::shell::Typed;
 use crate::store::drafts;
-use crate::store::session::{Draft, Handoff};
 use crate::sys::{files, paths};
 use crate::ui::text;
 
@@ -19,28 +17,30 @@ const LONGEST_DRAFT: usize = 1 << 20;
 const MOST_DRAFTS: usize = 8;
 const MOST_FILES: usize = 40;
 
-/// Keeps track of an event of the main agent's.
-pub fn follow(inquiry: &Inquiry, handoff: &mut Handoff, decision: &mut Decision) {
-    match &inquiry.event.moment {
-        Moment::RoundTrip(calls) => {
-            calls
-                .iter()
-                .flat_map(|call| reads(inquiry, call))
-                .for_each(|file| list(&mut handoff.read, file));
-        }
-        Moment::BeforeTool(action) if decision.verdict() == Verdict::Deny => {
-            let kept = keep_draft(inquiry, action, handoff, &mut decision.findings[0]);
-            decision.survive("draft", kept);
-        }
-        _ => {
-            let effects = decision.analysis.effects.iter().filter(|effect| effect.reached);
-            for file in
-                effects.flat_map(|effect| effect.change.paths()).filter_map(|path| path.known())
-            {
-                // The main agent was let through after all.
-                handoff.drafts.retain(|draft| draft.file != inquiry.real_path(file));
-                list(&mut handoff.changed, paths::normalize(file));
-            }
+pub(super) fn follow_call(
+    inquiry: &Inquiry,
+    case: &Case,
+    handoff: &mut Handoff,
+    out: &mut Outcome,
+) {
+    if out.decision.verdict() == Verdict::Deny {
+        return keep_draft(inquiry, case.action, handoff, out);
+    }
+    for file in &case.analysis.reads {
+        list(&mut handoff.read, file.clone());
+    }
+    let effects = case.analysis.effects.iter().filter(|effect| effect.reached);
+    for file in effects.flat_map(|effect| effect.change.paths()).filter_map(|path| path.known()) {
+        // The main agent was let through after all.
+        handoff.drafts.retain(|draft| draft.file != inquiry.real_path(file));
+        list(&mut handoff.changed, paths::normalize(file));
+    }
+}
+
+pub fn follow_round_trip(inquiry: &Inquiry, calls: &[Action], handoff: &mut Handoff) {
+    for call in calls {
+        if let Action::Read(path) = call {
+            list(&mut handoff.read, paths::join(&inquiry.event.cwd, path));
         }
     }
 }
@@ -52,21 +52,11 @@ fn list(files: &mut Vec<String>, file: String) {
     files.drain(..files.len().saturating_sub(MOST_FILES));
 }
 
-fn reads(inquiry: &Inquiry, call: &Action) -> Vec<String> {
-    let cwd = &inquiry.event.cwd;
-    match call {
-        Action::Read(path) => vec![paths::join(cwd, path)],
-        Action::Shell(command) => shell::analyze(command, cwd, &inquiry.world()).reads,
-        _ => Vec::new(),
+fn keep_draft(inquiry: &Inquiry, action: &Action, handoff: &mut Handoff, out: &mut Outcome) {
+    let denial = &out.decision.findings[0];
+    if !denial.wastes_typing {
+        return;
     }
-}
-
-fn keep_draft(
-    inquiry: &Inquiry,
-    action: &Action,
-    handoff: &mut Handoff,
-    denial: &mut Finding,
-) -> Result<()> {
     let (form, text) = match action {
         Action::Shell(command) => ("a shell command", command.text.clone()),
         Action::Edit(Edit { patch: Some(patch), .. }) => ("a patch", patch.clone()),
@@ -74,28 +64,17 @@ fn keep_draft(
             [Typed { old: None, new, .. }] => ("the whole file", new.clone()),
             parts => ("text to replace", parts.iter().map(replacement).collect()),
         },
-        _ => return Ok(()),
+        _ => return,
     };
-    if !denial.wastes_typing || !(SHORTEST_DRAFT..=LONGEST_DRAFT).contains(&text.len()) {
-        return Ok(());
+    if !(SHORTEST_DRAFT..=LONGEST_DRAFT).contains(&text.len()) {
+        return;
     }
-    let folders = &inquiry.context.folders;
-    let saved_at = drafts::save(folders, &inquiry.event.session, &text)?;
-    denial.advice += &if folders.reports_agent_starts() {
-        " This one is saved as a draft, which the next executor is given: do not retype it."
-            .to_owned()
-    } else {
-        format!(
-            " This one is saved as a draft: do not retype it, but point the executor to {}.",
-            saved_at.display()
-        )
-    };
+    let path = drafts::path_of(&inquiry.context.folders, &inquiry.event.session, &text);
     let file = inquiry.real_path(denial.file.as_deref().unwrap_or_default());
-    let draft = Draft { file, form: form.to_owned(), saved_at };
-    handoff.drafts.retain(|old| *old != draft);
-    handoff.drafts.push(draft);
+    handoff.drafts.retain(|old| old.file != file || old.saved_at != path);
+    handoff.drafts.push(Draft { file, form: form.to_owned(), saved_at: path.clone() });
     handoff.drafts.drain(..handoff.drafts.len().saturating_sub(MOST_DRAFTS));
-    Ok(())
+    out.jobs.push(Job::KeepDraft { path, text });
 }
 
 fn replacement(typed: &Typed) -> String {
@@ -107,39 +86,42 @@ fn replacement(typed: &Typed) -> String {
 }
 
 /// Tells an executor that is starting. Only the first gets the drafts.
-pub fn deliver(inquiry: &Inquiry, decision: &mut Decision) -> Result<()> {
-    let (sessions, event) = (&inquiry.context.sessions, inquiry.event);
-    if event.caller.name() != EXECUTOR || sessions.peek(&event.session).is_none() {
-        return Ok(());
+pub(super) fn deliver(inquiry: &Inquiry, handoff: &mut Handoff, out: &mut Outcome) {
+    let event = inquiry.event;
+    if event.caller.name() != EXECUTOR {
+        return;
     }
-    let mut session = sessions.open(&event.session)?;
-    let drafts = std::mem::take(&mut session.state.handoff.drafts);
-    let Handoff { read, changed, .. } = session.save()?.handoff;
     let shown = |path: &String| text::shown_from(&event.cwd, path);
     let mut lines = Vec::new();
-    for (verb, files) in [("changed", changed), ("read", read)] {
+    for (verb, files) in [("changed", &handoff.changed), ("read", &handoff.read)] {
         if !files.is_empty() {
-            lines.push(format!(
-                "The main agent {verb}: {}",
-                files.iter().map(shown).collect::<Vec<_>>().join(", ")
-            ));
+            let names: Vec<String> = files.iter().map(shown).collect();
+            lines.push(format!("The main agent {verb}: {}", names.join(", ")));
         }
     }
     // Copied in, since reading fable's folder would need the user's permission.
     let mut copies = Vec::new();
-    for Draft { file, form, saved_at } in &drafts {
-        let Some(copy) = files::read_text(saved_at)? else { continue };
-        lines.push(format!("Its edit of {} was refused and not applied. The draft ({form}) is copied below from {}", shown(file), saved_at.display()));
-        copies.push(format!("<draft for=\"{}\">\n{copy}\n</draft>", shown(file)));
+    for draft in std::mem::take(&mut handoff.drafts) {
+        let Some(Some(copy)) = out.decision.survive("draft", files::read_text(&draft.saved_at))
+        else {
+            continue;
+        };
+        let file = shown(&draft.file);
+        lines.push(format!(
+            "Its edit of {file} was refused and not applied. The draft ({}) is copied below from {}",
+            draft.form,
+            draft.saved_at.display()
+        ));
+        copies.push(format!("<draft for=\"{file}\">\n{copy}\n</draft>"));
     }
     if !copies.is_empty() {
         lines.push(
             "If your task covers a draft, start from it, and check it as your own work.".to_owned(),
         );
+        lines.append(&mut copies);
     }
-    let news = || {
-        format!("fable: earlier in this turn:\n{}", [lines.as_slice(), &copies].concat().join("\n"))
-    };
-    decision.tell(Audience::Model, (!lines.is_empty()).then(news));
-    Ok(())
+    if !lines.is_empty() {
+        let news = format!("fable: earlier in this turn:\n{}", lines.join("\n"));
+        out.decision.tell(Audience::Model, news);
+    }
 }

@@ -1,10 +1,15 @@
 //! The one way from an event to a decision, for the hook and for whatever plays the hook's part.
+//!
+//! An event is loaded, decided and committed. Deciding changes only the session's state in memory,
+//! and lists the jobs that follow; `commit` alone writes.
 
 mod briefing;
 mod checkpoints;
+mod commit;
 mod facts;
 mod handoff;
 mod machine;
+mod moments;
 mod oversight;
 
 use std::cell::{OnceCell, RefCell};
@@ -17,19 +22,18 @@ pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{self, Decision, Places, Role, Verdict};
-use crate::host::{Folders, Host};
-use crate::store::log::{self, Entry};
-use crate::store::session::{self, Question, Sessions};
+use crate::gate::{Case, Decision, Places, Role};
+use crate::host::Folders;
+use crate::session::{Session, State};
 use crate::store::{self, switch};
 use crate::sys::clock;
 use crate::transcript::tail;
-use crate::undo::{self, capture};
+use crate::undo::capture;
+use commit::Job;
 
 pub struct Context {
     pub folders: Folders,
     pub machine: Arc<dyn Machine>,
-    pub sessions: Sessions,
     /// Unless it is given, it is read when first needed: with the switch off, it never is.
     pub config: OnceCell<Config>,
     /// These are looked up once.
@@ -39,34 +43,25 @@ pub struct Context {
     /// Stands in for what the transcript would say.
     pub latest_request: Option<tail::Request>,
     pub is_on: bool,
-    /// Whether the log and the checkpoints are written.
-    pub keeps_records: bool,
 }
 
 impl Context {
     /// For a real session, now.
     pub fn live(folders: Folders) -> Self {
-        Self {
-            sessions: Sessions::on_disk(&folders),
-            is_on: switch::is_active(&folders),
-            keeps_records: true,
-            ..Self::imagined(folders)
-        }
+        Self { is_on: switch::is_active(&folders), ..Self::imagined(folders) }
     }
 
-    /// For a session that is only played. The switch counts as on, and nothing is stored.
+    /// For a session that is only played. The switch counts as on.
     pub fn imagined(folders: Folders) -> Self {
         Self {
             folders,
             machine: Arc::new(ThisMachine),
-            sessions: Sessions::in_memory(),
             config: OnceCell::new(),
             roles: RefCell::default(),
             places: OnceCell::new(),
             now: clock::now(),
             latest_request: None,
             is_on: true,
-            keeps_records: false,
         }
     }
 
@@ -75,178 +70,68 @@ impl Context {
     }
 }
 
+/// The answer to an event, and what is to be done about it.
+#[derive(Default)]
+struct Outcome {
+    decision: Decision,
+    jobs: Vec<Job>,
+}
+
+/// Decides an event of a real session, and carries that out.
 pub fn handle(event: &Event, context: &Context) -> Decision {
-    let (inquiry, folders) = (Inquiry::new(context, event), &context.folders);
-    let mut decision = Decision::default();
-    // A session that outlives an uninstall must not bring fable's folder back.
-    let briefs = || {
-        event.caller.role.is_none()
-            && (context.is_on || folders.switch().exists() || folders.own("").exists())
+    let inquiry = Inquiry::new(context, event);
+    // A command is analysed here, before any lock is taken.
+    let case = case_of(&inquiry);
+    let mut session = None;
+    if needs_session(&inquiry, case.as_ref()) {
+        session = Some(Session::open(&context.folders, &event.session));
+    }
+    let state = match &mut session {
+        Some(Ok(session)) => Some(&mut session.state),
+        _ => None,
     };
-    if context.is_on && context.keeps_records && event.caller.role.is_none() {
-        decision.survive("quota", note_quota(event, context));
-    }
-    match &event.moment {
-        Moment::Prompt { typed } if briefs() => {
-            if context.is_on {
-                decision.absorb(gate::judge(event, inquiry.config(), &inquiry).0);
-            }
-            briefing::prompt(&inquiry, typed.as_deref(), &mut decision);
-            tidy(&inquiry);
-        }
-        Moment::SessionStart { fresh } if briefs() => {
-            briefing::session_start(&inquiry, *fresh, &mut decision);
-        }
-        // Also when fable has been switched off meanwhile.
-        Moment::TurnEnd { is_scheduled, has_background_work } if briefs() => {
-            let saved = context.sessions.open(&event.session).and_then(|mut session| {
-                session.state.is_scheduled = *is_scheduled;
-                briefing::notices(&mut session.state, &mut decision);
-                session.save()
-            });
-            if let Some(state) = decision.survive("state", saved) {
-                decision
-                    .survive("undo", checkpoints::end_turn(&inquiry, &state, !has_background_work));
-            }
-        }
-        _ if !context.is_on => {}
-        Moment::BeforeTool(_) => {
-            decision.absorb(judge_and_commit(&inquiry));
-            briefing::launch(&inquiry, &mut decision);
-        }
-        Moment::AfterTool => {
-            decision.survive("state", note_approval(&inquiry));
-            decision.survive(
-                "undo",
-                checkpoints::after_calls(&inquiry, std::slice::from_ref(&event.call_id), false),
-            );
-        }
-        Moment::RoundTrip(_) => {
-            decision.survive("undo", checkpoints::after_calls(&inquiry, &event.batch_ids, true));
-            if event.caller.role.is_none() {
-                decision.absorb(judge_and_commit(&inquiry));
-            }
-        }
-        Moment::AgentStart => {
-            let delivered = handoff::deliver(&inquiry, &mut decision);
-            decision.survive("draft", delivered);
-        }
-        _ => {}
-    }
-    if context.is_on && context.keeps_records {
-        decision.survive("state", oversight::check_delegate(&inquiry));
-        if let Some(config) = context.config.get() {
-            decision.survive("config", store::config::remember(folders, config));
-        }
-        record(folders, event, &decision);
-    }
-    decision
+    let outcome = moments::decide(&inquiry, case.as_ref(), state);
+    commit::commit(&inquiry, session, outcome)
 }
 
-/// Claude Code reports its quota to the status line instead.
-fn note_quota(event: &Event, context: &Context) -> anyhow::Result<()> {
-    let week = match (context.folders.host, &event.moment) {
-        (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
-            tail::codex_week(&event.transcript)
-        }
-        (Host::Codex | Host::Claude | Host::Agent, _) => None,
-    };
-    week.map_or(Ok(()), |(week, time)| store::quota::report(&context.folders, week, time))
+/// Decides an event of a session that is only played, whose state the caller holds.
+pub fn rehearse(event: &Event, context: &Context, state: &mut State) -> Decision {
+    let inquiry = Inquiry::new(context, event);
+    moments::decide(&inquiry, case_of(&inquiry).as_ref(), Some(state)).decision
 }
 
-fn judge_and_commit(inquiry: &Inquiry) -> Decision {
-    let (context, event, config) = (inquiry.context, inquiry.event, inquiry.config());
-    let (mut decision, turn) = gate::judge(event, config, inquiry);
-    let is_main = event.caller.role.is_none() && event.prompt_id.is_some();
-    let is_round_trip = matches!(event.moment, Moment::RoundTrip(_));
-    let changes = context.keeps_records
-        && decision.verdict() != Verdict::Deny
-        && capture::may_change(event, &decision.analysis);
-    let saves = changes && checkpoints::is_kept(inquiry);
-    let asked = decision.findings.first().and_then(|first| {
-        Some(Question {
-            files: first.lets_through.clone()?,
-            call: event.call_id.clone(),
-            advice: first.advice.clone(),
-        })
-    });
-    let is_pointless = is_main
-        && decision.findings.iter().any(|one| one.wastes_typing)
-        && gate::is_pointless(event, config, inquiry);
-    let wanted = saves || (is_main && (changes || is_round_trip));
-    let committed = inquiry.take_session(wanted).map(|session| {
-        let mut session = session?;
-        if let Some(turn) = turn {
-            session.state.turn = turn;
-        }
-        session.state.asked = asked.or(session.state.asked.take());
-        if is_pointless {
-            briefing::no_cheaper_model(inquiry, &mut session.state, &mut decision);
-        }
-        if is_main && context.keeps_records {
-            handoff::follow(inquiry, &mut session.state.handoff, &mut decision);
-        }
-        if is_main
-            && (is_round_trip || config.quota.exceeded.is_some() || !config.problems.is_empty())
-        {
-            briefing::limits(inquiry, &mut session.state, &mut decision);
-        }
-        let root = saves.then(|| checkpoints::expect(inquiry, &mut session.state, &decision));
-        Ok((session.began_turn(), root, session.save()?))
-    });
-    if let Some((began_turn, root, state)) =
-        decision.survive("state", committed.transpose()).flatten()
-    {
-        if began_turn {
-            decision.survive("undo", checkpoints::next_turn(inquiry, &state));
-        }
-        let saved = root.map(|root| checkpoints::before_tool(inquiry, &state, &root, &decision));
-        decision.survive("undo", saved.transpose());
-        if began_turn {
-            tidy(inquiry);
-        }
+/// `None` if the gate has nothing to say, which spares reading the config.
+fn case_of<'a>(inquiry: &'a Inquiry<'_>) -> Option<Case<'a>> {
+    let is_judged = matches!(
+        inquiry.event.moment,
+        Moment::BeforeTool(_) | Moment::RoundTrip(_) | Moment::AgentStart | Moment::Prompt { .. }
+    );
+    if !is_judged || !inquiry.context.is_on {
+        return None;
     }
-    if let Some(why) = decision.analysis.incomplete.filter(|_| decision.verdict() < Verdict::Ask) {
-        decision.faults.push(("shell-write", why.to_owned()));
-    }
-    decision
+    Some(Case::new(inquiry.event, inquiry.config(), inquiry))
 }
 
-/// A call that the user was asked about has run, so its files count as granted.
-fn note_approval(inquiry: &Inquiry) -> anyhow::Result<()> {
-    let (context, event) = (inquiry.context, inquiry.event);
-    let asked_call = || Some(&inquiry.state_found()?.asked.as_ref()?.call);
-    if event.caller.role.is_some() || asked_call() != Some(&event.call_id) {
-        return Ok(());
-    }
-    let mut session = context.sessions.open(&event.session)?;
-    let (asked, turn) = (session.state.asked.take(), &mut session.state.turn);
-    for file in asked.into_iter().flat_map(|asked| asked.files) {
-        turn.files.retain(|known| *known != file);
-        turn.files.push(file.clone());
-        turn.allowed.push(file);
-    }
-    session.save().map(drop)
-}
-
-fn tidy(inquiry: &Inquiry) {
-    let context = inquiry.context;
-    if context.keeps_records && session::sweep_if_due(&context.folders, context.now) {
-        undo::prune(&context.folders, &inquiry.config().undo);
-    }
-}
-
-fn record(folders: &Folders, event: &Event, decision: &Decision) {
-    for (part, why) in &decision.faults {
-        log::fail_open(folders, &event.session, part, why);
-    }
-    for finding in decision.findings.iter().filter(|finding| finding.verdict > Verdict::Pass) {
-        let entry = Entry {
-            file: finding.file.clone(),
-            detail: finding.file.is_none().then(|| finding.reason.clone()),
-            role: Some(event.caller.name().into()),
-            ..Entry::new(finding.verdict.name(), &event.session, finding.rule)
-        };
-        log::append(folders, entry);
+fn needs_session(inquiry: &Inquiry, case: Option<&Case>) -> bool {
+    let event = inquiry.event;
+    let is_main = event.caller.is_main();
+    match (&event.moment, case) {
+        (Moment::Prompt { .. } | Moment::SessionStart { .. } | Moment::TurnEnd { .. }, _) => {
+            // A session that outlives an uninstall must not bring fable's folder back.
+            let folders = &inquiry.context.folders;
+            let is_installed = || folders.switch().exists() || folders.own("").exists();
+            is_main && (inquiry.context.is_on || is_installed())
+        }
+        (Moment::AfterTool | Moment::AgentStart, _) => inquiry.context.is_on,
+        (Moment::BeforeTool(_), Some(case)) => {
+            capture::may_change(event, &case.analysis)
+                || case.action.hands_work_over()
+                || (is_main && !case.analysis.reads.is_empty())
+                || oversight::is_dear_delegate(inquiry, case)
+        }
+        (Moment::RoundTrip(_), Some(case)) => {
+            is_main || !event.batch_ids.is_empty() || oversight::is_dear_delegate(inquiry, case)
+        }
+        (Moment::BeforeTool(_) | Moment::RoundTrip(_), None) => false,
     }
 }

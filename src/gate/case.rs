@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::Facts;
 use super::event::{Action, Event, Moment};
 use super::model::{self, Tier};
 use super::writes::{self, CodeWrite};
+use super::{Facts, Finding};
 use crate::config::{Config, Subagents};
 use crate::roles::{DEEP_REASONER, EXECUTOR, RUNNER};
 use crate::shell::{self, Analysis, Change, Effect, Means, PathPattern, Typed};
@@ -65,7 +65,7 @@ impl<'a> Case<'a> {
     }
 
     /// None for a caller whom the edit rules do not apply to.
-    pub fn code_writes(&self) -> &[CodeWrite] {
+    pub(super) fn code_writes(&self) -> &[CodeWrite] {
         self.code_writes.get_or_init(|| {
             if self.event.caller.role.is_some() && self.config.gate.subagents == Subagents::Pass {
                 return Vec::new();
@@ -90,6 +90,15 @@ impl<'a> Case<'a> {
                         .is_none_or(|executor| tier >= executor)
             }),
         }
+    }
+
+    /// Whether delegating has no cheaper model to go to, as after the main model's quota has run out.
+    pub fn has_no_cheaper_model(&self) -> bool {
+        self.caller_tier().is_some_and(|tier| tier <= self.executor_tier())
+    }
+
+    pub fn can_ask(&self) -> bool {
+        self.event.client.can_ask && self.event.is_attended
     }
 
     pub fn caller_tier(&self) -> Option<Tier> {
@@ -131,6 +140,11 @@ impl<'a> Case<'a> {
             self.role_named(DEEP_REASONER),
             self.role_named(RUNNER),
         )
+    }
+
+    pub(super) fn over_limit(&self, reason: String, file: &str) -> Finding {
+        let denial = Finding::deny(reason, self.how_to_delegate("Delegate it")).about(file);
+        denial.in_short(format!("{} is over the limit too", self.shown(file)))
     }
 
     /// `a.py, b.py, c.py and 4 more`.

@@ -52,6 +52,8 @@ pub struct Finding {
     pub file: Option<String>,
     /// What is wrong, as a clause.
     pub reason: String,
+    /// The same in a few words, for a model that has heard it before.
+    pub in_short: String,
     /// What to do instead, as sentences.
     pub advice: String,
     pub for_user: Option<String>,
@@ -85,6 +87,10 @@ impl Finding {
 
     pub(super) fn advising(self, advice: impl Into<String>) -> Self {
         Self { advice: advice.into(), ..self }
+    }
+
+    pub(super) fn in_short(self, reason: impl Into<String>) -> Self {
+        Self { in_short: reason.into(), ..self }
     }
 
     pub(super) fn hint(reason: String) -> Self {
@@ -129,10 +135,12 @@ impl Decision {
     pub(super) fn of(findings: Vec<Finding>) -> Self {
         let mut decision = Self::default();
         for finding in &findings {
-            decision.tell(Audience::User, finding.for_user.clone());
+            if let Some(line) = &finding.for_user {
+                decision.tell(Audience::User, line.clone());
+            }
             let is_for_user_alone = finding.verdict == Verdict::Warn && finding.advice.is_empty();
             if finding.verdict < Verdict::Reroute && !is_for_user_alone {
-                decision.tell(Audience::Model, Some(finding.message()));
+                decision.tell(Audience::Model, finding.message());
             }
             decision.rewrite.model = decision.rewrite.model.or(finding.rewrite.model);
             decision.rewrite.effort =
@@ -150,8 +158,8 @@ impl Decision {
         self.findings.first().filter(|first| first.verdict >= Verdict::Ask).map(Finding::message)
     }
 
-    pub fn tell(&mut self, audience: Audience, note: Option<String>) {
-        self.notes.extend(note.map(|text| (audience, text)));
+    pub fn tell(&mut self, audience: Audience, note: String) {
+        self.notes.push((audience, note));
     }
 
     /// All the notes for one audience, as one text.

@@ -74,6 +74,10 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn is_main(&self) -> bool {
+        self.role.is_none()
+    }
+
     /// The name that policies, the log and checkpoints know this caller by.
     pub fn name(&self) -> &str {
         self.role.as_deref().map_or("main", |role| role.strip_prefix("fable:").unwrap_or(role))

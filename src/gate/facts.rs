@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Turn;
 use super::event::Workflow;
 use crate::shell::World;
 use crate::sys::paths;
@@ -18,8 +17,6 @@ pub trait Facts {
     fn project(&self) -> String;
     /// The git worktree that the call is made in, if that is not the project folder; else empty.
     fn worktree(&self) -> String;
-    /// `None` if the call has no turn identity or the state is unavailable.
-    fn turn(&self) -> Option<Turn>;
     /// One of fable's roles, as installed or else as shipped.
     fn role(&self, name: &str) -> Role;
     /// What the named agent's file says, if it has one.
@@ -29,7 +26,7 @@ pub trait Facts {
     fn workflow(&self, workflow: &Workflow) -> Option<String>;
     /// The id of the response whose call this is, where several events may share one.
     fn response(&self) -> Option<String>;
-    /// Set if the prompt cache has expired, and the user has not yet heard of it.
+    /// Set if the prompt cache has expired.
     fn cold_cache(&self) -> Option<ColdCache>;
     fn subagent_model(&self) -> Option<SubagentModel>;
     /// How the user starts a command of fable's from inside the session: `/` or `! `.

@@ -1,7 +1,7 @@
 //! The rules. Each reports a finding or none, and the strictest verdict wins.
 //!
 //! Nothing here touches the disk, the environment or the clock. Facts are asked for lazily, because
-//! most calls need none, and changes to the turn are returned for the caller to commit.
+//! most calls need none.
 
 mod case;
 mod class;
@@ -16,131 +16,104 @@ mod rules;
 mod turn;
 mod writes;
 
+pub use case::Case;
 pub use class::Class;
 pub use code::{is_code, is_named_like_code};
 pub use decision::{Audience, Decision, Finding, Rewrite, Verdict};
 pub use facts::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
 pub use limits::limits;
+pub use rules::delegation::is_dear_delegate;
 pub use turn::Turn;
 
-use case::Case;
-use event::{Event, Moment};
+use event::Moment;
 use rules::{Guards, RULES, Rule};
-use turn::Tab;
 
-use crate::config::{Config, Mode};
+use crate::config::Mode;
 
 /// From this denial in a turn on, the message is short.
 const INSISTENT: usize = 3;
 
-/// The decision, and the turn as it should now be stored if any rule looked at it.
-pub fn judge(event: &Event, config: &Config, facts: &dyn Facts) -> (Decision, Option<Turn>) {
-    let (case, mut tab) = (Case::new(event, config, facts), Tab::new(facts));
-    let mut findings = Vec::new();
-    for rule in RULES.iter().filter(|rule| config.gate.enabled || rule.guards == Guards::User) {
-        let Some(mut finding) = (rule.check)(&case, &mut tab) else { continue };
-        finding.rule = rule.name;
-        if rule.guards == Guards::Spending
-            && finding.verdict > Verdict::Note
-            && spend_grant(&case, &mut tab)
-        {
+/// Judges a case, and spends from the turn. With no turn, the rules that count are left out.
+pub fn judge(case: &Case, turn: Option<&mut Turn>) -> Decision {
+    let has_turn = turn.is_some();
+    let mut no_turn = Turn::default();
+    let turn = turn.unwrap_or(&mut no_turn);
+    let unspent = turn.clone();
+    let mut findings: Vec<Finding> = Vec::new();
+    for rule in RULES {
+        let is_lifted = !case.config.gate.enabled && rule.guards != Guards::User;
+        if is_lifted || (rule.counts && !has_turn) {
             continue;
         }
-        if config.gate.mode == Mode::Warn && rule.softens(finding.verdict) {
-            if finding.verdict == Verdict::Hold {
-                // It was meant for the user.
-                finding.advice.clear();
-            }
-            finding.verdict = Verdict::Warn;
-            finding.rewrite = Rewrite::default();
-            finding.for_user = Some(format!("fable (warn mode): {}.", finding.reason));
+        let Some(mut finding) = apply(rule, case, turn) else { continue };
+        if finding.verdict != Verdict::Deny {
+            findings.push(finding);
+            continue;
         }
-        let can_ask = config.gate.mode == Mode::Ask && event.client.can_ask && event.is_attended;
-        if can_ask && rule.guards == Guards::Typing && finding.verdict == Verdict::Deny {
-            // Nothing is spent before the user has said yes.
-            tab = Tab::new(facts);
-            finding.verdict = Verdict::Ask;
-            finding.lets_through = Some(
-                case.code_writes()
-                    .iter()
-                    .filter_map(|write| Some(facts.real_path(write.path.known()?)))
-                    .collect(),
-            );
-            findings.retain(|earlier: &Finding| earlier.verdict == Verdict::Ask);
-            findings.insert(0, finding);
-            break;
-        }
-        if finding.verdict == Verdict::Reroute {
-            finding.for_user = Some(format!(
-                "fable: {}. To stop such moves: {}fable off",
-                finding.reason,
-                facts.command_start()
-            ));
-        }
-        if finding.verdict == Verdict::Deny {
-            add_way_out(&case, rule, &mut finding);
-            // A call that is denied spends nothing.
-            tab = Tab::new(facts);
-            if rule.guards == Guards::Typing {
-                finding.wastes_typing = true;
-                count_denial(&case, &mut tab, &mut finding);
-            }
+        // A call spends nothing if it is denied, or before the user has said yes.
+        *turn = unspent;
+        if rule.guards == Guards::Typing && case.config.gate.mode == Mode::Ask && case.can_ask() {
+            findings.retain(|earlier| earlier.verdict == Verdict::Ask);
+            findings.insert(0, as_question(case, finding));
+        } else {
+            refuse(rule, case, turn, &mut finding);
             findings = vec![finding];
-            break;
         }
-        findings.push(finding);
+        break;
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
-    (Decision { analysis: case.analysis, ..Decision::of(findings) }, tab.changed)
+    Decision { analysis: case.analysis.clone(), ..Decision::of(findings) }
 }
 
-pub fn is_dear_delegate(event: &Event, config: &Config, facts: &dyn Facts) -> bool {
-    rules::delegation::is_dear_delegate(&Case::new(event, config, facts))
-}
-
-/// One grant from `fable allow` lets one call past a limit.
-fn spend_grant(case: &Case, tab: &mut Tab) -> bool {
+/// What a rule finds, after grants and warn mode.
+fn apply(rule: &Rule, case: &Case, turn: &mut Turn) -> Option<Finding> {
+    let mut finding = (rule.check)(case, turn)?;
+    finding.rule = rule.name;
     let is_call = matches!(case.event.moment, Moment::BeforeTool(_));
-    let turn = is_call.then(|| tab.turn()).flatten().filter(|turn| turn.granted > 0);
-    turn.map(|turn| turn.granted -= 1).is_some()
-}
-
-/// A model that keeps trying variants gets fewer and firmer words.
-fn count_denial(case: &Case, tab: &mut Tab, denial: &mut Finding) {
-    let Some(turn) = tab.turn() else { return };
-    turn.denials = turn.denials.saturating_add(1);
-    let is_over_budget = denial.rule != rules::shell_write::RULE.name;
-    if turn.denials >= INSISTENT {
-        let file = case.shown(denial.file.as_deref().unwrap_or_default());
-        denial.reason = if is_over_budget {
-            format!("{file} is over the limit too")
-        } else {
-            "no shell command may write code".to_owned()
-        };
-        denial.advice = format!("Stop trying variants and delegate: {}.", case.executor_call());
+    let stops_call = is_call && finding.verdict > Verdict::Note;
+    if rule.guards == Guards::Spending && stops_call && turn.spend_grant() {
+        return None;
     }
-}
-
-/// The client shows a denial as a hook's error, so the person gets a plain line beside it.
-fn add_way_out(case: &Case, rule: &Rule, denial: &mut Finding) {
-    let command = match rule.guards {
-        Guards::User if rule.name == rules::policy::RULE.name => Some("fable policy"),
-        Guards::User => None,
-        Guards::Typing if rule.name != rules::shell_write::RULE.name => Some("fable allow"),
-        Guards::Spending => Some("fable allow"),
-        Guards::Typing | Guards::Routing => Some("fable off"),
-    };
-    let typed = command.map(|command| format!("{}{command}", case.facts.command_start()));
-    let way_out =
-        typed.as_ref().map(|typed| format!(" To let it through: {typed}")).unwrap_or_default();
-    denial.for_user = Some(format!("fable stopped this on purpose: {}.{way_out}", denial.reason));
-    if let Some(typed) = typed.filter(|_| !case.event.client.explains_denials) {
-        denial.advice += &format!(" To let it through, the user types: {typed}");
+    if case.config.gate.mode == Mode::Warn && rule.softens(finding.verdict) {
+        if finding.verdict == Verdict::Hold {
+            // It was meant for the user.
+            finding.advice.clear();
+        }
+        finding.verdict = Verdict::Warn;
+        finding.rewrite = Rewrite::default();
+        finding.for_user = Some(format!("fable (warn mode): {}.", finding.reason));
+    } else if finding.verdict == Verdict::Reroute {
+        let start = case.facts.command_start();
+        let line = format!("fable: {}. To stop such moves: {start}fable off", finding.reason);
+        finding.for_user = Some(line);
     }
+    Some(finding)
 }
 
-/// Whether delegating has no cheaper model to go to, as after the main model's quota has run out.
-pub fn is_pointless(event: &Event, config: &Config, facts: &dyn Facts) -> bool {
-    let case = Case::new(event, config, facts);
-    case.caller_tier().is_some_and(|tier| tier <= case.executor_tier())
+fn as_question(case: &Case, denial: Finding) -> Finding {
+    let known = case.code_writes().iter().filter_map(|write| write.path.known());
+    let files = known.map(|path| case.facts.real_path(path)).collect();
+    Finding { verdict: Verdict::Ask, lets_through: Some(files), ..denial }
+}
+
+fn refuse(rule: &Rule, case: &Case, turn: &mut Turn, denial: &mut Finding) {
+    // The client shows a denial as a hook's error, so the person gets a plain line beside it.
+    let mut line = format!("fable stopped this on purpose: {}.", denial.reason);
+    if rule.guards == Guards::Typing {
+        denial.wastes_typing = true;
+        turn.denials = turn.denials.saturating_add(1);
+        // A model that keeps trying variants gets fewer and firmer words.
+        if turn.denials >= INSISTENT {
+            denial.reason = std::mem::take(&mut denial.in_short);
+            denial.advice = format!("Stop trying variants and delegate: {}.", case.executor_call());
+        }
+    }
+    if let Some(command) = rule.way_out {
+        let typed = format!("{}{command}", case.facts.command_start());
+        line += &format!(" To let it through: {typed}");
+        if !case.event.client.explains_denials {
+            denial.advice += &format!(" To let it through, the user types: {typed}");
+        }
+    }
+    denial.for_user = Some(line);
 }

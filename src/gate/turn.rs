@@ -28,24 +28,18 @@ impl Turn {
     pub fn next(&self) -> Self {
         Self { granted: self.granted, ..Self::default() }
     }
-}
 
-/// The turn as the rules leave it. It is fetched at the first look, since most calls need none.
-pub(super) struct Tab<'a> {
-    facts: &'a dyn super::Facts,
-    pub changed: Option<Turn>,
-}
-
-impl<'a> Tab<'a> {
-    pub fn new(facts: &'a dyn super::Facts) -> Self {
-        Self { facts, changed: None }
+    /// Uses one grant from `fable allow`, if any is left.
+    pub fn spend_grant(&mut self) -> bool {
+        let has_one = self.granted > 0;
+        self.granted = self.granted.saturating_sub(1);
+        has_one
     }
 
-    /// `None` if the call has no turn identity or the state is unavailable.
-    pub fn turn(&mut self) -> Option<&mut Turn> {
-        if self.changed.is_none() {
-            self.changed = self.facts.turn();
-        }
-        self.changed.as_mut()
+    /// Lets the main agent edit these files for the rest of the turn.
+    pub fn free(&mut self, files: Vec<String>) {
+        self.files.retain(|known| !files.contains(known));
+        self.files.extend(files.iter().cloned());
+        self.allowed.extend(files);
     }
 }

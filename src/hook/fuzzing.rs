@@ -4,6 +4,7 @@ use crate::config::{Config, Preset};
 use crate::engine::{self, Context};
 use crate::gate::event::{Action, Event, Moment};
 use crate::host::{self, Folders, Host, Payload, reply};
+use crate::session::State;
 use crate::sys::content::decode;
 
 /// Reads the bytes as a payload, and failing that as a command.
@@ -29,7 +30,9 @@ pub fn exercise(bytes: &[u8]) {
         let mut config = Config::default();
         config.use_preset(Preset::Saver);
         let context = Context { config: config.into(), ..Context::imagined(folders) };
-        for decision in events.iter().map(|event| engine::handle(event, &context)) {
+        let mut state = State::default();
+        for event in &events {
+            let decision = engine::rehearse(event, &context, &mut state);
             assert!(payload.iter().all(|payload| reply::json(&decision, payload).is_ok()));
         }
     }

@@ -6,8 +6,8 @@ use std::process::Stdio;
 
 use crate::host::quota::Window;
 use crate::host::{Folders, Host, Payload};
+use crate::session;
 use crate::store;
-use crate::store::session::Sessions;
 use crate::sys::content::decode;
 use crate::sys::{clock, process};
 
@@ -69,7 +69,7 @@ fn segment(payload: &Payload) -> String {
 fn budget(folders: &Folders, payload: &Payload, now: u64) -> String {
     let cwd = payload.text("cwd").or_else(|| payload.object("workspace").text("current_dir"));
     let gate = store::config::load(folders, Path::new(&cwd.unwrap_or_default())).gate;
-    let state = payload.text("session_id").and_then(|id| Sessions::on_disk(folders).peek(&id));
+    let state = payload.text("session_id").and_then(|id| session::peek(folders, &id));
     let state = state.unwrap_or_default();
     let is_this_turn = payload.text("prompt_id").is_some_and(|id| id == state.prompt_id);
     let (files, lines) =

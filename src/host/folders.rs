@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Host;
 use crate::sys::env::{folder, home, variable};
-use crate::sys::{files, paths};
+use crate::sys::paths;
 
 /// The project that a folder belongs to: the top of its git repository, or else the folder.
 pub fn project_of(folder: &str) -> String {
@@ -74,16 +74,6 @@ impl Folders {
     /// A file or folder inside fable's own folder.
     pub fn own(&self, name: &str) -> PathBuf {
         self.root.join("fable").join(name)
-    }
-
-    /// False for Claude Code's hook entries of the first release, until a reinstall.
-    pub fn reports_agent_starts(&self) -> bool {
-        let file = self
-            .plugin_root
-            .as_ref()
-            .map_or_else(|| self.root.join("settings.json"), |root| root.join("hooks/hooks.json"));
-        let entries = files::read_text(&file).ok().flatten().unwrap_or_default();
-        !entries.contains("\"PreToolUse\"") || entries.contains("\"SubagentStart\"")
     }
 
     pub fn transcripts(&self) -> Vec<PathBuf> {

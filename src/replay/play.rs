@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::engine::{self, Context};
 use crate::gate::event::{Action, Event, Moment};
 use crate::gate::{Decision, Verdict};
+use crate::session::State;
 use crate::sys::clock::HOUR;
 use crate::transcript::conversation::{Conversation, Reply};
 use crate::transcript::ledger::{Ledger, Message};
@@ -24,6 +25,7 @@ pub struct Step {
 
 struct Player {
     context: Context,
+    state: State,
     steps: Vec<Step>,
     /// The executor has the requests before this one.
     resumes_at: usize,
@@ -42,7 +44,7 @@ impl Player {
         if place.request < self.resumes_at {
             return;
         }
-        let Decision { findings, .. } = engine::handle(event, &self.context);
+        let Decision { findings, .. } = engine::rehearse(event, &self.context, &mut self.state);
         let Some(finding) = findings
             .first()
             .filter(|finding| !matches!(finding.verdict, Verdict::Pass | Verdict::Warn))
@@ -67,13 +69,14 @@ impl Player {
         });
         if length > 0 {
             self.resumes_at = start + length;
-            engine::handle(
+            engine::rehearse(
                 &Event::new(event.client, &event.cwd, Moment::RoundTrip(vec![Action::FollowUp])),
                 &self.context,
+                &mut self.state,
             );
         } else if finding.verdict == Verdict::Hold {
             // The user sent it, so they would have sent it again.
-            engine::handle(event, &self.context);
+            engine::rehearse(event, &self.context, &mut self.state);
         }
     }
 }
@@ -89,7 +92,12 @@ pub fn play(
     };
     let mut players: Vec<Player> = contexts
         .into_iter()
-        .map(|context| Player { context, steps: Vec::new(), resumes_at: 0 })
+        .map(|context| Player {
+            context,
+            state: State::default(),
+            steps: Vec::new(),
+            resumes_at: 0,
+        })
         .collect();
     let mut calls = std::mem::take(&mut conversation.calls).into_iter().peekable();
     let (conversation, mut cwd) = (&*conversation, conversation.origin.project.clone());

@@ -12,13 +12,15 @@ use crate::sys::{content, files};
 
 pub const EXTENSION: &str = "drafts";
 
-pub fn save(folders: &Folders, session: &str, text: &str) -> Result<PathBuf> {
+pub fn path_of(folders: &Folders, session: &str, text: &str) -> PathBuf {
     let name = &content::fingerprint(text.as_bytes())[..12];
-    let path = folders.own(&format!("state/{}.{EXTENSION}/{name}.txt", safe_name(session)));
-    files::open_private(&path, OpenOptions::new().write(true).create(true).truncate(true))
+    folders.own(&format!("state/{}.{EXTENSION}/{name}.txt", safe_name(session)))
+}
+
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    files::open_private(path, OpenOptions::new().write(true).create(true).truncate(true))
         .and_then(|mut file| file.write_all(text.as_bytes()))
-        .context("cannot save the refused edit as a draft")?;
-    Ok(path)
+        .context("cannot save the refused edit as a draft")
 }
 
 /// Removes the drafts that `is_idle`, and all those of a session whose state is gone.

@@ -5,7 +5,6 @@ pub mod drafts;
 pub mod log;
 pub mod quota;
 pub mod running;
-pub mod session;
 pub mod switch;
 
 /// An id from outside as a file name that cannot lead out of its folder.

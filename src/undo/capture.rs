@@ -15,8 +15,8 @@ use crate::gate::Facts;
 use crate::gate::event::{Action, Event, Moment};
 use crate::host::Folders;
 use crate::host::claude::agents;
+use crate::session::State;
 use crate::shell::Analysis;
-use crate::store::session::State;
 use crate::sys::{clock, files};
 
 const MOST_BYTES: u64 = 100 << 20;
@@ -140,7 +140,7 @@ impl Capture<'_> {
 
     /// Ends the turn before this one. If it was still open, work may be going on, so this one opens.
     pub fn next_turn(&self, may_open: bool) -> Result<()> {
-        self.state.turn_roots.iter().try_for_each(|root| {
+        self.state.undo.turn_roots.iter().try_for_each(|root| {
             let was_open = self.watch(root, &self.state.previous_turn, |watch| {
                 let was_open = watch.is_open();
                 watch.close(Closing::Late).map(|()| was_open)
@@ -156,7 +156,7 @@ impl Capture<'_> {
 
     pub fn end_turn(&self, is_final: bool) -> Result<()> {
         let closing = if is_final { Closing::OnTime } else { Closing::StaysOpen };
-        self.state.turn_roots.iter().try_for_each(|root| {
+        self.state.undo.turn_roots.iter().try_for_each(|root| {
             self.watch(root, &self.state.turn_id, |watch| watch.close(closing))
         })
     }
@@ -171,12 +171,12 @@ pub fn after_calls(
     settled: bool,
 ) -> Result<()> {
     // The user may have typed a message while the tool ran.
-    let roots = || {
-        state
-            .turn_roots
-            .iter()
-            .chain([&state.project].into_iter().filter(|one| !state.turn_roots.contains(one)))
-    };
+    let roots =
+        || {
+            state.undo.turn_roots.iter().chain(
+                [&state.project].into_iter().filter(|one| !state.undo.turn_roots.contains(one)),
+            )
+        };
     for (turn, root) in [&state.turn_id, &state.previous_turn]
         .into_iter()
         .flat_map(|turn| roots().map(move |root| (turn, root)))
@@ -192,7 +192,7 @@ pub fn after_calls(
                 Line::Left { path, after, at: clock::instant() }
             }
         };
-        let is_awaited = |call: &String| state.in_flight.contains(call);
+        let is_awaited = |call: &String| state.undo.in_flight.contains(call);
         let lines: Vec<Line> = calls
             .iter()
             .flat_map(|call| journal.touched_by(call, is_awaited(call)))

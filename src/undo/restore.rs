@@ -12,7 +12,7 @@ use super::holds;
 use super::journal::{self, Checkpoint, Header, Journal, Line, Touch};
 use super::steps::{Needs, Step};
 use crate::host::Folders;
-use crate::store::session::Sessions;
+use crate::session::Session;
 use crate::sys::{clock, files, lock};
 use crate::ui::text::{count, shown_from};
 
@@ -173,13 +173,12 @@ fn tell_the_model(scope: &Scope, done: &[Step]) {
         files[..files.len().min(MOST_NAMED)].join(", "),
         more.unwrap_or_default()
     );
-    let sessions = Sessions::on_disk(&history.folders);
     let told: BTreeSet<String> =
         first.owner().cloned().into_iter().chain(history.folders.host.current_session()).collect();
     for id in told.iter().filter(|_| !files.is_empty()) {
         // The files are restored whether or not this can be noted.
-        _ = sessions.open(id).and_then(|mut session| {
-            session.state.undone.push(news.clone());
+        _ = Session::open(&history.folders, id).and_then(|mut session| {
+            session.state.undo.undone.push(news.clone());
             session.save()
         });
     }

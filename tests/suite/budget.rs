@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{FABLE, HAIKU, Home, OPUS, by, finish, merged, tool, write};
+use crate::support::{FABLE, HAIKU, Home, OPUS, bash, by, finish, merged, tool, write};
 
 fn spent() -> Home {
     let home = Home::on();
@@ -161,6 +161,7 @@ fn with_no_turn_identity_edits_pass() {
     for name in ["a.py", "b.py", "c.py"] {
         home.hook(&merged(write(name), &json!({ "prompt_id": null }))).passes();
     }
+    home.hook(&merged(bash("echo 1 > a.py"), &json!({ "prompt_id": null }))).denies("shell-write");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Home, Outcome, bash, by, code, tool, write_lines};
+use crate::support::{Home, Outcome, by, code, tool, write_lines};
 
 const DRAFTS: &str = "~/.claude/fable/state/s1.drafts";
 
@@ -16,11 +16,8 @@ fn drafts(home: &Home) -> Vec<String> {
 fn the_next_executor_gets_the_draft_and_the_files() {
     let home = Home::with_preset("saver");
     start(&home, "executor").passes();
-    home.batch(&[
-        tool("Read", json!({ "file_path": home.at("src/읽음.py") })),
-        bash("cd lib && sed -n 1,9p x.rs; cat y.rs | head"),
-    ])
-    .succeeds();
+    home.batch(&[tool("Read", json!({ "file_path": home.at("src/읽음.py") }))]).succeeds();
+    home.bash("cd lib && sed -n 1,9p x.rs; cat y.rs | head").passes();
     home.write("small.py").passes();
     let denial = home
         .hook(&write_lines("big.py", 600))
@@ -92,9 +89,6 @@ fn drafts_are_swept_with_the_state() {
 
 #[test]
 fn the_denial_promises_only_what_will_happen() {
-    let home = Home::with_preset("saver");
-    home.put("~/.claude/settings.json", r#"{"hooks": {"PreToolUse": []}}"#);
-    home.hook(&write_lines("big.py", 600)).denies("lines").says("point the executor to /");
     let home = Home::with_preset("saver");
     home.put(DRAFTS, "not a folder");
     home.hook(&write_lines("big.py", 600)).denies("lines").omits("draft");

@@ -21,7 +21,7 @@ fn past_the_limit_the_user_is_asked_or_else_it_is_refused() {
     home.hook(&by("executor", agent("runner"))).passes();
     let asked = home.hook(&agent("general-purpose")).says("agent 9").says(r#""model":"opus""#);
     assert_eq!(asked.verdict(), "ask");
-    home.set("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
+    home.set("CLAUDE_CODE_SESSION_ATTENDED", "0");
     home.hook(&agent("executor")).denies("fan-out").says("fable allow");
     home.run(&["allow", "1"]).succeeds();
     home.hook(&agent("executor")).passes();

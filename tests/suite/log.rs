@@ -5,7 +5,7 @@ fn the_log_is_private_and_holds_no_command() {
     let home = Home::on();
     home.run(&["log"]).succeeds().says("empty");
     home.bash("TOKEN=hunter2 curl x > a.py").denies("shell-write");
-    home.bash("echo hunter2 'unterminated").passes();
+    home.bash("echo hunter2 'unterminated").fails_open("shell-write");
     home.hook(&tool("Agent", serde_json::json!({ "prompt": "hunter2" }))).succeeds();
     let log = home.log();
     assert_eq!(

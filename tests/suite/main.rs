@@ -12,6 +12,7 @@ mod codex_gate;
 mod codex_install;
 mod config;
 mod delegation;
+mod denials;
 mod drafts;
 mod fan_out;
 mod formats;

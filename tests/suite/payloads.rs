@@ -58,7 +58,7 @@ fn bad_input_passes_and_leaves_a_log_line() {
     let inputs: [&[u8]; 6] =
         [b"", b"not json", b"[1]", b"{\"tool_name\": \"Bash\"", b"\xff\xfe", b"{\"a\" 1}"];
     for input in inputs {
-        home.pipe(&["hook"], input).passes();
+        home.pipe(&["hook"], input).fails_open("hook");
     }
     assert_eq!(
         home.log().iter().filter(|entry| entry["event"] == "fail-open").count(),
@@ -102,7 +102,7 @@ fn a_rule_that_needs_no_state_holds_without_it() {
     let home = Home::on();
     home.put("~/.claude/fable/state", "a file where the folder should be");
     for name in ["a.py", "b.py", "c.py"] {
-        home.write(name).passes();
+        home.write(name).fails_open("state");
     }
     home.bash("echo 1 > a.py").denies("shell-write");
     assert_eq!(home.log()[0]["event"], "fail-open");

@@ -62,9 +62,8 @@ fn only_a_large_context_whose_cache_has_expired_is_held() {
 #[test]
 fn nothing_is_held_without_a_person_or_against_their_word() {
     let cold = reply(7200, 200_000, "1h");
-    let exceptions: [fn(&mut Home); 6] = [
+    let exceptions: [fn(&mut Home); 5] = [
         |home| home.set("CLAUDE_CODE_SESSION_ATTENDED", "0"),
-        |home| home.set("CLAUDE_CODE_ENTRYPOINT", "sdk-ts"),
         |home| {
             home.hook(&json!({ "hook_event_name": "Stop", "session_crons": [{ "id": 1 }] }))
                 .passes();

@@ -150,7 +150,7 @@ fn past_a_limit_the_command_passes_with_a_log_line() {
     for command in commands {
         let home = Home::on();
         println!("{command:.40}");
-        home.bash(&command).passes();
+        home.bash(&command).fails_open("shell-write");
         assert_eq!(home.log()[0]["event"], "fail-open");
     }
 }

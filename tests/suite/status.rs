@@ -60,7 +60,7 @@ fn each_fault_is_named_with_its_fix() {
 fn notes_do_not_make_it_unhealthy() {
     let home = Home::installed(&[]);
     set(&home, "\"model\": \"sonnet\"");
-    home.pipe(&["hook"], "garbage").passes();
+    home.pipe(&["hook"], "garbage").fails_open("hook");
     home.run(&["status"]).succeeds().says("no cheaper").says("1 fail-open");
     for (model, note) in [("opsu", "check its spelling"), ("fable", "no delegate is moved")] {
         home.put(

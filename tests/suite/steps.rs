@@ -54,7 +54,7 @@ fn subagents_cheap_models_and_a_granted_turn_get_no_note() {
     assert_eq!(noted(&home, &batch(), 2), [0; 0]);
     let home = Home::configured("gate.steps = 1");
     home.put("~/.claude/fable/state", "not a folder");
-    home.hook(&batch()).passes();
+    home.hook(&batch()).fails_open("state");
     assert_eq!(home.logged(), ["fail-open state"]);
 }
 

@@ -265,7 +265,7 @@ fn a_failed_snapshot_never_blocks_and_a_damaged_one_is_never_restored() {
     assert_eq!(home.read("a"), "new");
     let home = Home::on();
     home.put("~/.claude/fable/undo", "in the way");
-    home.write("a.py").passes();
+    home.write("a.py").fails_open("undo");
     assert_eq!(home.log()[0]["rule"], "undo");
 }
 

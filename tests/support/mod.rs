@@ -217,8 +217,26 @@ impl Home {
     }
 
     pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Outcome {
+        let earlier = self.failures().len();
         let outcome = finish(self.start(arguments, input));
-        Outcome { rule: (outcome.code == 2).then(|| self.last_denial()), ..outcome }
+        let failed_open = self.failures().into_iter().skip(earlier).collect();
+        Outcome { rule: (outcome.code == 2).then(|| self.last_denial()), failed_open, ..outcome }
+    }
+
+    /// The part of each fail-open in the logs, since that looks like a pass from outside.
+    fn failures(&self) -> Vec<String> {
+        let mut parts = Vec::new();
+        for (variable, usual) in [("CLAUDE_CONFIG_DIR", "~/.claude"), ("CODEX_HOME", "~/.codex")] {
+            let log = self.at(self.env.get(variable).map_or(usual, String::as_str));
+            let log = log.join("fable/log.jsonl");
+            let bytes = if log.is_file() { fs::read(log).unwrap_or_default() } else { Vec::new() };
+            let entries =
+                bytes.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Value>);
+            for entry in entries.filter(|entry| entry["event"] == "fail-open") {
+                parts.push(format!("{}: {}", entry["rule"].as_str().unwrap(), entry["detail"]));
+            }
+        }
+        parts
     }
 
     /// The rule of the latest denial in the log, or nothing if there is no log.
@@ -355,6 +373,7 @@ pub fn finish(child: Child) -> Outcome {
         stdout: text(&output.stdout),
         stderr: text(&output.stderr),
         rule: None,
+        failed_open: Vec::new(),
     }
 }
 
@@ -377,6 +396,8 @@ pub struct Outcome {
     pub stderr: String,
     /// The rule that a denial was logged under.
     pub rule: Option<String>,
+    /// The parts of fable that failed meanwhile, and why.
+    pub failed_open: Vec<String>,
 }
 
 impl Outcome {
@@ -392,10 +413,18 @@ impl Outcome {
         self
     }
 
-    /// A silent pass.
+    /// A silent pass, with nothing gone wrong.
     #[track_caller]
     pub fn passes(self) {
+        assert!(self.failed_open.is_empty(), "{self:#?}");
         assert_eq!(self.succeeds().stdout, "");
+    }
+
+    /// A pass because this part of fable could not do its work.
+    #[track_caller]
+    pub fn fails_open(self, part: &str) -> Self {
+        assert!(self.failed_open.iter().any(|one| one.starts_with(part)), "{self:#?}");
+        self.succeeds()
     }
 
     #[track_caller]
@@ -429,6 +458,8 @@ impl Outcome {
     }
 
     pub fn verdict(&self) -> &'static str {
+        // A command that cannot be followed is a verdict of its own, which the case tables expect.
+        assert!(self.failed_open.iter().all(|one| one.starts_with("shell-write")), "{self:#?}");
         match self.code {
             2 => "deny",
             0 if self.stdout.contains(r#""permissionDecision":"ask""#) => "ask",

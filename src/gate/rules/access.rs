@@ -1,6 +1,6 @@
 //! A role without edit tools may build and test, but may not write code by other means.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::config::role_key;
 use crate::gate::event::Action;
 use crate::gate::writes::code_writes;
@@ -8,9 +8,15 @@ use crate::roles::{self, Access};
 use crate::shell::{Change, Means, PathPattern};
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "access", guards: Guards::Routing, check };
+pub const RULE: Rule = Rule {
+    name: "access",
+    guards: Guards::Routing,
+    counts: false,
+    way_out: Some("fable off"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     let role = case.event.caller.role.as_ref()?;
     // One that calls an edit tool has been given it.
     if matches!(case.action, Action::Edit(edit) if !edit.is_foreign) {

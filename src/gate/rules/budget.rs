@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "budget", guards: Guards::Typing, check };
+pub const RULE: Rule = Rule {
+    name: "budget",
+    guards: Guards::Typing,
+    counts: true,
+    way_out: Some("fable allow"),
+    check,
+};
 
 /// A call with several files passes whole or not at all.
-fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, turn: &mut Turn) -> Option<Finding> {
     let writes = case.code_writes();
     if writes.is_empty() || writes.iter().any(|write| !write.spends_budget) {
         return None;
     }
-    let turn = tab.turn()?;
     let mut seen: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut is_new = |path: &String| {
         let alike = seen.entry(path.to_lowercase()).or_default();
@@ -49,7 +54,7 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
                 case.listed(&new),
                 text::count(limit, "code file")
             );
-            Some(Finding::deny(reason, case.how_to_delegate("Delegate it")).about(first))
+            Some(case.over_limit(reason, first))
         }
     };
     let granted = turn.granted;

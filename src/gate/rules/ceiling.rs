@@ -1,24 +1,32 @@
 //! A call may not raise a role's model or effort above what its file says.
 
-use super::{Case, Finding, Guards, Rule, Tab, delegation};
+use super::{Case, Finding, Guards, Rule, Turn, delegation};
 use crate::gate::Rewrite;
 use crate::gate::event::{Action, Delegate};
 use crate::gate::model::{self, Tier};
 use crate::shell::workflow;
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "ceiling", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule {
+    name: "ceiling",
+    guards: Guards::Spending,
+    counts: false,
+    way_out: Some("fable allow"),
+    check,
+};
 
 const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 const ADVICE: &str = "Leave `model` and `effort` unset. Hard reasoning is the deep-reasoner's job.";
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     match case.action {
         _ if !case.config.gate.ceiling => None,
         Action::Delegate(call) => {
             let mut rewrite = lowered(case, call);
             // What is dearer than the executor has been moved already.
-            rewrite.model = rewrite.model.filter(|_| delegation::move_down(case, call).is_none());
+            if rewrite.model.is_some() && delegation::move_down(case, call).is_some() {
+                rewrite.model = None;
+            }
             let reason = describe(call, &rewrite)?;
             Some(Finding::reroute(reason, rewrite).advising(ADVICE))
         }
@@ -33,10 +41,10 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
 
 /// The file's values for whatever the call raises.
 fn lowered(case: &Case, call: &Delegate) -> Rewrite {
-    let asks = call.model.is_some() || call.effort.is_some();
-    let Some(pinned) =
-        call.agent_type.as_deref().filter(|_| asks).and_then(|name| case.facts.agent(name))
-    else {
+    if call.model.is_none() && call.effort.is_none() {
+        return Rewrite::default();
+    }
+    let Some(pinned) = call.agent_type.as_deref().and_then(|name| case.facts.agent(name)) else {
         return Rewrite::default();
     };
     let tier = |model: &Option<String>| Tier::of(model.as_deref()?);

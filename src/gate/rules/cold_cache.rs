@@ -1,15 +1,24 @@
 //! A prompt that would write a large context to the cache again is held once, with the price.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::event::Moment;
 use crate::gate::model::Tier;
 use crate::ui::text::{self, dollars};
 
-pub const RULE: Rule = Rule { name: "cold-cache", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule {
+    name: "cold-cache",
+    guards: Guards::Spending,
+    counts: true,
+    way_out: Some("fable allow"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, turn: &mut Turn) -> Option<Finding> {
     let is_typed = matches!(case.event.moment, Moment::Prompt { typed: Some(_) });
-    let most = case.config.gate.cold_tokens.filter(|_| is_typed && case.event.is_attended)?;
+    if !is_typed || !case.event.is_attended || turn.granted > 0 {
+        return None;
+    }
+    let most = case.config.gate.cold_tokens?;
     let cold = case.facts.cold_cache().filter(|cold| cold.tokens > most)?;
     let cost = cold.costs.map(|(cold, warm)| {
         format!(": about {} at list price, against {} while warm", dollars(cold), dollars(warm))

@@ -1,6 +1,6 @@
 //! Delegation must not land on a model dearer than the executor's.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::config::{Mode, role_key};
 use crate::gate::Rewrite;
 use crate::gate::clients::Started;
@@ -10,9 +10,15 @@ use crate::roles::{EXECUTOR, RUNNER};
 use crate::shell::workflow;
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "delegation", guards: Guards::Routing, check };
+pub const RULE: Rule = Rule {
+    name: "delegation",
+    guards: Guards::Routing,
+    counts: false,
+    way_out: Some("fable off"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     let deny = |reason: &str, advice: String| Some(Finding::deny(reason, advice));
     let is_child = case.event.caller.role.is_some();
     match case.action {
@@ -26,12 +32,14 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
             deny("a native agent would run on your own model", case.how_to_delegate("Delegate it"))
         }
         Action::Delegate(Delegate { agent_type: Some(name), .. }) if role_key(name) == "fork" => {
+            if case.caller_tier() <= Some(case.executor_tier()) {
+                return None;
+            }
             let advice = format!(
                 "Instead {}, and put what it needs from this conversation into the prompt.",
                 case.executor_call()
             );
             deny("a fork would run on your own model, and cannot be moved to a cheaper one", advice)
-                .filter(|_| case.caller_tier() > Some(case.executor_tier()))
         }
         Action::Delegate(call) => {
             let (dear, cheap) = move_down(case, call)?;
@@ -84,7 +92,11 @@ pub fn move_down(case: &Case, call: &Delegate) -> Option<(Tier, Tier)> {
 /// With no model named, the caller's own client is taken to start on the main agent's.
 fn dear_client(case: &Case, client: &Started) -> Option<Finding> {
     let is_own = client.program == case.event.client.program && case.event.caller.role.is_none();
-    let tier = client.model().map_or_else(|| case.caller_tier().filter(|_| is_own), Tier::of)?;
+    let tier = match client.model() {
+        Some(model) => Tier::of(model)?,
+        None if is_own => case.caller_tier()?,
+        None => return None,
+    };
     (client.works() && tier > case.executor_tier()).then(|| {
         let reason = format!(
             "this would start a second {} on a model dearer than the executor's",

@@ -1,13 +1,19 @@
 //! One command can start enough agents to spend a week's quota, so past a number the user is asked.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::event::Action;
 use crate::shell::workflow;
 use crate::ui::text::count;
 
-pub const RULE: Rule = Rule { name: "fan-out", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule {
+    name: "fan-out",
+    guards: Guards::Spending,
+    counts: true,
+    way_out: Some("fable allow"),
+    check,
+};
 
-fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, turn: &mut Turn) -> Option<Finding> {
     let more = match case.action {
         Action::Delegate(_) | Action::Launch(_) | Action::NativeSpawn => Some(1),
         Action::Workflow(source) => {
@@ -15,7 +21,6 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
         }
         _ => return None,
     };
-    let turn = tab.turn()?;
     let started = turn.delegates;
     turn.delegates = started.saturating_add(more.unwrap_or(1));
     let limit = case.config.gate.delegates?;
@@ -32,7 +37,7 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
     let reason = format!("{what}, and more than {limit} need the user's approval");
     let advice = "Use fewer agents, each with more to do, and a fixed number of them. Or stop and say that \
                   `fable allow 1` lets one such call through.";
-    Some(if case.event.client.can_ask && case.event.is_attended {
+    Some(if case.can_ask() {
         Finding::ask(reason).advising(advice)
     } else {
         Finding::deny(reason, advice)

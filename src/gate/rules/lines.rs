@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::event::Action;
 use crate::shell::Typed;
 use crate::sys::paths;
 use crate::ui::text::count;
 
-pub const RULE: Rule = Rule { name: "lines", guards: Guards::Typing, check };
+pub const RULE: Rule = Rule {
+    name: "lines",
+    guards: Guards::Typing,
+    counts: true,
+    way_out: Some("fable allow"),
+    check,
+};
 
-fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, turn: &mut Turn) -> Option<Finding> {
     let limit = case.config.gate.lines?;
     let mut files: BTreeMap<String, usize> = case
         .code_writes()
@@ -18,7 +24,9 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
         .filter(|write| write.spends_budget)
         .filter_map(|write| Some((case.facts.real_path(write.path.known()?), 0)))
         .collect();
-    let turn = (!files.is_empty()).then(|| tab.turn())??;
+    if files.is_empty() {
+        return None;
+    }
     files.retain(|file, _| !turn.allowed.contains(file));
     for typed in case.typed() {
         let file = case.facts.real_path(&paths::join(&case.event.cwd, &typed.path));
@@ -32,12 +40,12 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
     if new == 0 || (!through_shell && earlier == Some(summary)) {
         return None;
     }
-    let (used, mut files) = (turn.lines, files.into_keys().collect::<Vec<_>>());
+    let used = turn.lines;
+    let mut files: Vec<String> = files.into_keys().collect();
     if used.saturating_add(new) <= limit {
         turn.lines += new;
         return None;
-    } else if turn.granted > 0 {
-        turn.granted -= 1;
+    } else if turn.spend_grant() {
         turn.allowed.append(&mut files);
         return None;
     }
@@ -49,7 +57,7 @@ fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
         case.listed(&files),
         count(limit, "line")
     );
-    Some(Finding::deny(reason, case.how_to_delegate("Delegate it")).about(&files[0]))
+    Some(case.over_limit(reason, &files[0]))
 }
 
 /// Lines that are not blank, and not merely repeated or re-indented from the text being replaced.

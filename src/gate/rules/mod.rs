@@ -7,20 +7,24 @@ mod cold_cache;
 pub mod delegation;
 mod fan_out;
 mod lines;
-pub(super) mod policy;
+mod policy;
 mod protection;
 mod routes;
-pub mod shell_write;
+mod shell_write;
 mod steps;
 
-use super::{Case, Finding, Tab, Verdict};
+use super::{Case, Finding, Turn, Verdict};
 
 pub struct Rule {
     /// As the log and `fable explain` show it.
     pub name: &'static str,
     pub guards: Guards,
+    /// Whether it needs the turn. If there is none, such a rule passes.
+    pub counts: bool,
+    /// The command by which the user lets a denied call through.
+    pub way_out: Option<&'static str>,
     /// May spend from the turn; the gate takes that back if the call is denied.
-    pub check: fn(&Case, &mut Tab) -> Option<Finding>,
+    pub check: fn(&Case, &mut Turn) -> Option<Finding>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,6 @@
 //! Approval policies. They are opt-in, and only ever tighten what the client would allow.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::config::Policy;
 use crate::gate::Class;
 use crate::gate::event::{Action, Resource};
@@ -8,9 +8,15 @@ use crate::shell::{Change, PathPattern};
 use crate::sys::paths::{below, is_absolute, is_within};
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "policy", guards: Guards::User, check };
+pub const RULE: Rule = Rule {
+    name: "policy",
+    guards: Guards::User,
+    counts: false,
+    way_out: Some("fable policy"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     chosen(case).or_else(|| runner_patch(case))
 }
 

@@ -1,6 +1,6 @@
 //! The switch belongs to the user: no agent may turn the gate off or rewrite what it relies on.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::clients::{Started, switches_hooks_off};
 use crate::gate::event::Action;
 use crate::shell::{Change, PathPattern, Typed};
@@ -30,9 +30,10 @@ const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
 const PROJECT_FILES: [&str; 3] =
     ["/.claude/fable.toml", "/.codex/fable.toml", "/.fable/fable.toml"];
 
-pub const RULE: Rule = Rule { name: "protection", guards: Guards::User, check };
+pub const RULE: Rule =
+    Rule { name: "protection", guards: Guards::User, counts: false, way_out: None, check };
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     let finding = |what: String, command: &str| {
         let start = if command.ends_with("install") { "! " } else { case.facts.command_start() };
         let advice = format!(

@@ -1,15 +1,24 @@
 //! A role may hand a task on only along its routes, and roles nest once.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::config::role_key;
 use crate::gate::event::Action;
 use crate::roles;
 use crate::ui::text;
 
-pub const RULE: Rule = Rule { name: "routes", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule {
+    name: "routes",
+    guards: Guards::Spending,
+    counts: false,
+    way_out: Some("fable allow"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
-    let caller = case.event.caller.role.as_deref().filter(|_| case.config.gate.routes)?;
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
+    if !case.config.gate.routes {
+        return None;
+    }
+    let caller = case.event.caller.role.as_deref()?;
     let target = match case.action {
         Action::Delegate(call) => call.agent_type.as_deref().unwrap_or("general-purpose"),
         Action::Workflow(_) => "a workflow",

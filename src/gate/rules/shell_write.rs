@@ -1,12 +1,18 @@
 //! The main agent may not put content into a code file through the shell.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::is_code;
 use crate::ui::text::count;
 
-pub const RULE: Rule = Rule { name: "shell-write", guards: Guards::Typing, check };
+pub const RULE: Rule = Rule {
+    name: "shell-write",
+    guards: Guards::Typing,
+    counts: false,
+    way_out: Some("fable off"),
+    check,
+};
 
-fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
+fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
     let refused =
         || case.code_writes().iter().filter(|write| !write.spends_budget).map(|write| &write.path);
     let first = refused().next()?;
@@ -28,5 +34,5 @@ fn check(case: &Case, _: &mut Tab) -> Option<Finding> {
     let reason = format!(
         "the main agent may not write code through the shell, and this command writes {files}"
     );
-    Some(Finding::deny(reason, advice).about(first))
+    Some(Finding::deny(reason, advice).about(first).in_short("no shell command may write code"))
 }

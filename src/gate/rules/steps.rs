@@ -1,20 +1,29 @@
 //! Each round trip of the main agent rereads its whole context, so a long run of them gets a note.
 
-use super::{Case, Finding, Guards, Rule, Tab};
+use super::{Case, Finding, Guards, Rule, Turn};
 use crate::gate::event::{Action, Moment};
 use crate::ui::text::count;
 
-pub const RULE: Rule = Rule { name: "steps", guards: Guards::Spending, check };
+pub const RULE: Rule = Rule {
+    name: "steps",
+    guards: Guards::Spending,
+    counts: true,
+    way_out: Some("fable allow"),
+    check,
+};
 
-fn check(case: &Case, tab: &mut Tab) -> Option<Finding> {
-    let every = case.config.gate.steps.filter(|_| case.event.caller.role.is_none())?;
+fn check(case: &Case, turn: &mut Turn) -> Option<Finding> {
+    if !case.event.caller.is_main() {
+        return None;
+    }
+    let every = case.config.gate.steps?;
     let Moment::RoundTrip(calls) = &case.event.moment else {
         if case.action.hands_work_over() {
-            tab.turn()?.steps = 0;
+            turn.steps = 0;
         }
         return None;
     };
-    let (turn, response) = (tab.turn()?, case.facts.response());
+    let response = case.facts.response();
     let is_counted = response.is_some() && turn.response == response;
     turn.response = response;
     if calls.iter().any(Action::hands_work_over) {

@@ -59,7 +59,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
         ),
         "Read" => input.text("file_path").map(Action::Read),
         "Bash" | "Monitor" => input.text("command").map(Action::bash),
-        "Agent" | "Task" => Some(Action::Delegate(Delegate {
+        "Agent" => Some(Action::Delegate(Delegate {
             agent_type: input.text("subagent_type"),
             model: input.text("model"),
             effort: input.text("effort"),
@@ -137,10 +137,7 @@ fn teammates_role(event: &Event, payload: &Payload) -> Option<String> {
     }
 }
 
-/// False under `claude -p` and the SDKs. Older clients have only the second variable.
-fn is_attended() -> bool {
-    let entered_by_sdk =
-        || variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|way| way.starts_with("sdk"));
-    variable("CLAUDE_CODE_SESSION_ATTENDED")
-        .map_or_else(|| !entered_by_sdk(), |attended| attended != "0")
+/// False under `claude -p` and the SDKs.
+pub fn is_attended() -> bool {
+    variable("CLAUDE_CODE_SESSION_ATTENDED").as_deref() != Some("0")
 }

@@ -15,7 +15,7 @@ use super::pieces::{self, Options, Piece};
 use super::record::Record;
 use crate::config::{Config, Preset, Section};
 use crate::host::{Folders, Host};
-use crate::store::session::{self, Sessions};
+use crate::session;
 use crate::store::{self, log, switch};
 use crate::sys::{clock, content, files};
 use crate::ui::text;
@@ -177,7 +177,7 @@ impl Examiner<'_> {
             .host
             .current_session()
             .or_else(latest)
-            .and_then(|id| Sessions::on_disk(self.folders).peek(&id));
+            .and_then(|id| session::peek(self.folders, &id));
         let left = state.map_or(0, |state| state.grant(clock::now()));
         if left > 0 {
             self.notes.push(format!(

@@ -1,0 +1,117 @@
+//! The one place where the engine writes: the session first, then undo, drafts and the log.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::checkpoints::{self, Seen};
+use super::{Inquiry, Outcome};
+use crate::gate::event::Moment;
+use crate::gate::{Decision, Verdict};
+use crate::host::Host;
+use crate::session::{self, Session, State};
+use crate::store::log::{self, Entry};
+use crate::store::{self, drafts};
+use crate::transcript::tail;
+use crate::undo;
+
+/// What follows from a decision, once the session is stored and unlocked.
+pub(super) enum Job {
+    NextTurn,
+    SaveFiles { root: String },
+    NoteCalls(Vec<String>, Seen),
+    EndTurn { is_final: bool },
+    KeepDraft { path: PathBuf, text: String },
+    Log(Box<Entry>),
+    Tidy,
+}
+
+pub(super) fn commit(
+    inquiry: &Inquiry,
+    session: Option<Result<Session>>,
+    outcome: Outcome,
+) -> Decision {
+    let Outcome { mut decision, jobs } = outcome;
+    match session.map(|session| session?.save()) {
+        Some(Ok(state)) => {
+            for job in jobs {
+                run(inquiry, job, &state, &mut decision);
+            }
+        }
+        Some(Err(error)) => {
+            // Whatever cannot be noted as said would be said again at every prompt.
+            if matches!(inquiry.event.moment, Moment::Prompt { .. }) {
+                decision = Decision::default();
+            }
+            decision.survive::<()>("state", Err(error));
+        }
+        None => {}
+    }
+    let context = inquiry.context;
+    if context.is_on {
+        decision.survive("quota", note_quota(inquiry));
+        if let Some(config) = context.config.get() {
+            decision.survive("config", store::config::remember(&context.folders, config));
+        }
+        record(inquiry, &decision);
+    }
+    decision
+}
+
+fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
+    let folders = &inquiry.context.folders;
+    let saved = match job {
+        Job::NextTurn => checkpoints::next_turn(inquiry, state),
+        Job::SaveFiles { root } => {
+            checkpoints::before_tool(inquiry, state, &root, &decision.analysis)
+        }
+        Job::NoteCalls(calls, seen) => checkpoints::after_calls(inquiry, state, &calls, seen),
+        Job::EndTurn { is_final } => checkpoints::end_turn(inquiry, state, is_final),
+        Job::KeepDraft { path, text } => {
+            if decision.survive("draft", drafts::save(&path, &text)).is_some() {
+                decision.findings[0].advice += " This one is saved as a draft, which the next executor is given: do not retype it.";
+            }
+            return;
+        }
+        Job::Log(entry) => return log::append(folders, *entry),
+        Job::Tidy => {
+            if session::sweep_if_due(folders, inquiry.context.now) {
+                undo::prune(folders, &inquiry.config().undo);
+            }
+            return;
+        }
+    };
+    decision.survive("undo", saved);
+}
+
+/// Claude Code reports its quota to the status line instead.
+fn note_quota(inquiry: &Inquiry) -> Result<()> {
+    let event = inquiry.event;
+    let folders = &inquiry.context.folders;
+    let week = match (folders.host, &event.moment) {
+        _ if !event.caller.is_main() => None,
+        (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
+            tail::codex_week(&event.transcript)
+        }
+        (Host::Codex | Host::Claude | Host::Agent, _) => None,
+    };
+    let Some((week, time)) = week else { return Ok(()) };
+    store::quota::report(folders, week, time)
+}
+
+fn record(inquiry: &Inquiry, decision: &Decision) {
+    let event = inquiry.event;
+    let folders = &inquiry.context.folders;
+    for (part, why) in &decision.faults {
+        log::fail_open(folders, &event.session, part, why);
+    }
+    for finding in decision.findings.iter().filter(|finding| finding.verdict > Verdict::Pass) {
+        let entry = Entry {
+            file: finding.file.clone(),
+            detail: finding.file.is_none().then(|| finding.reason.clone()),
+            role: Some(event.caller.name().into()),
+            ..Entry::new(finding.verdict.name(), &event.session, finding.rule)
+        };
+        log::append(folders, entry);
+    }
+}
