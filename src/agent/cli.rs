@@ -249,10 +249,11 @@ fn manage(command: Command, work: &Work) -> Result<()> {
             say(&format!("Removed session {id}."))
         }
         Command::Trust { yes } => {
-            ensure!(!settings.project_servers.is_empty(), "this project names no MCP server");
-            mcp::trust::description(&settings).iter().try_for_each(|line| say(line))?;
+            let offered = mcp::trust::description(&settings);
+            ensure!(!offered.is_empty(), "this project names no MCP server and no model");
+            offered.iter().try_for_each(|line| say(line))?;
             ensure!(
-                yes || confirmed("Start these whenever fable-agent runs here?", true)?,
+                yes || confirmed("Use these whenever fable-agent runs here?", true)?,
                 "nothing was changed"
             );
             mcp::trust::grant(&settings)?;

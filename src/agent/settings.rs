@@ -1,16 +1,17 @@
-//! The `[agent]` and `[mcp]` sections of the config, beside the ones that every host shares.
+//! The config as fable-agent uses it, with what a project may add once it is trusted.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 
-use crate::config::Config;
+use super::mcp::trust;
+pub use crate::config::Server;
+use crate::config::{Config, Options};
 use crate::host::{self, Folders, Host};
 use crate::store;
 use crate::sys::files;
-use crate::ui::text;
 
 pub struct Settings {
     pub folders: Folders,
@@ -25,73 +26,19 @@ pub struct Settings {
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Options {
-    pub base_url: Option<String>,
-    pub solo: bool,
-    pub max_cost: Option<f64>,
-    pub max_tokens: Option<u32>,
-    pub context_window: Option<u64>,
-    /// These two are in seconds.
-    pub command_timeout: u64,
-    pub idle_timeout: u64,
-    pub save_sessions: bool,
-    pub keep_days: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            base_url: None,
-            solo: false,
-            max_cost: None,
-            max_tokens: None,
-            context_window: None,
-            command_timeout: 120,
-            idle_timeout: 300,
-            save_sessions: true,
-            keep_days: 30,
-        }
-    }
-}
-
-/// What a project may choose.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ProjectOptions {
-    solo: Option<bool>,
-    context_window: Option<u64>,
-    command_timeout: Option<u64>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Server {
-    pub command: String,
-    pub args: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub url: String,
-    pub headers: BTreeMap<String, String>,
-}
-
-#[derive(Default, Deserialize)]
-struct Sections<T> {
-    #[serde(default)]
-    agent: T,
+#[derive(Deserialize)]
+struct SharedFile {
     #[serde(default, alias = "mcpServers")]
     mcp: BTreeMap<String, Server>,
 }
 
-fn read<T: Default + for<'de> Deserialize<'de>>(file: &Path) -> Result<T> {
-    let Some(source) = files::read_text(file)? else { return Ok(T::default()) };
-    if file.extension().is_some_and(|extension| extension == "json") {
-        return serde_json::from_str(&source).with_context(|| file.display().to_string());
-    }
-    toml::from_str(&source).map_err(|error| {
-        let line = text::line_of(&source, error.span().map_or(0, |span| span.start));
-        anyhow!("{}:{line}: {}", file.display(), error.message())
-    })
+/// The servers that a project lists for every client.
+fn shared_servers(project: &str) -> Result<BTreeMap<String, Server>> {
+    let file = Path::new(project).join(".mcp.json");
+    let Some(text) = files::read_text(&file)? else { return Ok(BTreeMap::new()) };
+    let shared: SharedFile =
+        serde_json::from_str(&text).with_context(|| file.display().to_string())?;
+    Ok(shared.mcp)
 }
 
 pub fn check_cost(amount: f64) -> Result<f64> {
@@ -111,36 +58,46 @@ impl Settings {
         if let Some(problem) = config.problems.iter().find(|problem| problem.file == file) {
             bail!("{problem}");
         }
-        let own: Sections<Options> = read(&file)?;
-        own.agent.max_cost.map(check_cost).transpose().context("agent.max_cost")?;
+        let mut warnings: Vec<String> = config.problems.iter().map(ToString::to_string).collect();
+        let mut project_servers = shared_servers(&project).unwrap_or_else(|error| {
+            warnings.push(format!("{error:#}; its MCP servers are ignored"));
+            BTreeMap::new()
+        });
+        project_servers.extend(config.offered.mcp.clone());
         let mut settings = Self {
-            warnings: config.problems.iter().map(ToString::to_string).collect(),
-            options: own.agent,
-            servers: own.mcp,
-            project_servers: BTreeMap::new(),
+            options: config.agent.clone(),
+            servers: config.mcp.clone(),
+            project_servers,
+            warnings,
             folders,
             cwd,
             project,
             config,
         };
-        let shared = PathBuf::from(&settings.project).join(".mcp.json");
-        let ours = settings.config.project.as_ref().map(|top| top.join(".fable/fable.toml"));
-        for file in [Some(shared), ours].into_iter().flatten() {
-            match read(&file) {
-                Ok(sections) => settings.take_from_project(sections),
-                Err(error) => settings
-                    .warnings
-                    .push(format!("{error:#}; this file's agent and MCP settings are ignored")),
-            }
-        }
+        settings.take_projects_models();
         Ok(settings)
     }
 
-    fn take_from_project(&mut self, sections: Sections<ProjectOptions>) {
-        let (chosen, options) = (sections.agent, &mut self.options);
-        options.solo = chosen.solo.unwrap_or(options.solo);
-        options.context_window = chosen.context_window.or(options.context_window);
-        options.command_timeout = chosen.command_timeout.unwrap_or(options.command_timeout);
-        self.project_servers.extend(sections.mcp);
+    fn take_projects_models(&mut self) {
+        if self.config.offered.roles.is_empty() {
+            return;
+        }
+        if !trust::is_granted(self) {
+            self.warnings.push(
+                "the models in this project's .fable/fable.toml are not used until you trust it, with `fable-agent trust`"
+                    .to_owned(),
+            );
+            return;
+        }
+        for (name, offered) in self.config.offered.roles.clone() {
+            if offered.model.is_some() {
+                self.config
+                    .sources
+                    .insert(format!("roles.{name}.model"), ".fable/fable.toml".into());
+            }
+            let keys = self.config.roles.entry(name).or_default();
+            keys.model = offered.model.or(keys.model.take());
+            keys.effort = offered.effort.or(keys.effort.take());
+        }
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
     let classic = json!(Gate::default());
     let unset = |key: &str, value: &Value| match key.strip_prefix("gate.") {
         Some("preset") if config.quota.exceeded.is_some() => "quota.strict_above".to_owned(),
-        Some("limit") if config.is_agents => "fixed in fable-agent".to_owned(),
+        Some("limit" | "handover") if config.is_agents => "fixed in fable-agent".to_owned(),
         Some(key) if classic[key] != *value => format!("preset {}", config.gate.preset.name()),
         _ => "default".to_owned(),
     };

@@ -1,18 +1,20 @@
 //! The settings, and how files are layered over the defaults. Reading the files is `store`'s job.
 
+mod agent;
 mod layer;
 mod policy;
 mod preset;
+mod read;
 mod role;
-mod value;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use layer::Scope;
+pub use agent::{Options, Server};
+pub use layer::{Layers, Scope};
 pub use policy::{Policies, Policy, check_role_key, role_key};
 pub use preset::Preset;
 pub use role::{RoleChoice, SANDBOXES};
@@ -21,37 +23,48 @@ use crate::prices::Price;
 use crate::sys::globs::Globs;
 use crate::sys::paths;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Config {
-    /// fable-agent has other defaults, and reads `[agent]` and `[mcp]` itself.
-    pub is_agents: bool,
     pub gate: Gate,
-    pub policy: Policies,
     pub undo: Undo,
     pub quota: Quota,
     pub launcher: Launcher,
-    pub roles: BTreeMap<String, RoleChoice>,
+    pub roles: BTreeMap<String, role::RoleKeys>,
     pub prices: BTreeMap<String, Price>,
+    pub agent: Options,
+    pub mcp: BTreeMap<String, Server>,
+    #[serde(skip)]
+    pub policy: Policies,
+    #[serde(skip)]
+    pub offered: agent::Offered,
+    /// fable-agent has other defaults.
+    #[serde(skip)]
+    pub is_agents: bool,
+    /// What the files set under `[gate]`, which holds under any preset.
+    #[serde(skip)]
+    pub gate_keys: serde_json::Value,
     /// Every file that was found.
+    #[serde(skip)]
     pub files: Vec<PathBuf>,
     /// The file that set each dotted key.
+    #[serde(skip)]
     pub sources: BTreeMap<String, PathBuf>,
+    #[serde(skip)]
     pub problems: Vec<Problem>,
-    /// The files that have no problem, with their text if it sets a safeguard.
-    pub sound: Vec<(PathBuf, Option<String>)>,
+    /// The files that set something and have no problem, with their text.
+    #[serde(skip)]
+    pub sound: Vec<(PathBuf, String)>,
+    /// The files that hold only comments.
+    #[serde(skip)]
+    pub blank: Vec<PathBuf>,
     /// The folder that holds the project file's `.claude` or `.codex`, if there is such a file.
+    #[serde(skip)]
     pub project: Option<PathBuf>,
 }
 
-impl Config {
-    pub fn for_agent() -> Self {
-        let mut config = Self { is_agents: true, ..Self::default() };
-        config.policy.user.insert("default".to_owned(), Policy::OnRequest);
-        config
-    }
-}
-
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Gate {
     /// False leaves only the user's policies, and the protection that they rest on.
     pub enabled: bool,
@@ -59,16 +72,25 @@ pub struct Gate {
     pub mode: Mode,
     pub limit: usize,
     /// Here and below, `None` is no limit.
+    #[serde(deserialize_with = "read::or_off")]
     pub lines: Option<usize>,
+    #[serde(deserialize_with = "read::positive_or_off")]
     pub steps: Option<usize>,
+    #[serde(deserialize_with = "read::positive_or_off")]
+    pub handover: Option<usize>,
+    #[serde(deserialize_with = "read::or_off")]
     pub delegates: Option<usize>,
+    #[serde(deserialize_with = "read::positive_or_off")]
     pub cold_tokens: Option<u64>,
     pub shell_writes: ShellWrites,
     pub scratch: Treatment,
     pub generated: Treatment,
+    #[serde(deserialize_with = "read::extensions")]
     pub extensions: Vec<String>,
+    #[serde(deserialize_with = "read::globs")]
     pub exempt: Globs,
     /// MCP tools that edit files, beyond those that fable knows.
+    #[serde(deserialize_with = "read::globs")]
     pub edit_tools: Globs,
     pub reroute: bool,
     pub plans: bool,
@@ -86,6 +108,7 @@ impl Default for Gate {
             limit: 2,
             lines: None,
             steps: Some(15),
+            handover: None,
             delegates: None,
             cold_tokens: None,
             shell_writes: ShellWrites::Deny,
@@ -103,7 +126,7 @@ impl Default for Gate {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Enforce,
@@ -112,30 +135,32 @@ pub enum Mode {
     Ask,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ShellWrites {
     Deny,
     Budget,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Treatment {
     Code,
     Free,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Subagents {
     Pass,
     Cheaper,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Undo {
     pub enabled: bool,
+    #[serde(deserialize_with = "read::globs")]
     pub exclude: Globs,
     pub max_days: u64,
     pub max_mb: u64,
@@ -147,9 +172,11 @@ impl Default for Undo {
     }
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Quota {
     /// The percentage of the week's quota above which `strict` applies.
+    #[serde(deserialize_with = "read::percentage_or_off")]
     pub strict_above: Option<u32>,
     /// The reported percentage, while it is above that.
     #[serde(skip)]
@@ -157,7 +184,8 @@ pub struct Quota {
 }
 
 /// Limits for Codex roles, in seconds.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Launcher {
     pub deadline: u64,
     pub lock_wait: u64,
@@ -189,6 +217,8 @@ pub enum Section {
     Launcher,
     Roles,
     Prices,
+    Agent,
+    Mcp,
     Unknown,
     WholeFile,
 }

@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use crate::roles;
 
 /// From loosest to strictest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Policy {
     /// Add nothing to the client's own permissions
     #[value(alias = "yolo")]
+    #[serde(alias = "yolo")]
     Host,
     /// Deny dangerous commands
     #[value(aliases = ["on_fail", "on-fail"])]
+    #[serde(alias = "on_fail")]
     Auto,
     /// Also ask before commands that are not read-only
     #[value(alias = "auto-edit")]

@@ -1,10 +1,12 @@
 //! Named sets of the gate's limits.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::{Config, Gate, Treatment};
+use super::read::read;
+use super::{Config, Gate};
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     /// Two code files a turn, and none through the shell
@@ -24,44 +26,51 @@ impl Preset {
         Self::NAMES[self as usize].0
     }
 
-    pub fn gate(self) -> Gate {
-        let saver = || Gate {
-            preset: self,
-            lines: Some(80),
-            scratch: Treatment::Free,
-            generated: Treatment::Free,
-            delegates: Some(8),
-            cold_tokens: Some(100_000),
-            plans: true,
-            ceiling: true,
-            routes: true,
-            ..Gate::default()
-        };
+    /// The layer that lies between the defaults and the user's file.
+    fn keys(self) -> Value {
         match self {
-            Self::Classic => Gate::default(),
-            Self::Saver => saver(),
-            Self::Strict => Gate { limit: 0, lines: None, steps: Some(8), ..saver() },
+            Self::Classic => json!({}),
+            Self::Saver => json!({
+                "lines": 80, "steps": "off", "handover": 8, "delegates": 8, "cold_tokens": 100_000,
+                "scratch": "free", "generated": "free", "plans": true, "ceiling": true, "routes": true,
+            }),
+            Self::Strict => {
+                overlaid(Self::Saver.keys(), &json!({ "limit": 0, "lines": "off", "handover": 3 }))
+            }
         }
+    }
+
+    /// With no file over it.
+    pub fn gate(self) -> Gate {
+        Config::default().gate_under(self)
     }
 }
 
+fn overlaid(mut keys: Value, over: &Value) -> Value {
+    for (key, value) in over.as_object().into_iter().flatten() {
+        keys[key] = value.clone();
+    }
+    keys
+}
+
 impl Config {
-    /// Gives the preset's value to each key that no file has set.
-    pub fn use_preset(&mut self, preset: Preset) {
-        let values = preset.gate();
-        self.gate.preset = preset;
-        macro_rules! fill {
-            ($($key:ident)*) => {$(
-                if !self.sources.contains_key(concat!("gate.", stringify!($key))) {
-                    self.gate.$key = values.$key;
-                }
-            )*};
-        }
-        fill!(limit lines steps plans scratch generated delegates cold_tokens ceiling routes);
-        // fable-agent's conductor has no edit tools to spend a limit with.
+    /// The gate that this preset would give: each key that a file sets still overrides it.
+    pub fn gate_under(&self, preset: Preset) -> Gate {
+        let mut gate = if preset == Preset::Classic && self.gate_keys.is_null() {
+            Gate::default()
+        } else {
+            read(&overlaid(preset.keys(), &self.gate_keys)).expect("each key was read alone")
+        };
+        gate.preset = preset;
+        // fable-agent's conductor has no tools to do the work with.
         if self.is_agents {
-            self.gate.limit = 0;
-            self.sources.remove("gate.limit");
+            gate.limit = 0;
+            gate.handover = None;
         }
+        gate
+    }
+
+    pub fn use_preset(&mut self, preset: Preset) {
+        self.gate = self.gate_under(preset);
     }
 }

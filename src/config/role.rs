@@ -1,24 +1,65 @@
 //! The roles that fable launches itself: the shipped ones as the user has changed them, and the
 //! user's own.
 
-use serde::Serialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::value::{Item, choice, strings, unknown};
-use super::{Config, Scope, check_role_key, role_key};
+use super::{Config, role_key};
 use crate::roles::{self, Access};
 
-const KEYS: [&str; 9] = [
-    "tools",
-    "model",
-    "effort",
-    "service_tier",
-    "provider",
-    "sandbox",
-    "routes",
-    "description",
-    "instructions",
-];
 pub const SANDBOXES: [&str; 2] = ["read-only", "workspace-write"];
+
+/// What a file says of a role.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoleKeys {
+    #[serde(deserialize_with = "word")]
+    pub model: Option<String>,
+    #[serde(deserialize_with = "effort")]
+    pub effort: Option<String>,
+    #[serde(deserialize_with = "word")]
+    service_tier: Option<String>,
+    #[serde(deserialize_with = "word")]
+    provider: Option<String>,
+    sandbox: Option<Sandbox>,
+    routes: Option<Vec<String>>,
+    tools: Option<Vec<String>>,
+    #[serde(deserialize_with = "text")]
+    description: Option<String>,
+    #[serde(deserialize_with = "text")]
+    instructions: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Sandbox {
+    ReadOnly,
+    WorkspaceWrite,
+}
+
+fn text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match String::deserialize(from)?.trim() {
+        "" => Err(Error::custom("expected text in quotes")),
+        text => Ok(Some(text.to_owned())),
+    }
+}
+
+/// It becomes an argument of the client, which must not take it for an option.
+fn word<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match text(from) {
+        Ok(Some(word)) if !word.starts_with('-') => Ok(Some(word)),
+        _ => Err(Error::custom("expected a name in quotes")),
+    }
+}
+
+fn effort<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match word(from)? {
+        Some(effort) if effort.eq_ignore_ascii_case("ultra") => {
+            Err(Error::custom("\"ultra\" makes Codex delegate by itself; use \"max\""))
+        }
+        effort => Ok(effort),
+    }
+}
 
 #[derive(Clone, Serialize)]
 pub struct RoleChoice {
@@ -49,22 +90,31 @@ fn as_sandbox<S: serde::Serializer>(access: &Access, out: S) -> Result<S::Ok, S:
 }
 
 impl RoleChoice {
-    fn new(name: &str, (model, effort): (&str, &str)) -> Self {
+    fn new(name: &str, (model, effort): (&str, &str), keys: RoleKeys) -> Self {
         let shipped = roles::named(name);
+        let usual = match shipped {
+            Some(role) => role.access,
+            None if name == roles::MAIN => Access::Edits,
+            None => Access::Reads,
+        };
         Self {
             name: name.to_owned(),
-            model: model.to_owned(),
-            effort: effort.to_owned(),
-            service_tier: "default".to_owned(),
-            provider: String::new(),
-            access: shipped
-                .map_or(if name == roles::MAIN { Access::Edits } else { Access::Reads }, |role| {
-                    role.access
-                }),
-            routes: shipped.iter().flat_map(|role| role.routes).map(|&to| to.to_owned()).collect(),
-            tools: None,
-            description: String::new(),
-            instructions: String::new(),
+            model: keys.model.unwrap_or_else(|| model.to_owned()),
+            effort: keys.effort.unwrap_or_else(|| effort.to_owned()),
+            service_tier: keys.service_tier.unwrap_or_else(|| "default".to_owned()),
+            provider: keys.provider.unwrap_or_default(),
+            access: match keys.sandbox {
+                Some(Sandbox::ReadOnly) => Access::Reads,
+                Some(Sandbox::WorkspaceWrite) if usual == Access::Reads => Access::Edits,
+                _ => usual,
+            },
+            routes: match keys.routes {
+                Some(routes) => routes.iter().map(|to| role_key(to)).collect(),
+                None => shipped.iter().flat_map(|role| role.routes).map(|&to| to.into()).collect(),
+            },
+            tools: keys.tools,
+            description: keys.description.unwrap_or_default(),
+            instructions: keys.instructions.unwrap_or_default(),
         }
     }
 
@@ -76,13 +126,16 @@ impl RoleChoice {
 
 impl Config {
     pub fn role(&self, name: &str) -> Option<RoleChoice> {
-        let default = || match (self.is_agents, name) {
+        let shipped = match (self.is_agents, name) {
             (true, roles::MAIN) => Some(roles::MAIN_ON_OPENROUTER),
-            (true, _) => Some(roles::named(name)?.on_openrouter),
-            (false, _) => roles::named(name)?.on_codex,
+            (true, _) => roles::named(name).map(|role| role.on_openrouter),
+            (false, _) => roles::named(name).and_then(|role| role.on_codex),
         };
-        let shipped = || Some(RoleChoice::new(name, default()?));
-        self.roles.get(name).cloned().or_else(shipped)
+        let keys = self.roles.get(name).cloned();
+        if shipped.is_none() && keys.is_none() {
+            return None;
+        }
+        Some(RoleChoice::new(name, shipped.unwrap_or(("", "medium")), keys.unwrap_or_default()))
     }
 
     /// The shipped ones first.
@@ -102,56 +155,8 @@ impl Config {
         })
     }
 
-    pub(super) fn set_role(
-        &mut self,
-        name: &str,
-        key: &str,
-        value: &Item,
-        scope: Scope,
-    ) -> Result<(), String> {
-        check_role_key(name)?;
-        if scope != Scope::User && !(matches!(key, "model" | "effort") && self.role(name).is_some())
-        {
-            return Err(
-                "a project can set only the model and effort of a role that you have".to_owned()
-            );
-        }
-        roles::check_name(name).map_err(|error| error.to_string())?;
-        let mut role = self.role(name).unwrap_or_else(|| RoleChoice::new(name, ("", "medium")));
-        let text = || {
-            let given = value.get_ref().as_str().map(str::trim).filter(|text| !text.is_empty());
-            given.map(str::to_owned).ok_or("expected text in quotes")
-        };
-        let word =
-            || text().ok().filter(|word| !word.starts_with('-')).ok_or("expected a name in quotes");
-        match key {
-            "model" => role.model = word()?,
-            "effort" => role.effort = word()?,
-            "service_tier" => role.service_tier = word()?,
-            "provider" => role.provider = word()?,
-            "sandbox" => {
-                let writing =
-                    if role.access == Access::Runs { Access::Runs } else { Access::Edits };
-                role.access =
-                    choice(value, &[(SANDBOXES[0], Access::Reads), (SANDBOXES[1], writing)])?;
-            }
-            "routes" => role.routes = strings(value)?.iter().map(|to| role_key(to)).collect(),
-            "tools" if self.is_agents => role.tools = Some(strings(value)?),
-            "tools" => return Err("only fable-agent's roles have a list of tools".to_owned()),
-            "description" => role.description = text()?,
-            "instructions" => role.instructions = text()?,
-            _ => return Err(unknown("key", key, &KEYS)),
-        }
-        if role.effort.eq_ignore_ascii_case("ultra") {
-            return Err("\"ultra\" makes Codex delegate by itself; use \"max\"".to_owned());
-        }
-        self.roles.insert(name.to_owned(), role);
-        Ok(())
-    }
-
-    /// What shows only once all of a role's keys, and all the roles, have been read.
     pub(super) fn check_role(&self, name: &str) -> Result<(), String> {
-        let Some(role) = self.roles.get(name) else { return Ok(()) };
+        let Some(role) = self.role(name) else { return Ok(()) };
         if role.model.is_empty() {
             return Err("a role of your own needs a model".to_owned());
         }

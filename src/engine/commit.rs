@@ -52,6 +52,9 @@ pub(super) fn commit(
         decision.survive("quota", note_quota(inquiry));
         if let Some(config) = context.config.get() {
             decision.survive("config", store::config::remember(&context.folders, config));
+            if matches!(inquiry.event.moment, Moment::Prompt { .. }) {
+                store::config::forget_blank(&context.folders, config);
+            }
         }
         record(inquiry, &decision);
     }

@@ -7,7 +7,7 @@ use toml_edit::Item;
 use super::codex_config::lookup;
 use super::plan::{Node, Plan};
 use super::{config, toml_text};
-use crate::config::{Config, Scope};
+use crate::config::{Layers, Scope};
 use crate::gate::model::Tier;
 use crate::host::Folders;
 use crate::roles::EXECUTOR;
@@ -29,8 +29,10 @@ pub fn pick_executor(plan: &mut Plan) -> Result<()> {
     let settings = toml_text::parse(&plan.current("config.toml")?.1.unwrap_or_default())?;
     let root = lookup(&settings, "model").and_then(Item::as_str).unwrap_or_default();
     let (path, text) = plan.current(CONFIG)?;
-    let (text, mut chosen) = (text.unwrap_or_default(), Config::default());
-    chosen.apply(&path, text.trim_start_matches(crate::sys::content::BOM), Scope::User);
+    let text = text.unwrap_or_default();
+    let mut layers = Layers::default();
+    layers.add(&path, text.trim_start_matches(crate::sys::content::BOM), Scope::User);
+    let chosen = layers.finish();
     let executor = chosen.known_role(EXECUTOR)?.model;
     let too_dear = Tier::of(root).filter(|root| Tier::of(&executor) >= Some(*root));
     let is_free =

@@ -202,8 +202,10 @@ pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
         }
     };
     ensure!(is_own, "you have no role `{name}` of your own; `fable roles` lists them");
-    if let Some(user) =
-        stored(folders).roles.values().find(|role| role.name != key && role.routes.contains(&key))
+    if let Some(user) = stored(folders)
+        .all_roles()
+        .into_iter()
+        .find(|role| role.name != key && role.routes.contains(&key))
     {
         bail!(
             "`{}` has a route to it; change that first, with `fable roles set --routes`",

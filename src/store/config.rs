@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{Config, Preset, Problem, Scope, Section};
+use crate::config::{Config, Layers, Preset, Problem, Scope, Section};
 use crate::host::{Folders, Host};
 use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
@@ -11,88 +11,84 @@ const ROLES_IGNORED: &str =
     "Claude Code's roles are agent files, so [roles] is ignored here; use `fable roles set`";
 
 pub fn defaults(folders: &Folders) -> Config {
-    if folders.host.is_hooked { Config::default() } else { Config::for_agent() }
+    Layers::new(!folders.host.is_hooked).finish()
 }
 
-/// The defaults, then the user's file, then the nearest project file at or above `cwd`, and the
-/// policies of any further up. The preset fills in what they leave.
+/// The preset, then the user's file, then the nearest project file at or above `cwd`, and the
+/// policies of any further up.
 pub fn load(folders: &Folders, cwd: &Path) -> Config {
-    let mut config = defaults(folders);
-    apply(folders, &mut config, &folders.own("config.toml"), Scope::User);
+    let mut layers = Layers::new(!folders.host.is_hooked);
+    let own = folders.own("config.toml");
+    add(folders, &mut layers, &own, Scope::User);
+    let name = Path::new(folders.host.dot_folder).join("fable.toml");
+    // Or a `cd` out of the project would shed its policies.
+    let started_in = folders.started_in.as_deref().filter(|folder| !cwd.starts_with(folder));
+    let mut project = None;
+    for folder in cwd.ancestors().chain(started_in.map(Path::new)) {
+        let scope = if project.is_none() { Scope::Project } else { Scope::Enclosing };
+        if add(folders, &mut layers, &folder.join(&name), scope) {
+            project.get_or_insert_with(|| folder.to_owned());
+        }
+    }
+    let mut config = layers.finish();
+    config.project = project;
     let has_agent_files = match folders.host {
         Host::Claude => true,
         Host::Codex | Host::Agent => false,
     };
     if has_agent_files && !config.roles.is_empty() {
-        config.problems.push(Problem {
-            file: folders.own("config.toml"),
-            line: None,
-            section: Section::Roles,
-            message: ROLES_IGNORED.to_owned(),
-        });
+        let message = ROLES_IGNORED.to_owned();
+        config.problems.push(Problem { file: own, line: None, section: Section::Roles, message });
     }
-    let name = Path::new(folders.host.dot_folder).join("fable.toml");
-    // Or a `cd` out of the project would shed its policies.
-    let started_in = folders.started_in.as_deref().filter(|folder| !cwd.starts_with(folder));
-    for folder in cwd.ancestors().chain(started_in.map(Path::new)) {
-        let scope = if config.project.is_none() { Scope::Project } else { Scope::Enclosing };
-        if apply(folders, &mut config, &folder.join(&name), scope) {
-            config.project.get_or_insert_with(|| folder.to_owned());
-        }
-    }
-    let is_above = |used: &f64| config.quota.strict_above.is_some_and(|above| *used > above.into());
-    let week = config.quota.strict_above.and_then(|_| super::quota::week(folders, clock::now()));
-    config.quota.exceeded = week.map(|week| week.used).filter(is_above);
-    if config.quota.exceeded.is_some() {
-        config.sources.remove("gate.preset");
-        config.gate.preset = Preset::Strict;
-    }
-    config.use_preset(config.gate.preset);
+    follow_quota(folders, &mut config);
     config
+}
+
+fn follow_quota(folders: &Folders, config: &mut Config) {
+    if let Some(above) = config.quota.strict_above
+        && let Some(week) = super::quota::week(folders, clock::now())
+        && week.used > above.into()
+    {
+        config.quota.exceeded = Some(week.used);
+        config.sources.remove("gate.preset");
+        config.use_preset(Preset::Strict);
+    }
 }
 
 fn last_good(folders: &Folders, file: &Path) -> PathBuf {
     folders.own("state").join(fingerprint(file.as_os_str().as_encoded_bytes()) + ".good")
 }
 
-/// Keeps a copy of each sound file that sets a safeguard, against the day when it is broken.
+/// Keeps a copy of each sound file that sets anything, against the day when it is broken.
 pub fn remember(folders: &Folders, config: &Config) -> anyhow::Result<()> {
     for (file, text) in &config.sound {
         let copy = last_good(folders, file);
-        match text {
-            Some(text) if files::read_text(&copy).ok().flatten().as_ref() == Some(text) => {}
-            Some(text) => files::put_file(&copy, text.as_bytes(), Some(0o600))?,
-            None => _ = std::fs::remove_file(copy),
+        if files::read_text(&copy).unwrap_or_default().as_ref() != Some(text) {
+            files::put_file(&copy, text.as_bytes(), Some(files::PRIVATE))?;
         }
     }
     Ok(())
 }
 
+/// Drops the copy of each file that now sets nothing. Once a prompt is often enough.
+pub fn forget_blank(folders: &Folders, config: &Config) {
+    for file in &config.blank {
+        _ = std::fs::remove_file(last_good(folders, file));
+    }
+}
+
 /// Returns whether the file exists.
-fn apply(folders: &Folders, config: &mut Config, file: &Path, scope: Scope) -> bool {
-    let earlier = config.problems.len();
-    match files::read_text(file) {
+fn add(folders: &Folders, layers: &mut Layers, file: &Path, scope: Scope) -> bool {
+    let is_sound = match files::read_text(file) {
         Ok(None) => return false,
-        Ok(Some(text)) => {
-            config.apply(file, &text, scope);
-            let has_safeguards = config.has_safeguards_from(file);
-            if config.problems.len() == earlier && scope != Scope::Enclosing {
-                config.sound.push((file.to_owned(), has_safeguards.then_some(text)));
-            }
-            config.problems[earlier..].sort_by_key(|problem| problem.line);
+        Ok(Some(text)) => layers.add(file, &text, scope),
+        Err(error) => {
+            layers.add_unreadable(file, &error.root_cause().to_string(), scope);
+            false
         }
-        Err(error) => config.problems.push(Problem {
-            file: file.to_owned(),
-            line: None,
-            section: Section::WholeFile,
-            message: format!("{}; the file is skipped", error.root_cause()),
-        }),
+    };
+    if !is_sound && let Ok(Some(earlier)) = files::read_text(&last_good(folders, file)) {
+        layers.rescue(file, &earlier, scope);
     }
-    if config.problems.len() > earlier
-        && let Ok(Some(text)) = files::read_text(&last_good(folders, file))
-    {
-        config.rescue(file, &text, scope);
-    }
-    config.files.push(file.to_owned());
     true
 }

@@ -8,6 +8,7 @@ mod support;
 
 mod approvals;
 mod conducting;
+mod config;
 mod context;
 mod provider;
 mod screen;

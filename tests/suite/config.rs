@@ -133,3 +133,88 @@ fn a_nested_project_sets_its_own_gate_but_keeps_the_outer_policies() {
     home.put(".claude/fable.toml", "[gate]\nlimit = 0");
     home.hook(&merged(write("a.py"), &inside)).passes();
 }
+
+fn value(home: &Home, key: &str) -> serde_json::Value {
+    home.run(&["config", "--json"]).json()["values"][key]["value"].clone()
+}
+
+#[test]
+fn handover_follows_the_preset_but_not_in_the_agent() {
+    for (text, expected) in [
+        ("", json!(null)),
+        ("gate.preset = 'saver'", json!(8)),
+        ("gate.preset = 'strict'", json!(3)),
+        ("gate = { preset = 'strict', handover = 'off' }", json!(null)),
+        ("gate.handover = 5", json!(5)),
+    ] {
+        let home = Home::configured(text);
+        assert_eq!(value(&home, "gate.handover"), expected, "{text}");
+        home.put("~/.config/fable/config.toml", text);
+        let agents = home.run(&["config", "--json", "--host", "agent"]).succeeds().json();
+        assert_eq!(agents["values"]["gate.handover"]["value"], json!(null));
+    }
+}
+
+const CAREFUL: &str =
+    "[gate]\npreset = \"strict\"\n[undo]\nenabled = false\nmax_days = 90\nmax_mb = 9000\n";
+
+fn assert_careful(home: &Home) {
+    let keys = ["gate.preset", "gate.enabled", "undo.enabled", "undo.max_days", "undo.max_mb"];
+    assert_eq!(json!(keys.map(|key| value(home, key))), json!(["strict", true, false, 90, 9000]));
+}
+
+#[test]
+fn no_slip_in_a_file_that_was_sound_loses_a_setting() {
+    let home = Home::configured(CAREFUL);
+    home.prompt("p1", "go").succeeds();
+    let slips = [
+        ("\"strict\"", "strict"),
+        ("\"strict\"", "\"strict"),
+        ("strict", "strcit"),
+        ("[undo]", "[undo"),
+        ("[undo]", "undo]"),
+        ("[undo]", "[udno]"),
+        ("[undo]\n", ""),
+        ("false", "flase"),
+        ("false", "\"false\""),
+        ("max_days", "maxdays"),
+        ("90\n", "9 0\n"),
+        ("9000", "9,000"),
+        ("9000\n", "9000\n[undo]\n"),
+    ];
+    for (right, wrong) in slips {
+        home.put("~/.claude/fable/config.toml", CAREFUL.replace(right, wrong));
+        home.prompt("p1", "go").succeeds();
+        home.run(&["config"]).fails();
+        assert_careful(&home);
+    }
+}
+
+#[test]
+fn a_file_that_was_never_sound_gives_what_can_be_read() {
+    assert_careful(&Home::configured(&format!("{CAREFUL}[policy]\nrunner = never")));
+    assert_careful(&Home::configured(&format!("[policy]\nrunner = \"never\n{CAREFUL}")));
+    let below_a_broken_heading = Home::configured("[undo]\nmax_days = 90\ngate]\nenabled = false");
+    assert_eq!(value(&below_a_broken_heading, "undo.enabled"), true);
+}
+
+#[test]
+fn undo_prunes_nothing_while_its_limits_cannot_be_read() {
+    for text in ["[undo]\nmax_days = '90'", "[udno]\nmax_days = 90", "[undo]\nmax_days = 9 0"] {
+        let home = Home::configured(text);
+        for key in ["undo.max_days", "undo.max_mb"] {
+            assert_eq!(value(&home, key), 999_999, "{text}");
+        }
+    }
+    assert_eq!(value(&Home::configured("[gate]\nlimt = 1"), "undo.max_days"), 14);
+}
+
+#[test]
+fn what_the_user_took_out_does_not_come_back_with_a_later_slip() {
+    let home = Home::configured(CAREFUL);
+    for text in [CAREFUL, "# nothing\n", "[gate]\nlimt = 1"] {
+        home.put("~/.claude/fable/config.toml", text);
+        home.prompt("p1", "go").succeeds();
+    }
+    assert_eq!(value(&home, "gate.preset"), "classic");
+}

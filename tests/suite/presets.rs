@@ -14,9 +14,9 @@ fn a_preset_is_set_for_every_client_and_single_keys_override_it() {
     assert_eq!(gate(&home, "claude"), json!([2, null, 15, "code", "code", null, null]));
     home.run(&["preset"]).succeeds().says("In force: classic").says("gate.cold_tokens");
     home.run(&["preset", "Saver"]).succeeds().says("Claude Code").says("Codex");
-    assert_eq!(gate(&home, "codex"), json!([2, 80, 15, "free", "free", 8, 100_000]));
+    assert_eq!(gate(&home, "codex"), json!([2, 80, null, "free", "free", 8, 100_000]));
     home.run(&["preset", "strict"]).succeeds();
-    assert_eq!(gate(&home, "claude"), json!([0, null, 8, "free", "free", 8, 100_000]));
+    assert_eq!(gate(&home, "claude"), json!([0, null, null, "free", "free", 8, 100_000]));
     home.put(".claude/fable.toml", "[gate]\nlimit = 1\ndelegates = \"off\"\nsteps = 0");
     assert_eq!(gate(&home, "claude"), json!([1, null, null, "free", "free", null, 100_000]));
     home.run(&["preset", "saver"]).succeeds().says("fable.toml overrides it with gate.limit = 1");
@@ -182,7 +182,6 @@ fn explain_shows_each_rule() {
     home.put("flow.js", "await parallel(Array.from({ length: 20 }, () => () => agent('a', { agentType: 'runner' })))");
     let cases = [
         ("--file a.py --lines 81", "deny (rule: lines)"),
-        ("--steps 15", "note (rule: steps)"),
         ("--steps 14", "verdict  pass"),
         ("--agent executor --times 9", "ask (rule: fan-out)"),
         ("--workflow flow.js", "up to 20 agents"),
@@ -194,5 +193,6 @@ fn explain_shows_each_rule() {
         let words = ["explain", "--preset", "saver"].into_iter().chain(arguments.split(' '));
         home.run(&words.collect::<Vec<_>>()).succeeds().says(expected);
     }
+    home.run(&["explain", "--steps", "15"]).succeeds().says("note (rule: steps)");
     assert!(!home.has("~/.claude/fable/state") && home.log().is_empty());
 }

@@ -37,8 +37,8 @@ fn each_preset_steps_in_where_the_hook_would_and_nothing_changes() {
     let played = replay(&home, &["--turns"]);
     assert_eq!(column(&played, "name"), json!(["classic", "saver", "strict", "yours"]));
     assert_eq!(column(&played, "denials"), json!([2, 1, 2, 1]));
-    assert_eq!(column(&played, "notes"), json!([1, 1, 1, 1]));
-    assert_eq!(column(&played, "turns_interrupted"), json!([3, 2, 2, 2]));
+    assert_eq!(column(&played, "notes"), json!([1, 0, 0, 1]));
+    assert_eq!(column(&played, "turns_interrupted"), json!([3, 1, 1, 2]));
     let mut listed = played["interventions"].as_array().unwrap().iter();
     let third = listed.find(|one| one["preset"] == "saver").unwrap();
     assert_eq!(

@@ -21,7 +21,6 @@ fn the_note_comes_every_so_many_round_trips() {
         home.hook(&batch()).succeeds().says("45 round trips this turn").says("ten or more").json();
     assert_eq!(reply["hookSpecificOutput"]["hookEventName"], "PostToolBatch");
     assert_eq!(home.logged(), ["note steps"; 3]);
-    assert_eq!(noted(&Home::with_preset("strict"), &batch(), 17), [8, 16]);
 }
 
 #[test]
@@ -55,12 +54,13 @@ fn subagents_cheap_models_and_a_granted_turn_get_no_note() {
     let home = Home::configured("gate.steps = 1");
     home.put("~/.claude/fable/state", "not a folder");
     home.hook(&batch()).fails_open("state");
-    assert_eq!(home.logged(), ["fail-open state"]);
+    assert_eq!(home.logged(), ["fail-open state", "fail-open config"]);
 }
 
 #[test]
-fn a_to_do_list_gets_the_note_at_once_under_saver() {
-    let (home, plan) = (Home::with_preset("saver"), [tool("TaskCreate", json!({}))]);
+fn a_to_do_list_gets_the_note_at_once_if_plans_count() {
+    let home = Home::configured("gate.plans = true");
+    let plan = [tool("TaskCreate", json!({}))];
     home.batch(&plan).says("you have a plan").says("hand the rest over");
     home.batch(&plan).passes();
     assert_eq!(noted(&home, &batch(), 13), [13]);

@@ -142,7 +142,7 @@ impl Servers {
 fn start(crew: &Crew, cancel: &CancellationToken) -> Result<Started> {
     let (settings, mut started, mut tools) = (&crew.settings, Started::default(), Vec::new());
     let mut wanted = settings.servers.clone();
-    if trust::is_granted(settings) {
+    if settings.project_servers.is_empty() || trust::is_granted(settings) {
         wanted.extend(settings.project_servers.clone());
     } else {
         let names = settings.project_servers.keys().cloned().collect::<Vec<_>>().join(", ");

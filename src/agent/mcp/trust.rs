@@ -1,4 +1,4 @@
-//! A project's MCP servers are programs from whoever wrote the project, so the user must agree.
+//! A project's MCP servers and models are chosen by whoever wrote it, so the user must agree.
 
 use std::path::PathBuf;
 
@@ -11,13 +11,22 @@ fn file(settings: &Settings) -> PathBuf {
     settings.folders.own("trusted").join(content::fingerprint(settings.project.as_bytes()))
 }
 
-/// Any change to a server takes the trust away.
+/// Any change to a server or a model takes the trust away.
 fn fingerprint(settings: &Settings) -> String {
-    content::fingerprint(&serde_json::to_vec(&settings.project_servers).unwrap_or_default())
+    let mut trusted = serde_json::to_vec(&settings.project_servers).unwrap_or_default();
+    trusted.extend(models(settings).flat_map(String::into_bytes));
+    content::fingerprint(&trusted)
+}
+
+fn models(settings: &Settings) -> impl Iterator<Item = String> {
+    settings.config.offered.roles.iter().map(|(name, keys)| {
+        let chosen = [&keys.model, &keys.effort].into_iter().flatten().cloned();
+        format!("the role {name}: {}", chosen.collect::<Vec<_>>().join(", "))
+    })
 }
 
 pub fn is_granted(settings: &Settings) -> bool {
-    settings.project_servers.is_empty()
+    description(settings).is_empty()
         || files::read_text(&file(settings))
             .is_ok_and(|stored| stored == Some(fingerprint(settings)))
 }
@@ -26,7 +35,7 @@ pub fn grant(settings: &Settings) -> Result<()> {
     files::put_file(&file(settings), fingerprint(settings).as_bytes(), Some(files::PRIVATE))
 }
 
-/// All that would be trusted, a line for each server.
+/// All that would be trusted, a line for each server and role.
 pub fn description(settings: &Settings) -> Vec<String> {
     let servers = settings.project_servers.iter().map(|(name, server)| {
         let settings =
@@ -35,5 +44,5 @@ pub fn description(settings: &Settings) -> Vec<String> {
             settings.chain([server.url.clone(), server.command.clone()]).chain(server.args.clone());
         format!("{name}: {}", words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
     });
-    servers.collect()
+    servers.chain(models(settings)).collect()
 }

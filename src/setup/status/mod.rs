@@ -206,8 +206,7 @@ impl Examiner<'_> {
                 (Host::Codex, Section::Roles | Section::Launcher | Section::WholeFile) => {
                     "no role can be launched"
                 }
-                (_, Section::Policy | Section::Undo) => "its last good value or its default holds",
-                (_, _) => "its default holds",
+                _ => "its last good value or its default holds",
             };
             self.fail(
                 Layer::Enforcement,

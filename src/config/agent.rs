@@ -1,0 +1,58 @@
+//! The sections that only fable-agent reads.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::role::RoleKeys;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    pub base_url: Option<String>,
+    pub solo: bool,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub context_window: Option<u64>,
+    /// These two are in seconds.
+    pub command_timeout: u64,
+    pub idle_timeout: u64,
+    pub save_sessions: bool,
+    pub keep_days: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            base_url: None,
+            solo: false,
+            max_cost: None,
+            max_tokens: None,
+            context_window: None,
+            command_timeout: 120,
+            idle_timeout: 300,
+            save_sessions: true,
+            keep_days: 30,
+        }
+    }
+}
+
+/// Unknown keys pass, since `.mcp.json` is shared with other clients.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+}
+
+/// What a project asks for, and gets only once the user trusts it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+#[cfg_attr(not(feature = "agent"), expect(dead_code))]
+pub struct Offered {
+    pub mcp: BTreeMap<String, Server>,
+    pub roles: BTreeMap<String, RoleKeys>,
+}
