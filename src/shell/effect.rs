@@ -9,8 +9,8 @@ pub struct Analysis {
     pub effects: Vec<Effect>,
     /// The files whose text it reads, where their names are known.
     pub reads: Vec<String>,
-    /// The files and folders that it points at from the root or through `..`. Some may be only text.
-    pub places: Vec<String>,
+    /// Empty unless [`super::looks`] asked for them.
+    pub looks: Vec<super::Look>,
     /// The text that its patches put into files.
     pub typed: Vec<Typed>,
     /// Why part or all of the command could not be followed.

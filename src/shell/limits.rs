@@ -24,19 +24,27 @@ pub struct Allowance {
     longest_text: usize,
     most_openers: usize,
     most_substitutions: usize,
+    /// The hook has no use for them.
+    pub notes_looks: bool,
 }
 
-const IN_PLACE: Allowance =
-    Allowance { work: 600_000, longest_text: 16 << 10, most_openers: 1000, most_substitutions: 16 };
+const IN_PLACE: Allowance = Allowance {
+    work: 600_000,
+    longest_text: 16 << 10,
+    most_openers: 1000,
+    most_substitutions: 16,
+    notes_looks: false,
+};
 
 impl Allowance {
-    fn on_thread(length: usize) -> Self {
+    fn on_thread(self, length: usize) -> Self {
         let longest_text = length.max(64 << 10);
         Self {
             work: 16_000_000 + 128 * length,
             longest_text,
             most_openers: longest_text,
             most_substitutions: usize::MAX,
+            ..self
         }
     }
 
@@ -58,14 +66,29 @@ impl Allowance {
 pub const TOO_COMPLEX: &str = "the command is too complex to follow to its end";
 
 pub fn analyze(command: &CommandLine, folder: &str, world: &Arc<dyn World>) -> Analysis {
+    follow(command, folder, world, IN_PLACE)
+}
+
+/// The files and folders that a command may look at.
+#[cfg(feature = "agent")]
+pub fn looks(command: &CommandLine, folder: &str, world: &Arc<dyn World>) -> Vec<super::Look> {
+    follow(command, folder, world, Allowance { notes_looks: true, ..IN_PLACE }).looks
+}
+
+fn follow(
+    command: &CommandLine,
+    folder: &str,
+    world: &Arc<dyn World>,
+    first: Allowance,
+) -> Analysis {
     if command.text.len() > LONGEST_COMMAND {
         return gave_up("the command is longer than 2 MB");
     }
-    let analysis = attempt(command, folder, world.as_ref(), IN_PLACE);
+    let analysis = attempt(command, folder, world.as_ref(), first);
     if analysis.incomplete != Some(TOO_COMPLEX) {
         return analysis;
     }
-    let allowance = Allowance::on_thread(command.text.len());
+    let allowance = first.on_thread(command.text.len());
     // Address space only: pages are touched as far as the parser really recurses.
     let stack = (32 << 20) + 1536 * allowance.longest_text;
     let (sender, receiver) = mpsc::channel();

@@ -6,6 +6,7 @@
 mod bash;
 mod effect;
 mod limits;
+mod look;
 mod partial;
 pub mod patch;
 mod pattern;
@@ -15,6 +16,9 @@ mod script;
 
 pub use effect::{Analysis, Change, Effect, Means, Nature, Text, Typed};
 pub use limits::analyze;
+#[cfg(feature = "agent")]
+pub use limits::looks;
+pub use look::{Look, Reading, Search};
 pub use pattern::PathPattern;
 pub use script::workflow;
 

@@ -2,36 +2,67 @@
 
 use super::{Change, Means, Text, Typed};
 
+/// One header of a `*** Begin Patch` text, such as `*** Update File: a`, and the lines below it.
+pub struct Section<'p> {
+    pub verb: &'p str,
+    pub path: &'p str,
+    pub lines: Vec<&'p str>,
+}
+
+impl Section<'_> {
+    fn has_hunks(&self) -> bool {
+        matches!(self.verb, "Update File" | "Move to")
+    }
+
+    /// The lines that start with a sign, without it.
+    fn marked(&self, sign: char) -> String {
+        let lines = self.lines.iter().filter_map(|line| self.unpadded(line).strip_prefix(sign));
+        lines.flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Headers may be padded, but in an update a leading space marks a line of context.
+    fn unpadded<'l>(&self, line: &'l str) -> &'l str {
+        if self.has_hunks() { line.trim_end() } else { line.trim() }
+    }
+}
+
+/// It refuses nothing: the hook must see the files of a patch that Codex may well accept. The first
+/// section has no verb, and holds what stands before any header.
+pub fn sections(patch: &str) -> Vec<Section<'_>> {
+    let mut sections = Vec::new();
+    let mut present = Section { verb: "", path: "", lines: Vec::new() };
+    for line in patch.lines() {
+        match present.unpadded(line).strip_prefix("*** ").and_then(|rest| rest.split_once(": ")) {
+            Some((verb, path)) => {
+                sections.push(present);
+                present = Section { verb, path: path.trim(), lines: Vec::new() };
+            }
+            None => present.lines.push(line),
+        }
+    }
+    sections.push(present);
+    sections
+}
+
 /// The changes in a `*** Begin Patch` text, and what it types into each file.
 pub fn codex_changes(patch: &str) -> (Vec<Change<String>>, Vec<Typed>) {
-    let (mut changes, mut typed) = (Vec::new(), Vec::<Typed>::new());
-    let mut in_hunk = false;
-    for line in patch.lines() {
-        // Headers may be padded, but in an update a leading space marks a line of context.
-        let header = if in_hunk { line.trim_end() } else { line.trim() };
-        let Some((verb, path)) = header.strip_prefix("*** ").and_then(|rest| rest.split_once(": "))
-        else {
-            match (typed.last_mut(), header.split_at_checked(1)) {
-                (Some(file), Some(("+", line))) => file.new.extend([line, "\n"]),
-                (Some(Typed { old: Some(old), .. }), Some(("-", line))) => old.extend([line, "\n"]),
-                _ => {}
-            }
-            continue;
-        };
-        let path = path.trim().to_owned();
-        in_hunk = matches!(verb, "Update File" | "Move to");
-        match verb {
+    let mut changes = Vec::new();
+    let mut typed = Vec::<Typed>::new();
+    for section in sections(patch) {
+        let path = section.path.to_owned();
+        match section.verb {
             "Add File" | "Update File" => {
-                typed.push(Typed {
-                    path: path.clone(),
-                    old: in_hunk.then(String::new),
-                    new: String::new(),
-                });
+                let old = section.has_hunks().then(|| section.marked('-'));
+                typed.push(Typed { path: path.clone(), old, new: section.marked('+') });
                 changes.push(Change::Write { path, means: Means::EditTool });
             }
             "Delete File" => changes.push(Change::Remove { path, recursive: false }),
             "Move to" => {
-                typed.last_mut().into_iter().for_each(|file| file.path.clone_from(&path));
+                if let Some(file) = typed.last_mut() {
+                    file.path.clone_from(&path);
+                    file.old.get_or_insert_default().push_str(&section.marked('-'));
+                    file.new += &section.marked('+');
+                }
                 if let Some(Change::Write { path: from, .. }) = changes.pop() {
                     changes.push(Change::Remove { path: from, recursive: false });
                 }

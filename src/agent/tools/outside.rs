@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::agent::session::shelf;
 use crate::agent::worker::Worker;
-use crate::shell::Analysis;
+use crate::engine::ThisMachine;
+use crate::shell::{self, CommandLine, World};
 use crate::sys::paths::is_within;
 use crate::sys::{files, process};
 
@@ -24,10 +26,10 @@ pub fn is_foreign(worker: &Worker, path: &str) -> bool {
 }
 
 /// What a command reads or points at out there, other than programs.
-pub fn reached_by<'a>(worker: &Worker, analysis: &'a Analysis) -> BTreeSet<&'a String> {
-    let is_real = |path: &&String| Path::new(path).exists() && process::locate(path).is_none();
-    let mut paths: BTreeSet<&String> =
-        analysis.places.iter().filter(is_real).chain(&analysis.reads).collect();
-    paths.retain(|path| is_foreign(worker, path));
-    paths
+pub fn reached_by(worker: &Worker, command: &CommandLine) -> BTreeSet<String> {
+    let world: Arc<dyn World> = Arc::new(ThisMachine);
+    let looks = shell::looks(command, &worker.crew.settings.cwd, &world);
+    let paths = looks.iter().map(|look| look.path.known_folder().to_owned());
+    let is_real = |path: &String| Path::new(path).exists() && process::locate(path).is_none();
+    paths.filter(is_real).filter(|path| is_foreign(worker, path)).collect()
 }

@@ -93,9 +93,11 @@ impl Worker<'_> {
         let (mut reasons, mut subject) = (Vec::new(), subject.clone());
         actions.reverse();
         while let Some(action) = actions.pop() {
+            if let Action::Shell(command) = &action {
+                let outside = tools::reached_by(self, command).into_iter();
+                actions.extend(outside.map(|path| Action::Uses(Resource::Path(path))));
+            }
             let decision = self.consult(Moment::BeforeTool(action), &[call]);
-            let outside = tools::reached_by(self, &decision.analysis).into_iter();
-            actions.extend(outside.map(|path| Action::Uses(Resource::Path(path.clone()))));
             match (decision.verdict(), decision.findings.first()) {
                 (Verdict::Deny, Some(finding)) => bail!("{}", finding.message()),
                 (Verdict::Ask, Some(finding)) if !reasons.contains(&finding.reason) => {

@@ -22,7 +22,7 @@ impl Session<'_, '_> {
             if OTHER_DRIVES.iter().any(|drive| path.to_lowercase().starts_with(drive)) {
                 continue;
             }
-            self.machine.note_place(&path);
+            self.machine.note_look(&path, crate::shell::Reading::Opened);
             if has_wildcards && path.contains(['*', '?']) {
                 paths.extend(self.machine.glob_text(&path));
             } else if !path.is_empty() && !path.eq_ignore_ascii_case("nul") {

@@ -8,6 +8,7 @@ mod editors;
 mod git;
 mod interpreters;
 mod listing;
+mod looking;
 mod printing;
 mod runners;
 mod sed;
@@ -75,7 +76,9 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
     if table::retypes(name) {
         machine.retypes();
     }
-    table::possible_paths(&call).for_each(|word| machine.note_place(word));
+    if machine.notes_looks() {
+        looking::note(machine, &call);
+    }
     (row.follow)(machine, &call)
 }
 

@@ -28,20 +28,6 @@ pub fn retypes(name: &str) -> bool {
     is_among(NAMES, name)
 }
 
-/// The words of a call that may be paths. A slash is often only text, a pattern or a delimiter.
-pub fn possible_paths<'c>(call: &'c Call) -> impl Iterator<Item = &'c str> {
-    let (operands, options) = match call.name {
-        "echo" | "print" | "printf" | "tr" => (&[][..], &[][..]),
-        "cut" | "sort" | "paste" => (call.operands_from(0), &[][..]),
-        "grep" | "egrep" | "fgrep" | "rg" | "sed" | "awk" | "jq" => {
-            let starts_with_pattern = call.name == "jq" || !call.has("e f regexp file files");
-            (call.operands_from(starts_with_pattern.into()), &[][..])
-        }
-        _ => (call.operands_from(0), &call.options[..]),
-    };
-    operands.iter().map(String::as_str).chain(options.iter().map(|(_, value)| *value))
-}
-
 /// Prints something unknown, and names no file that we can see it change.
 fn opaque(_: &mut Machine, call: &Call) -> String {
     call.unknown_output()

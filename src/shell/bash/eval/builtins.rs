@@ -52,7 +52,7 @@ impl Machine<'_> {
 
     pub fn change_folder(&mut self, path: &str) {
         let (old, new) = (self.variable("PWD"), self.absolute(path));
-        self.note_place(&new);
+        self.note_look(&new, crate::shell::Reading::Name);
         self.variables.set_scalar("OLDPWD", &old);
         self.variables.set_scalar("PWD", &new);
     }

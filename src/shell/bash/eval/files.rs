@@ -3,8 +3,7 @@
 use super::Machine;
 use super::flow::Reach;
 use crate::shell::partial::{self, MEMBER, OUTPUT, UNKNOWN};
-use crate::shell::{Change, MADE_UP_START, Means, Text};
-use crate::sys::paths;
+use crate::shell::{Change, Look, MADE_UP_START, Means, PathPattern, Reading, Text};
 
 /// How many parents `mkdir -p` is taken to make. Unbounded, a long path would be quadratic.
 const MOST_PARENTS: usize = 4;
@@ -85,23 +84,25 @@ impl Machine<'_> {
     }
 
     pub fn note_read(&mut self, path: &str) {
+        self.note_look(path, Reading::Printed);
         let absolute = self.absolute(path);
         if partial::is_known(&absolute) && self.spend(absolute.len()) {
             self.analysis.reads.push(absolute);
         }
     }
 
-    /// Of a path with a gap, the folder before the gap is what counts.
-    pub fn note_place(&mut self, word: &str) {
+    pub fn notes_looks(&self) -> bool {
+        self.allowance.notes_looks
+    }
+
+    pub fn note_look(&mut self, word: &str, reading: Reading) {
         let is_comment_mark = matches!(word, "//" | "///");
-        if (paths::is_absolute(&paths::tidy(word)) || word.contains("..")) && !is_comment_mark {
-            let known = word
-                .split_once(partial::is_gap)
-                .map_or(word, |(start, _)| start.trim_end_matches(|c| c != '/'));
-            let absolute = self.absolute(known);
-            if partial::is_known(&absolute) && self.spend(absolute.len()) {
-                self.analysis.places.push(absolute);
-            }
+        if !self.notes_looks() || word.is_empty() || is_comment_mark {
+            return;
+        }
+        let absolute = self.absolute(word);
+        if self.spend(absolute.len()) {
+            self.analysis.looks.push(Look { path: PathPattern::with_gaps(absolute), reading });
         }
     }
 

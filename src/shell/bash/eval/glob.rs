@@ -4,6 +4,7 @@ use glob::{MatchOptions, Pattern};
 
 use super::Machine;
 use super::expand::{CLASS, QUESTION, STAR, mark_globs, unmark};
+use crate::shell::Reading;
 use crate::shell::partial::{self, MEMBER};
 
 /// Past this many matches the pattern's shape stands for them.
@@ -41,7 +42,9 @@ impl Machine<'_> {
         if !is_wild || marked.starts_with('-') {
             return vec![unmark(marked)];
         }
-        self.note_place(&unmark(&marked.replace(WILD, &MEMBER.to_string())));
+        if self.notes_looks() {
+            self.note_look(&unmark(&marked.replace(WILD, &MEMBER.to_string())), Reading::Name);
+        }
         if let Some(folder) =
             marked.strip_suffix(STAR).filter(|folder| folder.is_empty() || folder.ends_with('/'))
         {

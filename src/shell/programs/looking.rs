@@ -1,0 +1,114 @@
+//! Which of a program's words may be paths, and how much of each it reads.
+
+use super::listing::glob_of_type;
+use super::{Call, Machine, table};
+use crate::shell::{Reading, Search, is_among};
+
+/// These show nothing of a file's text. A program that one of them starts is followed by itself.
+const NAMES_ONLY: &str = "ls eza exa tree find gfind fd fdfind stat du df wc file test [ touch rm grm unlink \
+    rmdir mkdir chmod chown chgrp basename dirname realpath readlink which tee sh bash zsh env xargs timeout";
+const GIT_NAMES_ONLY: &str = "status check-ignore ls-files rm clean";
+const PRINTS: &str = "cat tac head tail grep egrep fgrep rg sort uniq jq yq strings od hexdump";
+
+pub fn note(machine: &mut Machine, call: &Call) {
+    let is_git = call.name == "git";
+    let reading =
+        if is_among(NAMES_ONLY, call.name) || (is_git && call.starts_with_any(GIT_NAMES_ONLY)) {
+            Reading::Name
+        } else if is_among(PRINTS, call.name) || table::retypes(call.name) {
+            Reading::Printed
+        } else {
+            Reading::Opened
+        };
+    let operands = path_operands(call);
+    for word in operands.iter().map(String::as_str).chain(path_options(call)) {
+        machine.note_look(word, reading.clone());
+        // As in `git show HEAD:.env`, `dd if=.env` and `curl -d @.env`.
+        if let Some((name, path)) = word.rsplit_once([if is_git { ':' } else { '=' }, '@'])
+            && (!path.starts_with('/') || name == "if" || name.is_empty() || name.ends_with('='))
+        {
+            machine.note_look(path, reading.clone());
+        }
+    }
+    if is_git && call.operand(0) == "grep" {
+        let grep = call.subcommand("e= f= m= A= B= C=");
+        let skips_ignored = !grep.has("no-index no-exclude-standard");
+        let pathspecs = path_operands(&grep).iter().filter(|one| one.contains('*')).cloned();
+        let search = Search { skips_ignored, globs: pathspecs.collect(), ..grep_search(&grep) };
+        let folders: Vec<String> =
+            path_operands(&grep).iter().filter(|one| !one.contains('*')).cloned().collect();
+        note_search(machine, &folders, &search);
+    } else if let Some(search) = search_of(call) {
+        note_search(machine, operands, &search);
+    }
+}
+
+fn note_search(machine: &mut Machine, folders: &[String], search: &Search) {
+    let here = [".".to_owned()];
+    for folder in if folders.is_empty() { &here } else { folders } {
+        machine.note_look(folder, Reading::Search(search.clone()));
+    }
+}
+
+/// A slash is often only text, a pattern or a delimiter.
+fn path_operands<'c>(call: &'c Call) -> &'c [String] {
+    match call.name {
+        "echo" | "print" | "printf" | "tr" => &[],
+        "jq" => call.operands_from(1),
+        "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" | "sed" | "awk" => {
+            call.operands_from(usize::from(!call.has("e f regexp file files")))
+        }
+        _ => &call.operands,
+    }
+}
+
+fn path_options<'c>(call: &'c Call) -> Vec<&'c str> {
+    match call.name {
+        "echo" | "print" | "printf" | "tr" | "cut" | "sort" | "paste" | "jq" => Vec::new(),
+        "grep" | "egrep" | "fgrep" | "rg" | "sed" | "awk" => call.values("f file").collect(),
+        _ => call.options.iter().map(|(_, value)| *value).collect(),
+    }
+}
+
+fn grep_search(call: &Call) -> Search {
+    let only_counts = call.has("l c q files files-with-matches files-without-match count quiet");
+    Search { prints_text: !only_counts, ..Search::default() }
+}
+
+fn search_of(call: &Call) -> Option<Search> {
+    let follows_links = Search { follows_links: true, ..Search::default() };
+    match call.name {
+        "grep" | "egrep" | "fgrep" | "ggrep" | "zgrep" => {
+            let follows_links = call.has("R dereference-recursive");
+            let is_recursive = follows_links
+                || call.has("r recursive")
+                || call.arguments.iter().any(|word| word.ends_with("recurse"));
+            let kept = call.values("include").map(str::to_owned);
+            let left_out = call.values("exclude exclude-dir").map(|glob| format!("!{glob}"));
+            let globs = kept.chain(left_out).collect();
+            is_recursive.then(|| Search { follows_links, globs, ..grep_search(call) })
+        }
+        "rg" | "ag" | "ack" if call.input.is_empty() || !path_operands(call).is_empty() => {
+            let unrestricted = call.values("u unrestricted").count();
+            let globs = call.values("g glob iglob").map(str::to_owned);
+            Some(Search {
+                follows_links: call.has("L follow") || (call.name == "ag" && call.has("f")),
+                skips_ignored: call.name != "ack"
+                    && unrestricted == 0
+                    && !call.has("no-ignore no-ignore-vcs"),
+                skips_hidden: call.name != "ack" && unrestricted < 2 && !call.has(". hidden"),
+                globs: globs.chain(call.values("t type").map(glob_of_type)).collect(),
+                ..grep_search(call)
+            })
+        }
+        "diff" if !call.operands.is_empty() => {
+            Some(Search { prints_text: !call.has("q brief"), ..follows_links })
+        }
+        "find" | "gfind" if call.has("L") || call.operands.iter().any(|word| word == "-follow") => {
+            Some(follows_links)
+        }
+        "ls" | "du" | "fd" | "fdfind" if call.has("L dereference follow") => Some(follows_links),
+        "tree" if call.has("l") => Some(follows_links),
+        _ => None,
+    }
+}
