@@ -12,6 +12,7 @@ mod gate;
 mod hook;
 mod host;
 mod prices;
+mod launcher;
 mod replay;
 mod roles;
 mod session;

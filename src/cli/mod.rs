@@ -225,7 +225,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Checkpoints(arguments) => checkpoints::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Role(arguments) => role::run(&arguments),
-        Command::Mcp => crate::roles::codex::mcp::serve(Folders::of(Host::Codex)?),
+        Command::Mcp => crate::launcher::mcp::serve(Folders::of(Host::Codex)?),
         Command::Completions { shell } => generated(|text| {
             clap_complete::generate(shell, &mut Cli::command(), "fable", text);
             Ok(())

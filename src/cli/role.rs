@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::print;
 use crate::host::{Folders, Host};
-use crate::roles::codex::{self, Caller, Launcher};
+use crate::launcher::{self, Caller, Launcher};
 use crate::ui::text;
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             "give the task on standard input, as in: echo 'Run the tests.' | fable role runner"
         );
         let mut task = Vec::new();
-        std::io::stdin().take(codex::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
+        std::io::stdin().take(launcher::LONGEST_TASK as u64 + 4).read_to_end(&mut task)?;
         launcher()?.delegate(
             role,
             crate::sys::content::decode(&task).into_owned(),

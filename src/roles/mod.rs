@@ -1,7 +1,5 @@
 //! The one catalogue of the roles that fable ships, for every client.
 
-pub mod codex;
-
 pub const EXECUTOR: &str = "executor";
 pub const DEEP_REASONER: &str = "deep-reasoner";
 pub const RUNNER: &str = "runner";

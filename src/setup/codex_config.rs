@@ -7,20 +7,18 @@ use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::toml_text::{edit, keep_comments_above, parse, set, table};
 
-/// An MCP server inherits only the variables that its entry names, and a role needs these.
-const FORWARDED: [&str; 11] = [
-    "CODEX_HOME",
-    "CODEX_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENAI_BASE_URL",
-    "FABLE",
-    "FABLE_ROLE",
-    "HTTPS_PROXY",
-    "HTTP_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "SSL_CERT_FILE",
-];
+/// An MCP server inherits only the variables that its entry names. A role needs these to reach a
+/// model: through a proxy, with a login in the system's keyring, or on Bedrock.
+const FORWARDED: &str = "CODEX_HOME CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL FABLE FABLE_ROLE \
+    HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CODEX_CA_CERTIFICATE CODEX_ACCESS_TOKEN CODEX_SQLITE_HOME \
+    CODEX_OSS_BASE_URL CODEX_OSS_PORT OPENAI_ORGANIZATION OPENAI_PROJECT \
+    DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION \
+    AWS_BEARER_TOKEN_BEDROCK AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
+    AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_CA_BUNDLE AWS_ENDPOINT_URL AWS_ROLE_ARN \
+    AWS_ROLE_SESSION_NAME AWS_WEB_IDENTITY_TOKEN_FILE AWS_CONTAINER_CREDENTIALS_RELATIVE_URI \
+    AWS_CONTAINER_CREDENTIALS_FULL_URI AWS_CONTAINER_AUTHORIZATION_TOKEN \
+    AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
 
 pub fn lookup<'d>(document: &'d DocumentMut, dotted: &str) -> Option<&'d Item> {
     dotted.split('.').try_fold(document.as_item(), |item, key| item.get(key))
@@ -54,7 +52,7 @@ pub fn missing_variables(document: &DocumentMut) -> Vec<String> {
     });
     let mut seen = strings(lookup(document, "mcp_servers.fable.env_vars"));
     let present = seen.len();
-    for name in FORWARDED.into_iter().chain(keys) {
+    for name in FORWARDED.split(' ').chain(keys) {
         if !seen.iter().any(|one| one == name) {
             seen.push(name.to_owned());
         }
@@ -88,11 +86,9 @@ pub fn add_server(text: &str, program: &str) -> Result<String> {
                 set(server, key, value);
             }
         }
-        server
-            .get_mut("env_vars")
-            .and_then(Item::as_array_mut)
-            .into_iter()
-            .for_each(|names| names.extend(&missing));
+        if let Some(names) = server.get_mut("env_vars").and_then(Item::as_array_mut) {
+            names.extend(&missing);
+        }
         Ok(())
     })
 }
@@ -117,9 +113,11 @@ fn remove(document: &mut DocumentMut, dotted: &str, original: &str) -> Result<()
     let original = parse(original)?;
     if parent.is_empty() && !original.contains_key(section) {
         removed.push(document.remove(section));
-    } else if original.get(section).and_then(Item::as_table).is_some_and(Table::is_implicit) {
+    } else if original.get(section).and_then(Item::as_table).is_some_and(Table::is_implicit)
+        && let Some(table) = document[section].as_table_mut()
+    {
         // Only our key gave the section a heading.
-        document[section].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
+        table.set_implicit(true);
     }
     keep_comments_above(document, &removed);
     Ok(())

@@ -31,6 +31,8 @@ pub fn from_windows(path: &str) -> String {
         .strip_prefix("//?/UNC")
         .map_or_else(|| path.trim_start_matches("//?/").to_owned(), |share| format!("/{share}"));
     match path.as_bytes() {
+        // As a `file://` address spells it.
+        [b'/', ..] if has_drive(&path[1..]) => from_windows(&path[1..]),
         _ if !WINDOWS => drive_as_folder(&path),
         [b'/', letter] | [b'/', letter, b'/', ..] if letter.is_ascii_alphabetic() => {
             format!("{}:/{}", path[1..2].to_uppercase(), path.get(3..).unwrap_or_default())

@@ -84,10 +84,19 @@ pub fn feed(child: &mut Child, input: Vec<u8>) {
 
 /// Reads on a thread, so that the caller can give up on a pipe that a grandchild keeps open.
 pub fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
+    drain_end(pipe, 64 << 20)
+}
+
+/// The same, keeping the last `most` bytes and at most as many before them.
+pub fn drain_end(pipe: Option<impl Read + Send + 'static>, most: usize) -> mpsc::Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
+        if let Some(mut pipe) = pipe {
+            while pipe.by_ref().take(most as u64).read_to_end(&mut bytes).is_ok_and(|n| n == most) {
+                bytes.drain(..bytes.len() - most);
+            }
+        }
         sender.send(bytes)
     });
     receiver

@@ -45,6 +45,9 @@ fn it_says_what_is_left_to_do_and_forwards_provider_keys() {
         home.read(CONFIG).matches("ROUTER_KEY").count() == 2
             && !home.read(CONFIG).contains("[agents]")
     );
+    for name in ["no_proxy", "DBUS_SESSION_BUS_ADDRESS", "AWS_PROFILE"] {
+        assert!(home.read(CONFIG).contains(&format!("\"{name}\"")), "{name}");
+    }
     home.put(CONFIG, home.read(CONFIG) + "\n[hooks.state.x]\ntrusted_hash = \"1\"\n");
     home.run(&["uninstall"]).succeeds();
     assert_eq!(

@@ -20,12 +20,12 @@ const IMPORTS: &[(&str, &str)] = &[
     ("hook", "sys ui config gate host store session engine"),
     ("usage", "sys ui prices shell config gate host store transcript engine"),
     ("replay", "sys ui prices roles config gate host store session transcript engine"),
-    ("roles::codex", "sys ui roles config host store"),
+    ("launcher", "sys ui roles config host store"),
     ("agent", "sys ui shell roles config gate host store session undo transcript engine setup"),
     ("setup", "sys ui roles config gate host store session"),
     (
         "cli",
-        "sys ui shell roles roles::codex config gate host store session undo transcript engine hook usage replay setup",
+        "sys ui shell roles launcher config gate host store session undo transcript engine hook usage replay setup",
     ),
 ];
 

@@ -17,7 +17,9 @@ use crate::roles::{self, Access};
 use crate::sys::files;
 
 pub fn command(launcher: &Launcher, job: &Job) -> Result<Command> {
-    let (caller, choice, role) = (&launcher.caller, &job.role, job.role.name.as_str());
+    let caller = &launcher.caller;
+    let choice = &job.role;
+    let role = choice.name.as_str();
     let read_only = job.role.access == Access::Reads || job.read_only;
     let mut command = Command::new(client(launcher)?);
     command
@@ -42,10 +44,9 @@ pub fn command(launcher: &Launcher, job: &Job) -> Result<Command> {
         // The user's environment policy may keep the inherited marker from the child's shell.
         format!("shell_environment_policy.set.{ROLE_VARIABLE}={}", quoted(role)),
     ];
-    settings.extend(
-        (!choice.provider.is_empty())
-            .then(|| format!("model_provider={}", quoted(&choice.provider))),
-    );
+    if !choice.provider.is_empty() {
+        settings.push(format!("model_provider={}", quoted(&choice.provider)));
+    }
     if let Some(sandbox) = &caller.sandbox {
         let caps = [
             ("network_access", sandbox.network),

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::host::{Folders, ROLE_VARIABLE};
 use crate::sys::env::variable;
 use crate::sys::files::real_path;
+use crate::sys::paths;
 
 #[derive(Default)]
 pub struct Caller {
@@ -47,12 +48,9 @@ impl Caller {
     pub(super) fn from_metadata(meta: &Value) -> Result<Self> {
         let absent = "the call does not say who is calling or with what sandbox, so no role can \
                       be given safe rights";
-        let (turn, state) = (
-            &meta["x-codex-turn-metadata"],
-            meta.get("codex/sandbox-state-meta")
-                .or(meta.get("codex/sandbox-state"))
-                .context(absent)?,
-        );
+        let turn = &meta["x-codex-turn-metadata"];
+        let state = meta.get("codex/sandbox-state-meta").or(meta.get("codex/sandbox-state"));
+        let state = state.context(absent)?;
         let text = |key: &str| turn[key].as_str().map(str::to_owned);
         let profile = &state["permissionProfile"];
         let entries = || profile["file_system"]["entries"].as_array().into_iter().flatten();
@@ -145,6 +143,6 @@ fn local_path(value: &Value) -> Option<PathBuf> {
         Some(encoded) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,
         None => text.into(),
     };
-    crate::sys::paths::is_absolute(&crate::sys::paths::tidy(&path))
-        .then(|| real_path(Path::new(&*path)))
+    let path = paths::tidy(&path);
+    paths::is_absolute(&path).then(|| real_path(Path::new(&*path)))
 }

@@ -190,12 +190,10 @@ impl Launcher {
         let run = child::supervise(self, command, job, Duration::from_secs(limits.deadline));
         note("role-end", Some(run.ending.name()), run.own_usage(job));
         let role = &job.role.name;
-        let again = run
-            .thread
-            .as_ref()
-            .filter(|_| self.caller.session.is_some())
-            .map(|id| format!("\n(follow_up: {id})"))
-            .unwrap_or_default();
+        let again = match (&run.thread, &self.caller.session) {
+            (Some(id), Some(_)) => format!("\n(follow_up: {id})"),
+            _ => String::new(),
+        };
         let partial = || {
             run.last_message
                 .as_ref()

@@ -72,13 +72,16 @@ impl Run {
             }
             Some("item.started") => {
                 let doing = text("/item/command").or_else(|| text("/item/changes/0/path"));
-                doing.inspect(|doing| report(launcher, job, &self.running, doing));
+                if let Some(doing) = doing {
+                    report(launcher, job, &self.running, &doing);
+                }
             }
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
                 self.last_message = text("/item/text");
             }
             Some("turn.completed") => {
-                (self.usage, self.error) = (Some(event["usage"].clone()), None);
+                self.usage = Some(event["usage"].clone());
+                self.error = None;
                 registry::add_child(
                     launcher,
                     job,
@@ -119,7 +122,8 @@ pub fn supervise(launcher: &Launcher, mut command: Command, job: &Job, deadline:
     };
     report(launcher, job, &run.running, "started");
     process::feed(&mut child, job.task.as_bytes().to_vec());
-    let (stdout, stderr) = (child.stdout.take(), process::drain(child.stderr.take()));
+    let stdout = child.stdout.take();
+    let stderr = process::drain_end(child.stderr.take(), 64 * LONGEST_ERROR);
     let (sender, lines) = mpsc::sync_channel(16);
     std::thread::spawn(move || {
         let mut pipe = BufReader::new(stdout?);
