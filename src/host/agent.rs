@@ -13,7 +13,6 @@ pub static TRAITS: Traits = Traits {
     session_variable: "FABLE_AGENT_SESSION",
     instructions: "",
     hooks: "",
-    first_hooks: &[],
     is_hooked: false,
     imports_instructions: true,
     reports_batches: true,

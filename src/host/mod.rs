@@ -38,8 +38,6 @@ pub struct Traits {
     /// The main agent's instructions and the hook entries, as shipped.
     pub instructions: &'static str,
     pub hooks: &'static str,
-    /// The events and tools of the first release's entries, without which the gate does not work.
-    pub first_hooks: &'static [(&'static str, &'static str)],
     /// False if it calls the engine itself, and so has no install and no switch.
     pub is_hooked: bool,
     /// Whether it can load the instructions itself, through `active.md`.

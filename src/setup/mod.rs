@@ -30,7 +30,6 @@ pub use plan::{Node, Plan};
 use record::Record;
 
 use crate::host::{Folders, Host};
-use crate::sys::content::fingerprint;
 use crate::sys::{files, lock};
 
 /// Also true of the original Python set-up, whose switch works the same way.
@@ -58,7 +57,6 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         if stays_a_plugin {
             plan.notes.push("It stays a plugin; to change that, uninstall first".to_owned());
         }
-        plan.record.hooks = Some(fingerprint(folders.host.hooks.as_bytes()));
         if root_is_new {
             plan.record.folders.insert(String::new());
         }

@@ -23,8 +23,6 @@ pub struct Record {
     pub inherited_switch: bool,
     /// The binaries that hooks were registered with.
     pub programs: BTreeSet<String>,
-    /// The fingerprint of the hook entries as they were shipped; the first release kept none.
-    pub hooks: Option<String>,
     /// The fingerprint of every version of each file that fable wrote.
     pub files: BTreeMap<String, BTreeSet<String>>,
     pub links: BTreeSet<String>,

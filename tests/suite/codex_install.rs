@@ -107,8 +107,6 @@ fn a_hand_made_launcher_and_header_variables_are_noticed() {
 fn status_knows_which_clients_are_too_old() {
     let mut home = Home::installed(&INSTALL);
     home.set("PATH", format!("{}:/usr/bin:/bin", home.at("~/bin").display()));
-    for (version, said) in [("0.145.0", "roles need 0.150"), ("0.150.0", "needs Codex 0.153")] {
-        home.put_program("~/bin/codex", &format!("#!/bin/sh\necho codex-cli {version}"));
-        home.run(&["status"]).says(said);
-    }
+    home.put_program("~/bin/codex", "#!/bin/sh\necho codex-cli 0.150.0");
+    home.run(&["status"]).fails().says("needs 0.153");
 }

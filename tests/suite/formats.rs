@@ -69,7 +69,7 @@ fn a_newer_install_record_is_refused() {
 }
 
 #[test]
-fn the_first_releases_hook_entries_are_healthy_and_an_upgrade_is_offered() {
+fn the_first_releases_hook_entries_are_upgraded_by_a_reinstall() {
     let home = Home::installed(&[]);
     let mut settings = home.json("~/.claude/settings.json");
     let first = crate::support::json_fixture("fixtures/hooks-v1.json");
@@ -81,13 +81,6 @@ fn the_first_releases_hook_entries_are_healthy_and_an_upgrade_is_offered() {
         .values_mut()
         .for_each(|groups| groups[0]["hooks"] = handler.clone());
     home.put("~/.claude/settings.json", settings.to_string());
-    home.run(&["status"]).fails().says("PostToolBatch");
-    let mut record = home.json("~/.claude/fable/install.json");
-    record.as_object_mut().unwrap().remove("hooks");
-    home.put("~/.claude/fable/install.json", record.to_string());
-    home.run(&["status"])
-        .succeeds()
-        .says("a reinstall would add")
-        .says("PostToolBatch, SubagentStart");
+    home.run(&["status"]).fails().says("PostToolBatch").says("run `fable install`");
     home.install(&[]).run(&["status"]).succeeds().omits("reinstall");
 }

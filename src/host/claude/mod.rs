@@ -16,13 +16,6 @@ pub static TRAITS: Traits = Traits {
     session_variable: "CLAUDE_CODE_SESSION_ID",
     instructions: include_str!("../../../fable/fable.md"),
     hooks: include_str!("../../../hooks/hooks.json"),
-    first_hooks: &[
-        ("PreToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash|Agent|Workflow"),
-        ("PostToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash"),
-        ("PostToolUseFailure", "Bash"),
-        ("UserPromptSubmit", ""),
-        ("SessionStart", ""),
-    ],
     is_hooked: true,
     imports_instructions: true,
     reports_batches: true,

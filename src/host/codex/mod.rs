@@ -21,12 +21,6 @@ pub static TRAITS: Traits = Traits {
     session_variable: "CODEX_THREAD_ID",
     instructions: include_str!("../../../fable/codex.md"),
     hooks: include_str!("../../../hooks/codex.json"),
-    first_hooks: &[
-        ("PreToolUse", "Bash|apply_patch|.*spawn_agent|mcp__fable__.*"),
-        ("PostToolUse", "Bash|apply_patch"),
-        ("UserPromptSubmit", ""),
-        ("SessionStart", ""),
-    ],
     is_hooked: true,
     imports_instructions: false,
     reports_batches: false,

@@ -16,10 +16,8 @@ use crate::setup::codex_config::{
 use crate::setup::{codex_models, hooks, legacy, toml_text};
 use crate::sys::process;
 
-/// The oldest client that has the `agents.enabled` setting, on which roles rely.
-const OLDEST: [u32; 2] = [0, 150];
-/// Older clients leave out of their rollouts what the report needs.
-const OLDEST_FOR_REPORT: [u32; 2] = [0, 153];
+/// The oldest client that has all that the roles and the report rely on.
+const OLDEST: [u32; 2] = [0, 153];
 
 impl Examiner<'_> {
     fn codex_config(&self) -> Result<DocumentMut> {
@@ -102,16 +100,12 @@ impl Examiner<'_> {
         let numbers: Vec<u32> =
             version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
         if numbers.as_slice() >= OLDEST.as_slice() {
-            if numbers.as_slice() < OLDEST_FOR_REPORT.as_slice() {
-                let [major, minor] = OLDEST_FOR_REPORT;
-                self.notes.push(format!("`fable report` needs Codex {major}.{minor} or later"));
-            }
             self.pass(Roles, version);
         } else {
             self.fail(
                 Roles,
                 format!(
-                    "the client's version is \"{version}\", and roles need {}.{} or later",
+                    "the client's version is \"{version}\", and fable needs {}.{} or later",
                     OLDEST[0], OLDEST[1]
                 ),
                 "upgrade Codex",

@@ -11,7 +11,6 @@ use super::{Examiner, Layer::Enforcement};
 use crate::host::{self, Folders};
 use crate::setup::hooks::{handlers, is_ours, words};
 use crate::setup::json::{self, parent_of};
-use crate::sys::content::fingerprint;
 use crate::sys::process;
 
 impl Examiner<'_> {
@@ -45,25 +44,10 @@ impl Examiner<'_> {
             group.is_some_and(|group| covers(group["matcher"].as_str().unwrap_or_default(), tools))
         };
         let wanted = registration["hooks"].as_object().into_iter().flatten();
-        let lacking = wanted.filter(|(event, groups)| {
-            !has(event, groups[0]["matcher"].as_str().unwrap_or_default())
-        });
-        // An older install still works with the entries that it has.
-        let is_current = self.record.hooks == Some(fingerprint(self.folders.host.hooks.as_bytes()));
-        let is_needed = |event: &&str| {
-            let mut first = self.folders.host.first_hooks.iter();
-            is_current || first.any(|(name, tools)| name == event && !has(name, tools))
-        };
-        let (missing, newer): (Vec<&str>, Vec<&str>) =
-            lacking.map(|(event, _)| event.as_str()).partition(is_needed);
-        if missing.is_empty() && !newer.is_empty() {
-            self.notes.push(format!(
-                "a reinstall would add or widen hook events that this version uses ({}); {}, then {}",
-                newer.join(", "),
-                self.reinstall(),
-                self.folders.host.after_install
-            ));
-        }
+        let missing: Vec<&str> = wanted
+            .filter(|(event, groups)| !has(event, groups[0]["matcher"].as_str().unwrap_or_default()))
+            .map(|(event, _)| event.as_str())
+            .collect();
         let gate = ours_for("PreToolUse").map(|(_, handler)| handler.clone());
         if missing.is_empty() {
             self.pass(Enforcement, format!("{name} registers the hooks"));
