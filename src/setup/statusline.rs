@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::json::Document;
+use crate::sys::process;
 use crate::ui::text::shell_quote;
 
 const COMMAND: &str = "/statusLine/command";
@@ -19,10 +20,20 @@ pub fn registered(command: &Value) -> Option<Registered> {
     match arguments {
         _ if !crate::sys::paths::file_name(program).starts_with("fable") => None,
         [verb] if verb == "statusline" => Some(Registered::Alone),
-        [verb, flag, own] if verb == "statusline" && flag == "--wrap" => {
+        [verb, flag, own, ..] if verb == "statusline" && flag == "--wrap" => {
             Some(Registered::Wrapping(own.clone()))
         }
         _ => None,
+    }
+}
+
+/// Settings may be synced to a machine without fable, where the user's command then runs alone.
+fn wrapping(ours: &str, own: &str) -> String {
+    let own = shell_quote(own);
+    if process::lacks_bash() {
+        format!("{ours} --wrap {own}")
+    } else {
+        format!("{ours} --wrap {own} 2>/dev/null || eval {own}")
     }
 }
 
@@ -32,8 +43,8 @@ pub fn register(text: &str, program: &str) -> Result<String> {
     let present = document.get(COMMAND);
     let command = match (registered(&present), present.as_str()) {
         (Some(Registered::Alone), _) => alone,
-        (Some(Registered::Wrapping(own)), _) => format!("{alone} --wrap {}", shell_quote(&own)),
-        (None, Some(own)) => format!("{alone} --wrap {}", shell_quote(own)),
+        (Some(Registered::Wrapping(own)), _) => wrapping(&alone, &own),
+        (None, Some(own)) => wrapping(&alone, own),
         (None, None) if document.raw("/statusLine").is_some() => bail!(
             "line {}: \"statusLine\" has no \"command\" to keep",
             document.line("/statusLine")
@@ -54,14 +65,15 @@ pub fn register(text: &str, program: &str) -> Result<String> {
 }
 
 pub fn unregister(text: &str, original: &str) -> Result<String> {
-    let (mut document, original) = (Document::new(text)?, Document::new(original)?);
+    let mut document = Document::new(text)?;
+    let original = Document::new(original)?;
     match registered(&document.get(COMMAND)) {
         None => return Ok(text.to_owned()),
         Some(Registered::Alone) => document.remove_and_prune("/statusLine", &original)?,
         Some(Registered::Wrapping(own)) => {
-            match original.raw(COMMAND).filter(|_| original.get(COMMAND) == own) {
-                Some(as_spelt) => document.replace_raw(COMMAND, as_spelt)?,
-                None => document.replace(COMMAND, &json!(own))?,
+            match original.raw(COMMAND) {
+                Some(as_spelt) if original.get(COMMAND) == own => document.replace_raw(COMMAND, as_spelt)?,
+                _ => document.replace(COMMAND, &json!(own))?,
             }
         }
     }

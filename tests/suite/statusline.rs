@@ -39,3 +39,19 @@ fn an_existing_status_line_is_wrapped_once_and_still_gets_its_input() {
         ("Fable 5.2's · fable 0/2\n", &json!(0))
     );
 }
+
+#[test]
+fn a_synced_machine_without_fable_shows_the_users_own_line() {
+    for options in [&["--statusline"][..], &["--statusline", "--portable"]] {
+        let mut home = Home::new();
+        home.use_binary_at("~/bin/fable");
+        let own = json!({ "type": "command", "command": "echo \"it's $(cat)\" # mine" });
+        home.put("~/.claude/settings.json", json!({ "statusLine": own }).to_string());
+        let home = home.install(options);
+        let line = home.json("~/.claude/settings.json")["statusLine"]["command"].clone();
+        let shown = || finish(start(home.command("sh").args(["-c", line.as_str().unwrap()]), "{}"));
+        assert_eq!(shown().succeeds().stdout.matches("it's {}").count(), 1);
+        home.remove("~/bin/fable");
+        assert_eq!(shown().succeeds().stdout, "it's {}\n");
+    }
+}
