@@ -28,7 +28,8 @@ fn absolute_line(folders: &Folders) -> String {
 /// The numbered lines outside code blocks and comments, where alone imports count, and whether one
 /// of those is left open.
 fn prose(text: &str) -> (Vec<(usize, &str)>, bool) {
-    let (mut fenced, mut commented) = (false, false);
+    let mut fenced = false;
+    let mut commented = false;
     let lines = text.trim_start_matches(BOM).lines().enumerate().filter(|(_, line)| {
         if commented || (!fenced && line.trim_start().starts_with("<!--")) {
             commented = !line.contains("-->");
@@ -81,7 +82,12 @@ pub fn remove(text: &str, folders: &Folders, is_recorded: bool) -> String {
     let ours = if was_a_link { absolute_line(folders) } else { line(folders) };
     let body = text.trim_start_matches(BOM);
     let mut lines: Vec<&str> = body.split_inclusive('\n').collect();
-    let is_ours = |(_, line): &(usize, &str)| [&ours, RELATIVE].contains(&line.trim_end());
+    // The relative line loads the instructions of the profile that the file really lies in.
+    let beside = real_path(&folders.root.join("CLAUDE.md")).with_file_name("fable");
+    let is_anothers = beside.exists() && real_path(&beside) != real_path(&folders.own(""));
+    let is_ours = |(_, line): &(usize, &str)| {
+        line.trim_end() == ours || (line.trim_end() == RELATIVE && !is_anothers)
+    };
     for (at, _) in prose.into_iter().rev().filter(is_ours) {
         lines.remove(at);
     }

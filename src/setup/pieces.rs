@@ -93,11 +93,8 @@ pub fn list(folders: &Folders, options: Options, program: &Program) -> Result<Ve
             return Ok(pieces);
         }
     }
-    let roles = || {
-        CORE.iter()
-            .chain(SPECIALISTS.iter().filter(|_| options.specialists))
-            .map(|role| (role.name, role.definition))
-    };
+    let specialists: &[_] = if options.specialists { &SPECIALISTS } else { &[] };
+    let roles = || CORE.iter().chain(specialists).map(|role| (role.name, role.definition));
     if options.plugin {
         let file = |(role, text): (&'static str, &str)| Piece::Role {
             name: format!("skills/fable/agents/{role}.md"),
@@ -150,7 +147,8 @@ impl Piece {
                 place(plan, PLUGIN_HOOKS, Node::File(format!("{registration:#}\n").into_bytes()))
             }
             Self::Selector => {
-                let (on, path) = (switch::is_on(&plan.folders), plan.path(SELECTOR));
+                let on = switch::is_on(&plan.folders);
+                let path = plan.path(SELECTOR);
                 let link = if files::HAS_LINKS {
                     Node::Link(switch::instructions_for(on).into())
                 } else {
@@ -182,18 +180,33 @@ impl Piece {
         }
     }
 
-    pub(super) fn uninstall(&self, plan: &mut Plan) -> Result<()> {
-        let edited = match self {
-            Self::Hooks { name, .. } => Some(*name),
+    /// The file through which another profile may be using this piece.
+    fn shared_through(&self, plan: &Plan) -> Option<&str> {
+        match self {
+            Self::Hooks { name, .. } => Some(name),
             Self::StatusLine(_) => Some("settings.json"),
-            _ => None,
-        };
-        if let Some((name, other)) =
-            edited.and_then(|name| Some((name, profiles::sharing(&plan.folders, name)?)))
+            Self::McpServer(_) | Self::NativeAgentsOff => Some("config.toml"),
+            Self::PluginHooks(_) => Some(PLUGIN_HOOKS),
+            Self::Role { name, .. } => Some(name),
+            Self::Shipped { name, .. } => {
+                let link = name.strip_prefix("fable/").unwrap_or(name);
+                let real = |name| files::real_path(&plan.path(name));
+                (real(link) == real(name)).then_some(link)
+            }
+            Self::Selector | Self::Import => None,
+        }
+    }
+
+    pub(super) fn uninstall(&self, plan: &mut Plan) -> Result<()> {
+        if let Some(name) = self.shared_through(plan)
+            && let Some(other) = profiles::sharing(&plan.folders, name)
         {
+            let top = name.split('/').next().unwrap_or(name);
             let note =
-                format!("Kept fable in {name}, which the install in {} shares", other.display());
-            plan.notes.extend(Some(note).filter(|_| matches!(self, Self::Hooks { .. })));
+                format!("Kept fable in {top}, which the install in {} shares", other.display());
+            if !plan.notes.contains(&note) {
+                plan.notes.push(note);
+            }
             return Ok(());
         }
         match self {

@@ -8,8 +8,8 @@ use crate::sys::{env, files};
 /// Another folder with fable installed, in which `name` is this one's file. Nothing lists a user's
 /// profiles, so they are sought beside this one, beside the file and in the home folder.
 pub fn sharing(folders: &Folders, name: &str) -> Option<PathBuf> {
-    let (root, file) =
-        (files::real_path(&folders.root), files::real_path(&folders.root.join(name)));
+    let root = files::real_path(&folders.root);
+    let file = files::real_path(&folders.root.join(name));
     let home = PathBuf::from(env::home().unwrap_or_default());
     let near = [folders.root.parent(), file.parent().and_then(Path::parent)];
     let parents =

@@ -75,3 +75,23 @@ fn the_wrapped_status_line_runs_in_the_clients_shell() {
     home.set("SHELL", "/bin/false");
     home.pipe(&["statusline", "--wrap", "echo $0"], "{}").succeeds().says("/bin/sh");
 }
+
+#[test]
+fn a_profile_stays_whole_whichever_of_two_that_share_files_leaves() {
+    let profiles = ["~/.claude", "~/.claude-work"];
+    for leaving in [0, 1] {
+        let mut home = Home::new();
+        home.put("~/.claude/CLAUDE.md", "# rules\n");
+        home.run(&["install", "--on"]).succeeds();
+        for name in ["settings.json", "CLAUDE.md", "agents", "skills"] {
+            home.link(&format!("~/.claude-work/{name}"), home.at(&format!("~/.claude/{name}")));
+        }
+        home.set("CLAUDE_CONFIG_DIR", home.at(profiles[1]));
+        home.run(&["install", "--on"]).succeeds();
+        home.set("CLAUDE_CONFIG_DIR", home.at(profiles[leaving]));
+        home.run(&["uninstall"]).succeeds().says("shares");
+        assert_eq!(home.read("~/.claude/CLAUDE.md").matches("active.md").count(), 1);
+        home.set("CLAUDE_CONFIG_DIR", home.at(profiles[1 - leaving]));
+        home.run(&["status"]).succeeds().omits("not set up");
+    }
+}
