@@ -1,16 +1,116 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
 
-use super::{Listing, current_folder, exit_code, print, print_json, problem_lines, tidy};
-use crate::config::{Config, Gate};
-use crate::host::Host;
+use super::{
+    HostChoice, Listing, current_folder, exit_code, print, print_json, problem_lines, say, tidy,
+};
+use crate::config::{Config, Gate, Scope};
+use crate::host::{self, Folders, Host};
+use crate::setup::config::File;
 use crate::store;
 use crate::ui::screen;
 
-pub(super) fn run(arguments: &Listing) -> Result<u8> {
+#[derive(Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "Examples:\n  fable config set gate.limit 3\n  fable config set gate.exempt \
+                  scripts/ '*.gen.ts' --project\n  fable config unset gate.limit"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    change: Option<Change>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Subcommand)]
+enum Change {
+    /// Set a key, keeping the file's comments
+    Set {
+        #[command(flatten)]
+        target: Target,
+        /// Its value, or the items of a list
+        #[arg(required = true, allow_negative_numbers = true)]
+        value: Vec<String>,
+    },
+    /// Take a key out, so that its default holds
+    Unset(Target),
+}
+
+#[derive(Args)]
+struct Target {
+    /// Such as gate.limit
+    key: String,
+    /// For this project alone
+    #[arg(long)]
+    project: bool,
+    #[command(flatten)]
+    host: HostChoice,
+}
+
+impl Target {
+    fn files(&self) -> Result<Vec<File>> {
+        let section = self.key.split('.').next().unwrap_or_default().to_lowercase();
+        let clients = match (section.as_str(), self.host.host) {
+            ("agent" | "mcp", None) => vec![Folders::of(Host::Agent)?],
+            ("launcher", None) => vec![Folders::of(Host::Codex)?],
+            ("roles", _) => vec![self.host.folders()?],
+            _ => self.host.every_client()?,
+        };
+        let cwd = current_folder()?;
+        let file = |folders: Folders| {
+            if !self.project {
+                return File { path: folders.own("config.toml"), scope: Scope::User, folders };
+            }
+            let top = store::config::load(&folders, &cwd).project;
+            let top = top.unwrap_or_else(|| host::project_of(&cwd.to_string_lossy()).into());
+            let path = top.join(folders.host.dot_folder).join("fable.toml");
+            File { path, scope: Scope::Project, folders }
+        };
+        Ok(clients.into_iter().map(file).collect())
+    }
+
+    fn set(&self, value: &[String]) -> Result<()> {
+        let key = self.key.to_lowercase();
+        for file in self.files()? {
+            let has_agent_files = matches!(file.folders.host, Host::Claude);
+            ensure!(
+                !(has_agent_files && key.starts_with("roles.")),
+                "Claude Code's roles are agent files; use `fable roles set`, or add --host"
+            );
+            let written = file.set(&self.key, value)?;
+            say(&format!("Set {} = {written} in {}.", self.key, tidy(&file.path)))?;
+            let config = store::config::load(&file.folders, &current_folder()?);
+            if let Some(other) = config.sources.get(&key).filter(|other| **other != file.path) {
+                say(&format!("{} overrides it here; --project changes that.", tidy(other)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn unset(&self) -> Result<()> {
+        for file in self.files()? {
+            let outcome = if file.unset(&self.key)? { "is no longer set" } else { "was not set" };
+            say(&format!("{} {outcome} in {}.", self.key, tidy(&file.path)))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    match &arguments.change {
+        None => return list(&arguments.listing),
+        Some(Change::Set { target, value }) => target.set(value)?,
+        Some(Change::Unset(target)) => target.unset()?,
+    }
+    Ok(0)
+}
+
+fn list(arguments: &Listing) -> Result<u8> {
     let folders = arguments.host.folders()?;
     let config = store::config::load(&folders, &current_folder()?);
-    let values = effective(&config, folders.host)?;
+    let values = effective(&config, folders.host);
     let classic = json!(Gate::default());
     let unset = |key: &str, value: &Value| match key.strip_prefix("gate.") {
         Some("preset") if config.quota.exceeded.is_some() => "quota.strict_above".to_owned(),
@@ -40,18 +140,13 @@ pub(super) fn run(arguments: &Listing) -> Result<u8> {
             ]
         };
         let table = screen::table(&["setting", "from"], values.iter().map(row));
-        let rest = if config.is_agents {
-            "For [agent] and [mcp], type /config and /mcp in fable-agent.\n"
-        } else {
-            ""
-        };
-        print(&(table + rest + &problem_lines(&config)))?;
+        print(&(table + &problem_lines(&config)))?;
     }
     Ok(exit_code(config.problems.is_empty()))
 }
 
 /// Each dotted key that matters for this client, with its value.
-fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
+fn effective(config: &Config, host: Host) -> Vec<(String, Value)> {
     let roles = ["default"].into_iter().chain(config.policy.keys());
     let policies: Map<_, _> =
         roles.map(|role| (role.to_owned(), json!(config.policy.of(role).name()))).collect();
@@ -61,22 +156,17 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
         ("undo".to_owned(), json!(config.undo)),
         ("quota".to_owned(), json!(config.quota)),
     ];
+    let mut launched = config.all_roles();
     match host {
-        Host::Claude => sections.push(("prices".to_owned(), serde_json::to_value(&config.prices)?)),
-        Host::Agent => sections.extend(
-            config
-                .role(crate::roles::MAIN)
-                .iter()
-                .chain(&config.all_roles())
-                .map(|role| (format!("roles.{}", role.name), json!(role))),
-        ),
-        Host::Codex => {
-            sections.push(("launcher".to_owned(), json!(config.launcher)));
-            sections.extend(
-                config.all_roles().iter().map(|role| (format!("roles.{}", role.name), json!(role))),
-            );
+        Host::Claude => launched.clear(),
+        Host::Codex => sections.push(("launcher".to_owned(), json!(config.launcher))),
+        Host::Agent => {
+            sections.push(("agent".to_owned(), json!(config.agent)));
+            launched.splice(0..0, config.role(crate::roles::MAIN));
         }
     }
+    sections.push(("prices".to_owned(), json!(config.prices)));
+    sections.extend(launched.iter().map(|role| (format!("roles.{}", role.name), json!(role))));
     let entries = |(section, table): &(String, Value)| {
         table
             .as_object()
@@ -85,5 +175,5 @@ fn effective(config: &Config, host: Host) -> Result<Vec<(String, Value)>> {
             .map(|(key, value)| (format!("{section}.{key}"), value.clone()))
             .collect::<Vec<_>>()
     };
-    Ok(sections.iter().flat_map(entries).collect())
+    sections.iter().flat_map(entries).collect()
 }

@@ -75,8 +75,8 @@ enum Command {
     Allow(allow::Arguments),
     /// Show what the gate makes of a command or an edit, without running it
     Explain(explain::Arguments),
-    /// Print the settings in effect, and where each comes from
-    Config(Listing),
+    /// Show the settings in effect, or set one
+    Config(config::Arguments),
     /// Show the presets, or choose one: classic, saver or strict
     Preset(preset::Arguments),
     /// Show or set the approval policy of a role
@@ -127,12 +127,18 @@ struct HostChoice {
 }
 
 impl HostChoice {
-    /// Stores a setting for the client named, or else for every one that is installed.
-    fn store(&self, section: &str, key: &str, value: &str) -> Result<Vec<Folders>> {
-        let (mut all, own) = (setup::installed_hosts(self.host)?, self.folders()?);
+    /// The client named, or else every one that is installed.
+    fn every_client(&self) -> Result<Vec<Folders>> {
+        let mut all = setup::installed_hosts(self.host)?;
+        let own = self.folders()?;
         if all.iter().all(|other| other.root != own.root) {
             all.push(own);
         }
+        Ok(all)
+    }
+
+    fn store(&self, section: &str, key: &str, value: &str) -> Result<Vec<Folders>> {
+        let all = self.every_client()?;
         all.iter().try_for_each(|folders| setup::config::store(folders, section, key, value))?;
         Ok(all)
     }
@@ -159,12 +165,11 @@ struct Listing {
     json: bool,
 }
 
-const GROUPS: [(&str, &str); 5] = [
-    ("Every day", "on off status allow preset agent"),
-    ("Where the quota goes", "report replay log explain"),
-    ("Taking work back", "undo diff checkpoints"),
-    ("Setting up", "install uninstall adopt config policy roles"),
-    ("Plumbing", "role completions man hook statusline mcp"),
+const GROUPS: [(&str, &str); 4] = [
+    ("Every day", "week status preset allow pause resume undo report"),
+    ("Looking closer", "log explain replay checkpoints diff"),
+    ("Setting up", "install uninstall on off config roles policy adopt"),
+    ("Other", "agent role completions man hook statusline mcp"),
 ];
 
 /// Clap has headings for options, but not for commands.

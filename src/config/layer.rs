@@ -264,7 +264,7 @@ impl Layers {
             Section::Roles if self.is_agents => Ok(()),
             _ if scope == Scope::User => Ok(()),
             _ => {
-                Err(format!("a project file cannot set [{name}]; move it to your own config.toml"))
+                Err(format!("a project file cannot set [{name}]; only your own can"))
             }
         }
     }

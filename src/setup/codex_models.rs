@@ -37,7 +37,7 @@ pub fn pick_executor(plan: &mut Plan) -> Result<()> {
     let too_dear = Tier::of(root).filter(|root| Tier::of(&executor) >= Some(*root));
     let is_free =
         chosen.problems.is_empty() && !chosen.sources.contains_key("roles.executor.model");
-    let Some(root_tier) = too_dear.filter(|_| is_free) else {
+    let (Some(root_tier), true) = (too_dear, is_free) else {
         let advice = too_dear.map(|_| format!(", which is no cheaper than your {root}; `fable roles set executor --model MODEL --host codex` changes it"));
         plan.notes.push(format!("The executor runs on {executor}{}", advice.unwrap_or_default()));
         return Ok(());
@@ -55,7 +55,7 @@ pub fn pick_executor(plan: &mut Plan) -> Result<()> {
         ));
         return Ok(());
     };
-    let picked = config::with(&text, "roles.executor", "model", model.into())?;
+    let picked = config::with(&text, &["roles", EXECUTOR, "model"], model.into())?;
     // A file that the user has not edited stays ours, so that the next install picks again.
     if let Some(ours) = plan
         .record

@@ -98,12 +98,13 @@ fn set_in_config(
     let values = (choice.fields().map(|(key, value)| (key, value.into())))
         .chain(choice.routes.iter().map(|routes| ("routes", routes.iter().collect())))
         .chain(description.map(|text| ("description", text.into())));
-    let section = format!("roles.{}", role_key(name));
-    config::change(folders, |text| {
-        values
-            .into_iter()
-            .try_fold(text, |text, (key, value)| config::with(&text, &section, key, value))
-    })
+    let file = folders.own("config.toml");
+    config::change(folders, &file, |text| {
+        values.into_iter().try_fold(text.to_owned(), |text, (key, value)| {
+            config::with(&text, &["roles", &role_key(name), key], value)
+        })
+    })?;
+    Ok(file)
 }
 
 /// Where either install route puts the user's agent files.
@@ -212,7 +213,8 @@ pub fn remove(folders: &Folders, name: &str) -> Result<PathBuf> {
             user.name
         );
     }
-    let backup = kept::back_up(folders, &folders.own("config.toml"))?;
-    config::change(folders, |text| config::without_role(&text, &key))?;
+    let file = folders.own("config.toml");
+    let backup = kept::back_up(folders, &file)?;
+    config::change(folders, &file, |text| config::without(text, &["roles", &key]))?;
     Ok(backup)
 }

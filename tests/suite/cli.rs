@@ -74,3 +74,14 @@ fn a_reader_that_has_gone_is_no_error() {
     drop(reader);
     finish(home.command(&home.binary).arg("man").stdout(writer).spawn().unwrap()).succeeds();
 }
+
+#[test]
+fn help_lists_every_command_with_the_everyday_ones_first() {
+    let home = Home::new();
+    let help = home.run(&["--help"]).succeeds().stdout;
+    let man = home.run(&["man"]).succeeds().stdout;
+    let names: Vec<&str> = man.lines().filter_map(|line| line.strip_prefix(".SS fable ")).collect();
+    assert!(names.len() > 20);
+    let place = |name: &str| help.find(&format!("\n  {name} ")).unwrap_or_else(|| panic!("{name}"));
+    assert!(names.iter().all(|name| place(name) > 0) && place("undo") < place("install"));
+}

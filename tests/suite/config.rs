@@ -218,3 +218,63 @@ fn what_the_user_took_out_does_not_come_back_with_a_later_slip() {
     }
     assert_eq!(value(&home, "gate.preset"), "classic");
 }
+
+#[test]
+fn set_and_unset_keep_every_comment_and_line_ending() {
+    let file = "~/.claude/fable/config.toml";
+    let mine = "\u{FEFF}# mine\r\n[Gate]\r\n# why\r\nLimit = 1 # few\r\nlimt = 2\r\n";
+    let home = Home::configured(mine);
+    home.run(&["config", "set", "gate.limit", "4"]).succeeds().says("gate.limit = 4");
+    home.run(&["config", "unset", "gate.limt"]).succeeds().says("no longer");
+    assert_eq!(home.read(file), "\u{FEFF}# mine\r\n[Gate]\r\n# why\r\nLimit = 4 # few\r\n");
+    home.run(&["config", "unset", "undo.enabled"]).succeeds().says("was not set");
+    home.run(&["config", "unset", "gate.limit"]).succeeds();
+    assert_eq!(home.read(file), "\u{FEFF}# mine\r\n[Gate]\r\n# why\r\n");
+}
+
+#[test]
+fn set_takes_values_as_people_type_them() {
+    let home = Home::installed(&[]);
+    let price = "{input=1, output=2, cache_read=0.1, cache_write_5m=1, cache_write_1h=2}";
+    for (words, expected) in [
+        (&["gate.mode", "warn"][..], json!("warn")),
+        (&["gate.lines", "40"], json!(40)),
+        (&["gate.lines", "off"], json!(null)),
+        (&["undo.enabled", "false"], json!(false)),
+        (&["gate.exempt", "*.{a,b}"], json!(["*.{a,b}"])),
+        (&["gate.exempt", "내 폴더/", "it's \"b\""], json!(["내 폴더/", "it's \"b\""])),
+        (&["gate.exempt", "[]"], json!([])),
+        (&["policy.runner", "never"], json!("never")),
+    ] {
+        home.run(&[&["config", "set"], words].concat()).succeeds();
+        assert_eq!(value(&home, words[0]), expected);
+    }
+    home.run(&["config", "set", "prices.gpt-9.1", price]).succeeds();
+    assert_eq!(value(&home, "prices.gpt-9.1")["output"], 2.0);
+    home.run(&["config", "set", "agent.max_cost", "5"]).succeeds().says("~/.config/fable");
+    home.run(&["config", "--host", "agent"]).succeeds().says("agent.max_cost = 5");
+    home.run(&["config", "set", "gate.limit", "0", "--project"]).succeeds();
+    assert_eq!(home.read(".claude/fable.toml"), "[gate]\nlimit = 0\n");
+    home.run(&["config", "set", "gate.limit", "9"]).succeeds().says("fable.toml overrides it");
+}
+
+#[test]
+fn set_refuses_a_mistake_and_any_agent() {
+    let home = Home::installed(&[]);
+    let before = home.tree("~/");
+    for (words, advice) in [
+        (&["gate.limt", "3"][..], "did you mean `limit`"),
+        (&["gate.limit", "-1"], "whole number"),
+        (&["gate.mode", "wran"], "did you mean `warn`"),
+        (&["gate.exempt", "a["], "not a glob"),
+        (&["limit", "3"], "gate.limit"),
+        (&["undo.enabled", "false", "--project"], "cannot set [undo]"),
+        (&["roles.runner.model", "x"], "fable roles set"),
+    ] {
+        home.run(&[&["config", "set"], words].concat()).fails().says(advice);
+    }
+    assert_eq!(home.tree("~/"), before);
+    home.bash("fable config set gate.limit 9").denies("protection");
+    home.bash("fable config --host claude unset policy.main").denies("protection");
+    home.bash("fable config --json").passes();
+}

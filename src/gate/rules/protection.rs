@@ -83,6 +83,7 @@ fn weakens(program: &str, arguments: &[String]) -> Option<&'static str> {
         ("fable", ["allow", ..]) => Some("fable allow 3"),
         ("fable", ["undo", ..]) if has("--force") => Some("fable undo --force"),
         ("fable", ["roles", _, ..]) => Some("fable roles set ROLE"),
+        ("fable", ["config", _, ..]) => Some("fable config set KEY VALUE"),
         ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
         ("fable", ["agent", "trust", ..]) | ("fable-agent", ["trust", ..]) => {

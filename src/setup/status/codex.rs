@@ -125,7 +125,7 @@ impl Examiner<'_> {
         for role in self.config.all_roles() {
             let name = &role.name;
             let fix =
-                format!("correct [roles.{name}] in {}", self.folders.own("config.toml").display());
+                format!("run `fable roles set {name} --host codex` with --model or --effort");
             let listed = catalogue.iter().find(|model| model["slug"] == role.model);
             let efforts = || {
                 listed

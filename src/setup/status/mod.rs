@@ -211,14 +211,14 @@ impl Examiner<'_> {
             self.fail(
                 Layer::Enforcement,
                 problem.to_string(),
-                format!("correct that line; until then {meanwhile}"),
+                format!("correct that line, or use `fable config set` or `unset`; until then {meanwhile}"),
             );
         }
         if let Some(file) =
             self.config.sources.get("gate.enabled").filter(|_| !self.config.gate.enabled)
         {
             self.notes.push(format!(
-                "{} switches fable off here; your policies still hold",
+                "gate.enabled = false in {} lifts the limits here; your policies still hold",
                 file.display()
             ));
         }
