@@ -58,12 +58,16 @@ pub fn install(arguments: &Install) -> Result<()> {
         ),
     }
     let folders = Folders::of(host)?;
+    // Codex runs no hook until the user trusts it, so that can be the one step that is left.
+    let starts_on = matches!(host, Host::Codex)
+        && !folders.switch().exists()
+        && setup::installed_hosts(None)?.iter().all(switch::is_on);
     let plan = setup::install(
         &folders,
         Options { loaders: !plugin, plugin, statusline, specialists, no_native_agents, portable },
         dry_run,
     )?;
-    if on && !dry_run {
+    if (on || starts_on) && !dry_run {
         switch::set(&folders, true)?;
     }
     if !show(&plan, dry_run)? {
@@ -72,8 +76,8 @@ pub fn install(arguments: &Install) -> Result<()> {
         return Ok(());
     }
     say(&format!("Installed for {}.", host.title))?;
-    let first = if switch::is_on(&folders) { "" } else { "run `fable on`, then " };
-    say(&format!("Next: {first}{}.", host.after_install))
+    let start = if switch::is_on(&folders) { "One step is left:" } else { "Next: run `fable on`, then" };
+    say(&format!("{start} {}.", host.after_install))
 }
 
 pub fn uninstall(arguments: &Uninstall) -> Result<()> {

@@ -110,3 +110,17 @@ fn status_knows_which_clients_are_too_old() {
     home.put_program("~/bin/codex", "#!/bin/sh\necho codex-cli 0.150.0");
     home.run(&["status"]).fails().says("needs 0.153");
 }
+
+#[test]
+fn a_first_install_leaves_one_step_unless_fable_was_switched_off() {
+    let ending = |home: &Home| {
+        let said = home.run(&["install", "--host", "codex"]).succeeds().stdout;
+        said[said.find("Installed for").unwrap()..].to_owned()
+    };
+    let home = Home::new();
+    assert!(ending(&home).contains("One step is left: restart Codex and trust"));
+    assert_eq!(home.read("~/.codex/.fable-state"), "on\n");
+    let home = Home::installed(&[]);
+    home.run(&["off"]).succeeds();
+    assert!(ending(&home).contains("run `fable on`"));
+}

@@ -78,3 +78,26 @@ fn notes_do_not_make_it_unhealthy() {
 fn before_an_install_it_says_what_to_run() {
     Home::new().run(&["status"]).fails().says("fable is off").says("fable install");
 }
+
+fn whole_status(home: &Home, host: &str) -> String {
+    home.run(&["status", "--host", host]).stdout.replace(home.path.to_str().unwrap(), "~")
+}
+
+/// With neither client on it, so that the machine's own cannot show.
+fn with_bare_path(mut home: Home) -> Home {
+    home.set("PATH", home.at("~/bin"));
+    home
+}
+
+#[test]
+fn status_as_a_whole() {
+    insta::assert_snapshot!("not_installed", whole_status(&with_bare_path(Home::new()), "claude"));
+    let home = with_bare_path(Home::installed(&[]));
+    insta::assert_snapshot!("healthy", whole_status(&home, "claude"));
+    set(&home, "\"disableAllHooks\": true, \"model\": \"sonnet\"");
+    home.remove("~/.claude/fable/agents/runner.md");
+    home.put("~/.claude/fable/config.toml", "[gate]\nlimt = 3\nmode = 'warn'");
+    insta::assert_snapshot!("broken", whole_status(&home, "claude"));
+    let home = with_bare_path(Home::installed(&["--host", "codex"]));
+    insta::assert_snapshot!("codex_without_its_client", whole_status(&home, "codex"));
+}

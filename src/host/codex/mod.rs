@@ -25,7 +25,7 @@ pub static TRAITS: Traits = Traits {
     imports_instructions: false,
     reports_batches: false,
     trusts_by_position: true,
-    after_install: "restart Codex, open /hooks there and trust fable's hooks (it silently skips untrusted ones)",
+    after_install: "restart Codex and trust fable's hooks in /hooks, or it skips them silently",
     client: Client {
         program: "codex",
         can_ask: false,

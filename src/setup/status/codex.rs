@@ -70,14 +70,14 @@ impl Examiner<'_> {
         let switches = native_agent_switches(&config);
         if switches.is_empty() {
             self.pass(Enforcement, "native collaboration is off");
-        } else if trusted && !self.record.options.no_native_agents {
-            self.pass(Enforcement, "native collaboration is on, and the hook denies spawning");
-        } else {
+        } else if self.record.options.no_native_agents {
             self.fail(
                 Enforcement,
                 format!("native collaboration is on ({})", switches.join(", ")),
                 "run `fable install --host codex --no-native-agents`",
             );
+        } else if trusted {
+            self.pass(Enforcement, "native collaboration is on, and the hook denies spawning");
         }
         if let Some(conflict) = legacy::hand_made_launcher(self.folders) {
             self.notes.push(conflict);
