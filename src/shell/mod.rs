@@ -4,6 +4,7 @@
 //! with its arguments, and `script` reads inline programs.
 
 mod bash;
+mod dialect;
 mod effect;
 mod limits;
 mod look;
@@ -14,6 +15,7 @@ mod powershell;
 mod programs;
 mod script;
 
+pub use dialect::Dialect;
 pub use effect::{Analysis, Change, Effect, Means, Nature, Text, Typed};
 pub use limits::analyze;
 #[cfg(feature = "agent")]
@@ -24,12 +26,6 @@ pub use script::workflow;
 
 /// How the names start that `mktemp` and its kin are taken to make up.
 const MADE_UP_START: &str = "/tmp/tmp";
-
-#[derive(Clone, Copy)]
-pub enum Dialect {
-    Bash,
-    PowerShell,
-}
 
 #[derive(Clone)]
 pub struct CommandLine {

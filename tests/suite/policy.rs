@@ -184,3 +184,23 @@ fn setting_a_policy_keeps_the_rest_of_the_file() {
         json!({ "role": "code-reviewer", "model": "sonnet", "effort": "high", "policy": "never", "host": "claude", "tools": "Read, Grep, Glob, Bash" })
     );
 }
+
+#[test]
+fn a_version_and_a_plain_api_request_only_read() {
+    let home = Home::new();
+    for (command, class) in [
+        ("zig --version", "safe"),
+        ("./zig --version", "mutating"),
+        ("$TOOL --version", "mutating"),
+        ("zig --version build", "mutating"),
+        ("gh api repos/a/b/pulls --paginate -H 'Accept: x' --jq '.[].id'", "safe"),
+        ("gh api -X GET search/issues -f q=x", "safe"),
+        ("gh api repos/a/b/issues -f title=x", "mutating"),
+        ("gh api --method=PATCH repos/a/b", "mutating"),
+        ("gh api repos/a/b/issues --input body.json", "mutating"),
+        ("npm view node --json", "safe"),
+        ("echo '#!./fix' > fix; ./fix", "mutating"),
+    ] {
+        assert_eq!(home.explain(command)["class"], class, "{command}");
+    }
+}

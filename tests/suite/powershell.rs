@@ -83,3 +83,21 @@ fn no_jumble_of_its_pieces_makes_the_reader_fail() {
         home.pipe(&["explain", "--powershell", "-"], &command).succeeds().omits("analysis failed");
     }
 }
+
+#[test]
+fn codex_calls_powershell_bash_and_each_is_read_as_what_it_is() {
+    let home = crate::support::Home::new();
+    home.put("~/.codex/.fable-state", "on");
+    for (command, verdict) in [
+        ("Set-Content -Path app.py -Value 'print(1)'", "deny"),
+        ("cd src; $t = Get-Content a.txt; $t | out-file app.py", "deny"),
+        ("@'\nit's\n'@ | Set-Content app.py", "deny"),
+        ("[IO.File]::WriteAllText('app.py', 'x')", "deny"),
+        ("Get-Content app.py | Set-Content notes.md", "pass"),
+        ("git commit -m 'x; Set-Content a'; for f in a.py; do echo 1 > $f; done", "deny"),
+        ("cat > notes.md <<E\nSet-Content app.py 1\nE", "pass"),
+    ] {
+        let payload = home.payload(&crate::support::bash(command)).to_string();
+        assert_eq!(home.pipe(&["hook", "--host", "codex"], payload).verdict(), verdict, "{command}");
+    }
+}

@@ -2,8 +2,8 @@
 
 use super::{Payload, Traits};
 use crate::gate::event::{Action, Client, Edit, Event, Moment};
-use crate::shell::patch;
-use crate::sys::env::variable;
+use crate::shell::{CommandLine, Dialect, patch};
+use crate::sys::env::{IS_WINDOWS, variable};
 
 /// The launcher sets these for a child, whose payloads otherwise look like a root's.
 pub const ROLE_VARIABLE: &str = "FABLE_ROLE";
@@ -39,7 +39,11 @@ pub static TRAITS: Traits = Traits {
 
 pub fn action(tool: &str, input: &Payload) -> Action {
     match (tool, input.text("command")) {
-        ("Bash", Some(command)) => Action::bash(command),
+        // Codex calls every shell that.
+        ("Bash", Some(text)) => {
+            let usual = if IS_WINDOWS { Dialect::PowerShell } else { Dialect::Bash };
+            Action::Shell(CommandLine { dialect: Dialect::shown_by(&text).unwrap_or(usual), text })
+        }
         ("apply_patch", Some(text)) => {
             let (changes, typed) = patch::codex_changes(&text);
             Action::Edit(Edit { changes, typed, patch: Some(text), is_foreign: false })

@@ -35,6 +35,10 @@ struct Session<'m, 'w> {
     has_left: bool,
 }
 
+pub fn is_cmdlet(name: &str) -> bool {
+    cmdlets::find(name).is_some()
+}
+
 /// Follows `text`, and returns what it prints.
 pub fn run(machine: &mut Machine, text: &str) -> String {
     let (variables, functions, lists) = Default::default();

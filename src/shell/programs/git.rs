@@ -10,7 +10,7 @@ use crate::shell::{Means, is_among, patch};
 
 pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";
 
-/// Starts a diff of uncommitted work, which types nothing when it is put back. The gap in it
+/// Starts a diff of this branch's own work, which types nothing when it is put back. The gap in it
 /// cannot be typed.
 pub const OWN_DIFF: &str = "index \u{FDD0}\n";
 
@@ -116,14 +116,13 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 return lines(&matching(machine, &pathspecs()));
             }
             // Enough of a diff to tell which files it would change.
-            "diff" | "show" if !call.has("output") => {
+            _ if prints_a_diff(&call) => {
                 let paths = pathspecs();
-                let is_own = call.name == "diff"
-                    && !call.has("no-index")
-                    && call
-                        .operands
-                        .iter()
-                        .all(|one| one == "HEAD" || one == "." || paths.contains(one));
+                let skipped = usize::from(call.name == "stash");
+                let is_own = !call.has("no-index")
+                    && call.operands_from(skipped).iter().all(|one| {
+                        is_own_revision(one) || paths.contains(one) || machine.is_folder(one)
+                    });
                 let start = if is_own { OWN_DIFF } else { "" }.to_owned();
                 if paths.is_empty() {
                     return start + &OUTPUT.to_string();
@@ -134,6 +133,12 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                         .iter()
                         .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
                         .collect::<String>();
+            }
+            "submodule" | "bisect" if call.starts_with_any("foreach run") => {
+                match git.subcommand("+").subcommand("+").operands.as_slice() {
+                    [text] => machine.run_shell(text, &[], ""),
+                    words => machine.run_program(words, ""),
+                };
             }
             "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
                 return format!("{UNKNOWN}\n");
@@ -168,6 +173,25 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
             _ => call.values("output").for_each(|path| machine.write(path, Means::Unauthored)),
         }
         OUTPUT.to_string()
+    })
+}
+
+fn prints_a_diff(call: &Call) -> bool {
+    match call.name {
+        _ if call.has("output") => false,
+        "diff" | "show" | "diff-tree" | "diff-index" | "diff-files" => true,
+        "log" => call.has("p patch"),
+        "stash" => call.operand(0) == "show",
+        "format-patch" => call.has("stdout"),
+        _ => false,
+    }
+}
+
+/// `HEAD~2`, `stash@{1}`, or a range of those. Another branch's code would be new to this one.
+fn is_own_revision(word: &str) -> bool {
+    word.split("..").all(|one| {
+        let name = one.trim_end_matches(|c: char| c.is_ascii_digit() || "~^!@{}".contains(c));
+        matches!(name, "" | "HEAD" | "stash")
     })
 }
 

@@ -26,6 +26,29 @@ fn piped_source(machine: &mut Machine, call: &Call) -> Option<String> {
     }
 }
 
+/// Follows a file that this very command has typed and now runs by its path, as its `#!` line says.
+pub fn typed_script(
+    machine: &mut Machine,
+    path: &str,
+    arguments: &[String],
+    input: &str,
+) -> Option<String> {
+    if !path.contains('/') {
+        return None;
+    }
+    let text = machine.peek(path);
+    if text.starts_with(partial::is_gap) {
+        return None;
+    }
+    let first_line = text.lines().next().and_then(|line| line.strip_prefix("#!"));
+    let mut words: Vec<String> =
+        first_line.unwrap_or("sh").split_whitespace().map(str::to_owned).collect();
+    words.push(path.to_owned());
+    words.extend_from_slice(arguments);
+    machine.starts(path, arguments, Nature::Other);
+    Some(machine.run_program(&words, input))
+}
+
 fn follow(
     machine: &mut Machine,
     call: &Call,
@@ -58,6 +81,11 @@ pub fn python(machine: &mut Machine, call: &Call) -> String {
 }
 
 pub fn node(machine: &mut Machine, call: &Call) -> String {
+    match (call.name, call.operand(0)) {
+        ("bun" | "deno", "x") => return super::runners::run_subcommand(machine, call),
+        ("bun", "exec") => return machine.run_shell(call.operand(1), &[], call.input),
+        _ => {}
+    }
     let given = call.value("e eval print").map(str::to_owned);
     // `node -p CODE` and `deno eval CODE` leave the source among the operands.
     let at = usize::from(call.operand(0) == "eval");

@@ -46,6 +46,9 @@ enum Access {
 
 /// Follows one program and returns what it prints.
 pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &str) -> String {
+    if let Some(output) = interpreters::typed_script(machine, program, arguments, input) {
+        return output;
+    }
     let name = canonical_name(program);
     let row = table::find(name);
     let mut call = Call::parse(name, row.grammar, arguments, input);
@@ -55,8 +58,12 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
             partial::parent(program),
             "/bin" | "/usr/bin" | "/usr/local/bin" | "/opt/homebrew/bin"
         );
-    let asks_about_itself = matches!(arguments, [only] if only == "--version" || only == "--help");
-    if asks_about_itself && is_system_program && !row.names.is_empty() {
+    let asks_about_itself = match arguments {
+        [only] if only == "--version" => partial::is_known(program),
+        [only] if only == "--help" => !row.names.is_empty(),
+        _ => false,
+    };
+    if asks_about_itself && is_system_program {
         return call.unknown_output();
     }
     call.reads = match row.access {

@@ -1,11 +1,44 @@
 //! Package and environment managers that run a program for the caller.
 
-use super::{Call, Machine};
+use super::{Call, Machine, canonical_name};
+use crate::shell::is_among;
+
+/// Among another program's words, these are hardly ever meant as anything but a program.
+const UNMISTAKABLE: &str = "sed gsed perl ruby python node sh bash zsh awk gawk git";
 
 /// The options of `run` and `exec` that take a value, over all the managers.
 const RUN_GRAMMAR: &str = "+ p= n= e= c= w= C= with= python= project= directory= extra= group= package= name= \
     env-file= call= command= workspace= prefix= filter= spec= from= index= only-group= with-requirements= \
     environment= manifest-path= cwd= gemfile= node= npm= yarn= using=";
+
+/// No list of wrappers is ever whole, so any program may be one: `opam exec -- …`, `strace -f sed -i …`.
+pub fn perhaps(machine: &mut Machine, call: &Call) -> String {
+    let words = call.arguments;
+    let is_start = |at: &usize| match &words[at - 1..] {
+        [before, ..] if before == "--" && call.operand(0) == "exec" => true,
+        [_, program, next, ..] => {
+            (next.starts_with('-') || next == "apply")
+                && is_among(UNMISTAKABLE, canonical_name(program))
+        }
+        _ => false,
+    };
+    let leads = words.len() > 1 && is_among(UNMISTAKABLE, canonical_name(&words[0]));
+    let start = if leads { Some(0) } else { (1..words.len()).find(is_start) };
+    if let Some(start) = start {
+        // In `highlight --syntax python -`, the input is no program.
+        let may_be_value = start > 0 && words[start - 1].starts_with('-') && words[start - 1] != "--";
+        machine.run_program(&words[start..], if may_be_value { "" } else { call.input });
+    }
+    call.unknown_output()
+}
+
+/// `rustup run TOOLCHAIN …`; the other compilers and checkers of its row run nothing.
+pub fn rustup(machine: &mut Machine, call: &Call) -> String {
+    if call.name == "rustup" && call.operand(0) == "run" {
+        return machine.run_program(call.operands_from(2), call.input);
+    }
+    call.unknown_output()
+}
 
 /// `npx tsx@latest …`.
 pub fn package(machine: &mut Machine, call: &Call) -> String {
@@ -17,8 +50,10 @@ pub fn package(machine: &mut Machine, call: &Call) -> String {
 }
 
 fn program_of(package: &str) -> &str {
+    let package = package.trim_start_matches("npm:");
     let version = package.rfind('@').filter(|at| *at > 0 && !package[*at..].contains('/'));
     match version.map_or(package, |at| &package[..at]) {
+        "gnused" => "sed",
         "@ast-grep/cli" => "ast-grep",
         "@anthropic-ai/claude-code" => "claude",
         // `uv run -` reads a Python program.
@@ -32,8 +67,12 @@ pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
     let is_for_node = matches!(call.name, "npm" | "pnpm" | "yarn");
     if matches!(call.name, "pnpm" | "yarn") && call.starts_with_any("node tsx ts-node shx") {
         return machine.run_program(&call.operands, call.input);
-    } else if (is_for_node && call.operand(0) == "run") || !call.starts_with_any("run exec dlx x") {
+    } else if call.starts_with_any("tool:run") {
+        return run_subcommand(machine, &call.subcommand("+"));
+    } else if call.reads || (is_for_node && call.starts_with_any("run test start")) {
         return call.unknown_output();
+    } else if !call.starts_with_any("run exec dlx x") {
+        return perhaps(machine, call);
     }
     let mut run = call.subcommand(RUN_GRAMMAR);
     if call.name == "npm" && run.operand(1) == "--" {
@@ -51,8 +90,15 @@ pub fn after_dashes(machine: &mut Machine, call: &Call) -> String {
     }
 }
 
-/// `direnv exec FOLDER …` and `nix develop -c …`.
+/// `direnv exec FOLDER …`, `nix develop -c …` and `nix run nixpkgs#gnused -- …`.
 pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
+    if call.operand(0) == "run"
+        && let Some(at) = call.operands.iter().position(|word| word.contains('#'))
+    {
+        let package = call.operand(at).rsplit('#').next().unwrap_or_default();
+        let program = [program_of(package).to_owned()];
+        return machine.run_program(&[&program, call.operands_from(at + 1)].concat(), call.input);
+    }
     let flag = call.arguments.iter().position(|word| word == "-c" || word == "--command");
     let start = if call.operand(0) == "exec" { Some(2) } else { flag.map(|flag| flag + 1) };
     let command = start.and_then(|start| call.arguments.get(start..));

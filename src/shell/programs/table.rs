@@ -56,7 +56,21 @@ fn changes_a_disk(call: &Call) -> bool {
     names_a_disk(call) && !only_looks
 }
 
-static UNKNOWN: Program = row("", "", Changes, opaque);
+/// `gh api` posts as soon as it is given a field, unless the method says otherwise.
+fn gh_reads(call: &Call) -> bool {
+    if call.operand(0) != "api" {
+        return call.starts_with_any(
+            "status auth:status search pr:view pr:list pr:diff pr:checks pr:status issue:view \
+             issue:list run:view run:list repo:view release:list release:view",
+        );
+    }
+    match call.value("X method") {
+        Some(method) => method.eq_ignore_ascii_case("get"),
+        None => !call.has("f F field raw-field input"),
+    }
+}
+
+static UNKNOWN: Program = row("", "", Changes, runners::perhaps);
 
 const DISK: &str = "overwrites a disk";
 const POWER: &str = "stops the machine";
@@ -159,6 +173,8 @@ static PROGRAMS: &[Program] = &[
     row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer winpty xcrun shx", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
     row("arch", "+ -", Reads, wrappers::plain),
     row("direnv nix", "", Changes, runners::in_environment),
+    row("ssh mosh autossh sshpass vagrant docker-compose podman-compose nerdctl lxc incus multipass limactl oc heroku fly flyctl \
+         gcloud aws az adb ansible", "", Changes, opaque),
     row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
     row("nohup setsid caffeinate chronic xvfb-run", "+", Changes, wrappers::plain),
     row("npx bunx pnpx uvx", "+ p= c= package= call= from= with= python=", Changes, runners::package),
@@ -177,8 +193,8 @@ static PROGRAMS: &[Program] = &[
     row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u mod toolexec")), opaque),
     row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
     row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
-    row("gh", "R= repo=", ReadsFor("status auth:status search pr:view pr:list pr:diff pr:checks pr:status issue:view issue:list run:view run:list repo:view release:list release:view"), opaque),
-    row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| (call.arguments.len() == 1 && call.has("V version")) || match call.name { "cargo" => call.starts_with_any("tree version search locate-project pkgid"), "rustup" => call.starts_with_any("show which toolchain:list target:list component:list"), _ => false }), opaque),
+    row("gh", "R= X= H= f= F= q= t= p= repo= method= header= field= raw-field= jq= template= input=", ReadsIf(gh_reads), opaque),
+    row("cargo rustc rustup java javac gcc cc clang make cmake tsc pytest ruff mypy eslint prettier", "+ -", ReadsIf(|call| (call.arguments.len() == 1 && call.has("V version")) || match call.name { "cargo" => call.starts_with_any("tree version search locate-project pkgid"), "rustup" => call.starts_with_any("show which toolchain:list target:list component:list"), _ => false }), runners::rustup),
     row("jj", "R= r= T= n= repository= revision= revisions= template= limit=", ReadsIf(|call| !call.has("tool config config-toml config-file") && call.starts_with_any("log status st diff show root version evolog op:log bookmark:list file:list file:show file:annotate config:list config:get workspace:list")), opaque),
     row("hg svn", "R= r= l=", ReadsIf(|call| !call.has("config o output diff-cmd") && call.starts_with_any("log status st diff info cat blame annotate summary root id ls list")), opaque),
     row("terraform tofu", "-", ReadsFor("version show output graph state:list state:show workspace:list workspace:show"), opaque),
