@@ -17,9 +17,10 @@ use super::session::{Record, Session, shelf};
 use super::settings::Settings;
 use super::spend::Spend;
 use super::worker::Worker;
-use crate::config::{Policies, Policy, RoleChoice};
+use crate::config::{Policies, Policy};
 use crate::host;
 use crate::roles::MAIN;
+use crate::roles::Role;
 use crate::sys::clock;
 use crate::sys::lock::Hold;
 
@@ -150,7 +151,7 @@ impl Crew {
         self.instructions.hold().get_or_insert_with(|| gather().into()).clone()
     }
 
-    pub fn role(&self, name: &str) -> Result<RoleChoice> {
+    pub fn role(&self, name: &str) -> Result<Role> {
         let mut role = self.settings.config.known_role(name)?;
         if let Some(model) = self.mode.hold().models.get(&role.name) {
             role.model.clone_from(model);

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
 use super::tools::{self, Kit, ends_of};
-use crate::config::RoleChoice;
-use crate::host::claude::agents;
+use crate::roles::FrontMatter;
 use crate::roles::MAIN;
+use crate::roles::Role;
 use crate::sys::{clock, env, files};
 use crate::ui::text;
 
@@ -104,11 +104,11 @@ impl Instructions {
         Self { shared, memory: read(&tools::memory_file(settings)).unwrap_or_default(), skills }
     }
 
-    pub fn system_prompt(&self, role: &RoleChoice, kit: &Kit) -> String {
+    pub fn system_prompt(&self, role: &Role, kit: &Kit) -> String {
         let part = match role.name.as_str() {
             MAIN if role.instructions.is_empty() && kit.roles.is_empty() => SOLO,
             MAIN if role.instructions.is_empty() => CONDUCTOR,
-            _ => agents::instructions(role).trim(),
+            _ => role.prompt().trim(),
         };
         let mut prompt = format!("{part}\n\n{}", self.shared);
         if kit.offers("skill") {
@@ -126,13 +126,15 @@ impl Instructions {
 
 impl Skill {
     fn read(content: &str, file: PathBuf) -> Option<(String, Self)> {
-        let head = agents::split_definition(content).map_or("", |(head, _)| head);
-        if agents::field(head, "disable-model-invocation").is_some_and(|value| value == "true") {
+        let head = FrontMatter::of(content).unwrap_or_default();
+        if head
+            .text("disable-model-invocation")
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        {
             return None;
         }
         let folder = file.parent()?.file_name()?.to_string_lossy().into_owned();
-        let description =
-            text::shorten(&agents::field(head, "description").unwrap_or_default(), 300);
-        Some((agents::field(head, "name").unwrap_or(folder), Self { file, description }))
+        let description = text::shorten(&head.text("description").unwrap_or_default(), 1024);
+        Some((head.text("name").unwrap_or(folder), Self { file, description }))
     }
 }

@@ -76,7 +76,8 @@ pub fn install(arguments: &Install) -> Result<()> {
         return Ok(());
     }
     say(&format!("Installed for {}.", host.title))?;
-    let start = if switch::is_on(&folders) { "One step is left:" } else { "Next: run `fable on`, then" };
+    let start =
+        if switch::is_on(&folders) { "One step is left:" } else { "Next: run `fable on`, then" };
     say(&format!("{start} {}.", host.after_install))
 }
 

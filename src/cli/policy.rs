@@ -4,7 +4,7 @@ use clap::Args;
 use super::{HostChoice, current_folder, load_config, print, say};
 use crate::config::{Policy, check_role_key, role_key};
 use crate::host::claude::agents;
-use crate::roles::{CORE, Role, SPECIALISTS};
+use crate::roles::{CORE, SPECIALISTS};
 use crate::ui::screen;
 
 #[derive(Args)]
@@ -42,9 +42,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let mut roles = vec!["default", "main"];
     let cwd = current_folder()?;
-    let is_installed =
-        |role: &&Role| agents::find_role(&folders, &cwd.to_string_lossy(), role.name).is_some();
-    let shipped = CORE.iter().chain(SPECIALISTS.iter().filter(is_installed));
+    let is_installed = |name| agents::find_role(&folders, &cwd.to_string_lossy(), name).is_some();
+    let shipped = CORE.iter().chain(SPECIALISTS.iter().filter(|role| is_installed(role.name)));
     for role in shipped.map(|role| role.name).chain(policies.keys()) {
         if !roles.contains(&role) {
             roles.push(role);

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{HostChoice, Listing, current_folder, load_config, print, print_json, say};
 use crate::host::claude::agents;
 use crate::host::{Folders, Host};
-use crate::roles::{self, Access};
+use crate::roles::{self, Access, Role};
 use crate::setup;
 use crate::setup::roles::Choice;
 use crate::ui::screen;
@@ -52,17 +52,13 @@ struct Target {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
-    let (folders, file) = match &arguments.change {
+    let (target, file) = match &arguments.change {
         None => return list(&arguments.listing),
-        Some(Change::Set(Target { name, choice, host })) => {
-            let folders = host.folders()?;
-            let file = setup::roles::set(&folders, name, choice)?;
-            (folders, file)
+        Some(Change::Set(target @ Target { name, choice, host })) => {
+            (target, setup::roles::set(&host.folders()?, name, choice)?)
         }
-        Some(Change::Add { target: Target { name, choice, host }, description }) => {
-            let folders = host.folders()?;
-            let file = setup::roles::add(&folders, name, choice, description.as_deref())?;
-            (folders, file)
+        Some(Change::Add { target: target @ Target { name, choice, host }, description }) => {
+            (target, setup::roles::add(&host.folders()?, name, choice, description.as_deref())?)
         }
         Some(Change::Remove { name, host }) => {
             let backup = setup::roles::remove(&host.folders()?, name)?;
@@ -72,6 +68,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             ));
         }
     };
+    let folders = target.host.folders()?;
+    if let Some(doubt) = target.choice.doubt(&folders) {
+        say(&doubt)?;
+    }
     say(&format!(
         "Saved in {}; it holds from {}'s next session.",
         super::tidy(&file),
@@ -82,64 +82,37 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 const COLUMNS: [&str; 6] = ["role", "model", "effort", "policy", "host", "tools"];
 
 fn rows(folders: &Folders) -> Result<Vec<Vec<String>>> {
-    let (config, cwd) = (load_config(folders)?, current_folder()?);
-    let own: Vec<agents::Agent> = match folders.host {
-        Host::Claude => agents::in_folder(&folders.root.join("agents"))
-            .filter(|agent| roles::all().all(|role| role.name != agent.name))
-            .collect(),
-        Host::Codex | Host::Agent => Vec::new(),
+    let config = load_config(folders)?;
+    let cwd = current_folder()?.to_string_lossy().into_owned();
+    let all: Vec<Role> = match folders.host {
+        Host::Claude => {
+            let shipped =
+                roles::all().filter_map(|role| agents::find_role(folders, &cwd, role.name));
+            let own = agents::in_folder(&folders.root.join("agents"));
+            shipped.chain(own.filter(|role| roles::named(&role.name).is_none())).collect()
+        }
+        Host::Codex => config.all_roles(),
+        Host::Agent => config.role(roles::MAIN).into_iter().chain(config.all_roles()).collect(),
     };
-    let row = |role: &str| {
-        let (name, model, effort, tools) = match folders.host {
-            Host::Codex | Host::Agent => {
-                let choice = config.role(role)?;
-                let tools = match choice.access {
-                    Access::Edits => "workspace-write",
-                    Access::Runs => "workspace-write, no patches",
-                    Access::Reads => "read-only",
-                };
-                (role.to_owned(), choice.model, choice.effort, tools.to_owned())
-            }
-            Host::Claude => {
-                let agent = own
-                    .iter()
-                    .find(|agent| agent.name == role)
-                    .cloned()
-                    .or_else(|| agents::find_role(folders, &cwd.to_string_lossy(), role))?;
-                let tools =
-                    agent.tools.or_else(|| Some(format!("all but {}", agent.disallowed_tools?)));
-                let or = |value: Option<String>, default: &str| {
-                    value.unwrap_or_else(|| default.to_owned())
-                };
-                (
-                    agent.name,
-                    or(agent.model, "inherit"),
-                    or(agent.effort, "default"),
-                    or(tools, "all"),
-                )
-            }
-        };
-        Some(vec![
-            name,
-            model,
-            effort,
-            config.policy.of(role).name().to_owned(),
-            folders.host.key.to_owned(),
-            tools,
-        ])
+    let row = |role: Role| {
+        let effort = if role.effort.is_empty() { "default" } else { &role.effort };
+        let model = role.pinned_model().unwrap_or("inherit");
+        let policy = config.policy.of(&role.name).name();
+        let tools = tools(folders.host, &role);
+        [&role.name, model, effort, policy, folders.host.key, &tools].map(str::to_owned).into()
     };
-    let configured = config
-        .roles
-        .keys()
-        .map(String::as_str)
-        .filter(|name| roles::named(name).is_none() && *name != roles::MAIN);
-    let main = Some(roles::MAIN).filter(|_| !folders.host.is_hooked);
-    let names = main
-        .into_iter()
-        .chain(roles::all().map(|role| role.name))
-        .chain(own.iter().map(|agent| agent.name.as_str()))
-        .chain(configured);
-    Ok(names.filter_map(row).collect())
+    Ok(all.into_iter().map(row).collect())
+}
+
+fn tools(host: Host, role: &Role) -> String {
+    match (host, &role.tools, role.access) {
+        (Host::Claude, Some(tools), _) => tools.join(", "),
+        (Host::Claude, None, _) if role.denied_tools.is_empty() => "all".to_owned(),
+        (Host::Claude, None, _) => format!("all but {}", role.denied_tools.join(", ")),
+        (_, _, Access::Edits) => "workspace-write".to_owned(),
+        (_, _, Access::Runs) => "workspace-write, no patches".to_owned(),
+        (_, _, Access::Reads) => "read-only".to_owned(),
+    }
 }
 
 fn list(arguments: &Listing) -> Result<()> {

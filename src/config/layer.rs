@@ -263,9 +263,7 @@ impl Layers {
             Section::Gate | Section::Policy | Section::Agent | Section::Mcp => Ok(()),
             Section::Roles if self.is_agents => Ok(()),
             _ if scope == Scope::User => Ok(()),
-            _ => {
-                Err(format!("a project file cannot set [{name}]; only your own can"))
-            }
+            _ => Err(format!("a project file cannot set [{name}]; only your own can")),
         }
     }
 

@@ -15,11 +15,11 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::{Options, Server};
 pub use layer::{Layers, Scope};
-pub use policy::{Policies, Policy, check_role_key, role_key};
+pub use policy::{Policies, Policy, check_role_key};
 pub use preset::Preset;
-pub use role::{RoleChoice, SANDBOXES};
 
 use crate::prices::Price;
+pub use crate::roles::role_key;
 use crate::sys::globs::Globs;
 use crate::sys::paths;
 

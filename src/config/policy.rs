@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::roles;
+use crate::roles::{self, role_key};
 
 /// From loosest to strictest.
 #[derive(
@@ -43,11 +43,6 @@ impl Policy {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
     }
-}
-
-/// Role names match as loosely as the client matches them.
-pub fn role_key(name: &str) -> String {
-    name.trim().trim_start_matches("fable:").to_lowercase().replace([' ', '_'], "-")
 }
 
 /// Any agent's name is a valid key, so only a name one slip away from one of ours is taken for a typo.

@@ -5,9 +5,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Config, role_key};
-use crate::roles::{self, Access};
-
-pub const SANDBOXES: [&str; 2] = ["read-only", "workspace-write"];
+use crate::roles::{self, Access, Role};
 
 /// What a file says of a role.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -61,71 +59,39 @@ fn effort<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error
     }
 }
 
-#[derive(Clone, Serialize)]
-pub struct RoleChoice {
-    #[serde(skip)]
-    pub name: String,
-    pub model: String,
-    pub effort: String,
-    pub service_tier: String,
-    /// Empty for the provider that Codex itself is set to.
-    pub provider: String,
-    #[serde(rename = "sandbox", serialize_with = "as_sandbox")]
-    pub access: Access,
-    /// The roles that it may ask for.
-    pub routes: Vec<String>,
-    /// For fable-agent. `None` leaves it to the sandbox.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tools: Option<Vec<String>>,
-    /// These two are empty where the shipped text holds.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub description: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub instructions: String,
-}
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
-fn as_sandbox<S: serde::Serializer>(access: &Access, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(SANDBOXES[usize::from(*access != Access::Reads)])
-}
-
-impl RoleChoice {
-    fn new(name: &str, (model, effort): (&str, &str), keys: RoleKeys) -> Self {
+impl RoleKeys {
+    fn over(self, name: &str, (model, effort): (&str, &str)) -> Role {
         let shipped = roles::named(name);
         let usual = match shipped {
             Some(role) => role.access,
             None if name == roles::MAIN => Access::Edits,
             None => Access::Reads,
         };
-        Self {
+        Role {
             name: name.to_owned(),
-            model: keys.model.unwrap_or_else(|| model.to_owned()),
-            effort: keys.effort.unwrap_or_else(|| effort.to_owned()),
-            service_tier: keys.service_tier.unwrap_or_else(|| "default".to_owned()),
-            provider: keys.provider.unwrap_or_default(),
-            access: match keys.sandbox {
+            model: self.model.unwrap_or_else(|| model.to_owned()),
+            effort: self.effort.unwrap_or_else(|| effort.to_owned()),
+            service_tier: self.service_tier.unwrap_or_else(|| "default".to_owned()),
+            provider: self.provider.unwrap_or_default(),
+            access: match self.sandbox {
                 Some(Sandbox::ReadOnly) => Access::Reads,
                 Some(Sandbox::WorkspaceWrite) if usual == Access::Reads => Access::Edits,
                 _ => usual,
             },
-            routes: match keys.routes {
+            routes: match self.routes {
                 Some(routes) => routes.iter().map(|to| role_key(to)).collect(),
                 None => shipped.iter().flat_map(|role| role.routes).map(|&to| to.into()).collect(),
             },
-            tools: keys.tools,
-            description: keys.description.unwrap_or_default(),
-            instructions: keys.instructions.unwrap_or_default(),
+            tools: self.tools,
+            description: self.description.unwrap_or_default(),
+            instructions: self.instructions.unwrap_or_default(),
+            ..Role::default()
         }
-    }
-
-    /// Roles nest once: one that the main agent started is at depth 1.
-    pub fn routes_at(&self, depth: u8) -> &[String] {
-        if depth == 1 { &self.routes } else { &[] }
     }
 }
 
 impl Config {
-    pub fn role(&self, name: &str) -> Option<RoleChoice> {
+    pub fn role(&self, name: &str) -> Option<Role> {
         let shipped = match (self.is_agents, name) {
             (true, roles::MAIN) => Some(roles::MAIN_ON_OPENROUTER),
             (true, _) => roles::named(name).map(|role| role.on_openrouter),
@@ -135,11 +101,11 @@ impl Config {
         if shipped.is_none() && keys.is_none() {
             return None;
         }
-        Some(RoleChoice::new(name, shipped.unwrap_or(("", "medium")), keys.unwrap_or_default()))
+        Some(keys.unwrap_or_default().over(name, shipped.unwrap_or(("", "medium"))))
     }
 
     /// The shipped ones first.
-    pub fn all_roles(&self) -> Vec<RoleChoice> {
+    pub fn all_roles(&self) -> Vec<Role> {
         let own = self
             .roles
             .keys()
@@ -148,7 +114,7 @@ impl Config {
         roles::all().map(|role| role.name).chain(own).filter_map(|name| self.role(name)).collect()
     }
 
-    pub fn known_role(&self, name: &str) -> anyhow::Result<RoleChoice> {
+    pub fn known_role(&self, name: &str) -> anyhow::Result<Role> {
         self.role(&role_key(name)).ok_or_else(|| {
             let names: Vec<String> = self.all_roles().into_iter().map(|role| role.name).collect();
             anyhow::anyhow!("unknown role `{name}`; use one of {}", names.join(", "))

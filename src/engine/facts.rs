@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::Context;
 use crate::config::Config;
 use crate::gate::event::{Event, Workflow};
-use crate::gate::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
-use crate::host::claude::agents;
+use crate::gate::{ColdCache, Facts, Places, SubagentModel};
+use crate::host::claude::{agents, settings};
 use crate::host::{Folders, Host};
 use crate::prices::Prices;
-use crate::roles::Access;
+use crate::roles::Role;
 use crate::session::State;
 use crate::shell::World;
 use crate::sys::{env, files, paths};
@@ -64,6 +64,12 @@ impl<'a> Inquiry<'a> {
         if !paths::is_within(&state.project, &self.event.cwd) {
             state.project = self.session_project();
         }
+    }
+}
+
+impl Inquiry<'_> {
+    fn with_family(&self, model: String) -> String {
+        settings::with_family(model, &self.event.cwd)
     }
 }
 
@@ -140,31 +146,20 @@ impl Facts for Inquiry<'_> {
     fn role(&self, name: &str) -> Role {
         let look_up = || match self.context.folders.host {
             Host::Claude => {
-                let agent = agents::role(&self.context.folders, &self.event.cwd, name);
-                Role {
-                    name: agent.name,
-                    model: agent.model.unwrap_or_else(|| "the session's model".to_owned()),
-                }
+                let role = agents::role(&self.context.folders, &self.event.cwd, name);
+                Role { model: self.with_family(role.model), ..role }
             }
-            Host::Codex | Host::Agent => Role {
-                name: name.to_owned(),
-                model: self.config().role(name).map(|role| role.model).unwrap_or_default(),
-            },
+            Host::Codex | Host::Agent => self.config().role(name).unwrap_or_default(),
         };
         self.context.roles.borrow_mut().entry(name.to_owned()).or_insert_with(look_up).clone()
     }
 
-    fn agent(&self, name: &str) -> Option<Pinned> {
+    fn agent(&self, name: &str) -> Option<Role> {
         if !self.context.folders.host.is_hooked {
-            let role = self.config().role(name)?;
-            return Some(Pinned {
-                edits: role.access == Access::Edits,
-                model: Some(role.model),
-                effort: Some(role.effort),
-            });
+            return self.config().role(name);
         }
-        let agent = agents::find(&self.context.folders, &self.event.cwd, name)?;
-        Some(Pinned { edits: agent.edits(), model: agent.model, effort: agent.effort })
+        let role = agents::find(&self.context.folders, &self.event.cwd, name)?;
+        Some(Role { model: self.with_family(role.model), ..role })
     }
 
     fn depth(&self) -> u8 {
@@ -205,7 +200,8 @@ impl Facts for Inquiry<'_> {
         let setting = |name| self.context.machine.setting(name);
         let forced =
             matches!(setting("CLAUDE_CODE_SUBAGENT_MODEL_FORCE").as_deref(), Some("1" | "true"));
-        setting("CLAUDE_CODE_SUBAGENT_MODEL").map(|model| SubagentModel { model, forced })
+        setting("CLAUDE_CODE_SUBAGENT_MODEL")
+            .map(|model| SubagentModel { model: self.with_family(model), forced })
     }
 
     fn command_start(&self) -> &'static str {

@@ -22,8 +22,9 @@ pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{Case, Decision, Places, Role};
+use crate::gate::{Case, Decision, Places};
 use crate::host::Folders;
+use crate::roles::Role;
 use crate::session::{Session, State};
 use crate::store::{self, switch};
 use crate::sys::clock;

@@ -125,7 +125,8 @@ impl<'a> Case<'a> {
     /// `"executor" (Opus)`.
     pub fn role_named(&self, name: &str) -> String {
         let role = self.facts.role(name);
-        format!("\"{}\" ({})", text::printable(&role.name), model::label(&role.model))
+        let model = role.pinned_model().unwrap_or("the session's model");
+        format!("\"{}\" ({})", text::printable(&role.name), model::label(model))
     }
 
     pub fn executor_call(&self) -> String {

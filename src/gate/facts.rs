@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::event::Workflow;
+use crate::roles::Role;
 use crate::shell::World;
 use crate::sys::paths;
 
@@ -20,7 +21,7 @@ pub trait Facts {
     /// One of fable's roles, as installed or else as shipped.
     fn role(&self, name: &str) -> Role;
     /// What the named agent's file says, if it has one.
-    fn agent(&self, name: &str) -> Option<Pinned>;
+    fn agent(&self, name: &str) -> Option<Role>;
     /// 1 for a subagent that the main agent started, and when unsure.
     fn depth(&self) -> u8;
     fn workflow(&self, workflow: &Workflow) -> Option<String>;
@@ -35,28 +36,12 @@ pub trait Facts {
     fn text_of(&self, path: &str) -> Option<String>;
 }
 
-/// `None` is inherited.
-#[derive(Clone)]
-pub struct Pinned {
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    /// Whether it has an edit tool.
-    pub edits: bool,
-}
-
 pub struct ColdCache {
     pub model: String,
     pub tokens: u64,
     pub seconds_ago: u64,
     /// To write it again and to read it warm, in dollars, if the model has a price.
     pub costs: Option<(f64, f64)>,
-}
-
-#[derive(Clone)]
-pub struct Role {
-    /// As the model must spell it.
-    pub name: String,
-    pub model: String,
 }
 
 /// The user's `CLAUDE_CODE_SUBAGENT_MODEL`.

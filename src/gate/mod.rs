@@ -20,7 +20,7 @@ pub use case::Case;
 pub use class::Class;
 pub use code::{is_code, is_named_like_code};
 pub use decision::{Audience, Decision, Finding, Rewrite, Verdict};
-pub use facts::{ColdCache, Facts, Pinned, Places, Role, SubagentModel};
+pub use facts::{ColdCache, Facts, Places, SubagentModel};
 pub use limits::limits;
 pub use rules::delegation::is_dear_delegate;
 pub use turn::Turn;

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Job, Launcher, object_schema};
-use crate::host::claude::agents;
 use crate::host::{
     self, ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE,
 };
@@ -91,7 +90,7 @@ fn client(launcher: &Launcher) -> Result<PathBuf> {
 
 /// The same role definitions as under Claude Code, with what differs here.
 fn instructions(job: &Job, read_only: bool) -> String {
-    let prompt = agents::instructions(&job.role);
+    let prompt = job.role.prompt();
     let sandbox = if read_only {
         "Your sandbox is read-only."
     } else {

@@ -19,9 +19,9 @@ use serde_json::{Value, json};
 pub use caller::Caller;
 use child::Ending;
 
-use crate::config::{Config, Problem, RoleChoice, Section, role_key};
+use crate::config::{Config, Problem, Section, role_key};
 use crate::host::Folders;
-use crate::roles::Access;
+use crate::roles::{Access, Role};
 use crate::store;
 use crate::store::log::{self, Entry};
 use crate::sys::content::fingerprint;
@@ -34,7 +34,7 @@ pub const LONGEST_TASK: usize = 1 << 20;
 
 /// One run of a role.
 struct Job {
-    role: RoleChoice,
+    role: Role,
     depth: u8,
     task: String,
     cwd: PathBuf,

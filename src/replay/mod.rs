@@ -19,10 +19,11 @@ pub use recommendation::recommend;
 
 use crate::config::{Config, Preset};
 use crate::engine::{BlankMachine, Context, Inquiry};
+use crate::gate::Facts;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{Facts, Role};
 use crate::host::Folders;
 use crate::prices::Prices;
+use crate::roles::Role;
 use crate::roles::{self, EXECUTOR};
 use crate::store;
 use crate::transcript::Selection;

@@ -1,114 +1,114 @@
-//! The one catalogue of the roles that fable ships, for every client.
+//! A role as a host would start it, and the catalogue and files that roles come from.
+
+mod front_matter;
+mod name;
+mod shipped;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+pub use front_matter::{FrontMatter, with_field};
+pub use name::{check_name, role_key, same_name};
+pub use shipped::{CORE, MAIN_ON_OPENROUTER, SPECIALISTS, all, core, core_names, named};
 
 pub const EXECUTOR: &str = "executor";
 pub const DEEP_REASONER: &str = "deep-reasoner";
 pub const RUNNER: &str = "runner";
-
 /// The agent that the user talks to.
 pub const MAIN: &str = "main";
 
-const OPUS: &str = "~anthropic/claude-opus-latest";
-const SONNET: &str = "~anthropic/claude-sonnet-latest";
-pub const MAIN_ON_OPENROUTER: (&str, &str) = (OPUS, "medium");
-
-pub struct Role {
-    pub name: &'static str,
-    /// As a Claude Code agent file, which names its model and effort there.
-    pub definition: &'static str,
-    /// Its model and effort under Codex. The specialists have none.
-    pub on_codex: Option<(&'static str, &'static str)>,
-    /// The same under fable-agent.
-    pub on_openrouter: (&'static str, &'static str),
-    pub access: Access,
-    /// The roles that it may hand one task on to.
-    pub routes: &'static [&'static str],
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Edits,
-    /// It builds and tests, which writes files, but it edits none.
-    Runs,
-    Reads,
-}
-
-pub static CORE: [Role; 3] = [
-    Role {
-        name: EXECUTOR,
-        definition: include_str!("../../agents/executor.md"),
-        on_codex: Some(("gpt-6.2-sol", "medium")),
-        on_openrouter: (SONNET, "medium"),
-        access: Access::Edits,
-        routes: &[RUNNER, DEEP_REASONER],
-    },
-    Role {
-        name: DEEP_REASONER,
-        definition: include_str!("../../agents/deep-reasoner.md"),
-        on_codex: Some(("gpt-6.2-sol", "max")),
-        on_openrouter: (OPUS, "high"),
-        access: Access::Reads,
-        routes: &[RUNNER],
-    },
-    Role {
-        name: RUNNER,
-        definition: include_str!("../../agents/runner.md"),
-        on_codex: Some(("gpt-6-luna", "low")),
-        on_openrouter: ("~anthropic/claude-haiku-latest", "low"),
-        access: Access::Runs,
-        routes: &[],
-    },
-];
-
-macro_rules! specialist {
-    ($name:literal, $access:expr) => {
-        Role {
-            name: $name,
-            definition: include_str!(concat!("../../fable/specialists/", $name, ".md")),
-            on_codex: None,
-            on_openrouter: (SONNET, "medium"),
-            access: $access,
-            routes: &[],
-        }
-    };
-}
-
-pub static SPECIALISTS: [Role; 5] = [
-    specialist!("codebase-investigator", Access::Reads),
-    specialist!("code-reviewer", Access::Reads),
-    specialist!("software-architect", Access::Reads),
-    specialist!("test-writer", Access::Edits),
-    specialist!("debugger", Access::Edits),
-];
-
-pub fn all() -> impl Iterator<Item = &'static Role> {
-    CORE.iter().chain(&SPECIALISTS)
-}
-
-pub fn named(name: &str) -> Option<&'static Role> {
-    all().find(|role| role.name == name)
-}
-
-pub fn check_name(name: &str) -> anyhow::Result<()> {
-    let is_plain = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || c == '-');
-    anyhow::ensure!(is_plain, "a role's name is made of letters, digits and dashes");
-    Ok(())
-}
-
+pub const SANDBOXES: [&str; 2] = ["read-only", "workspace-write"];
 /// For a role that the user has added and not yet instructed.
 pub const PLAIN_INSTRUCTIONS: &str = "Do the work in your brief yourself, and report briefly.";
 
-pub fn core(name: &str) -> Option<&'static Role> {
-    CORE.iter().find(|role| role.name == name)
+/// From an agent file under Claude Code, and from the config elsewhere.
+#[derive(Clone, Default, Serialize)]
+pub struct Role {
+    /// As a model must spell it, with a plugin's prefix.
+    #[serde(skip)]
+    pub name: String,
+    /// These two are empty where they are inherited.
+    pub model: String,
+    pub effort: String,
+    pub service_tier: String,
+    /// Empty for the provider that Codex itself is set to.
+    pub provider: String,
+    #[serde(rename = "sandbox")]
+    pub access: Access,
+    /// The roles that it may ask for.
+    pub routes: Vec<String>,
+    /// In the host's own words. `None` is all that its access allows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+    #[serde(skip)]
+    pub denied_tools: Vec<String>,
+    /// These two are empty where the shipped text holds.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub instructions: String,
+    /// The agent file, if it has one.
+    #[serde(skip)]
+    pub file: PathBuf,
 }
 
-pub fn core_names() -> [&'static str; 3] {
-    CORE.each_ref().map(|role| role.name)
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+pub enum Access {
+    #[serde(rename = "workspace-write")]
+    Edits,
+    /// It builds and tests, which writes files, but it edits none.
+    #[serde(rename = "workspace-write")]
+    Runs,
+    #[default]
+    #[serde(rename = "read-only")]
+    Reads,
 }
 
 impl Role {
+    /// Reads the text of one of Claude Code's agent files.
+    pub fn defined_by(text: &str) -> Option<Self> {
+        let front = FrontMatter::of(text)?;
+        let model = front.text("model").filter(|model| !model.eq_ignore_ascii_case("inherit"));
+        let mut role = Self {
+            name: front.text("name")?,
+            model: model.unwrap_or_default(),
+            effort: front.text("effort").unwrap_or_default(),
+            tools: front.names("tools"),
+            denied_tools: front.names("disallowedTools").unwrap_or_default(),
+            ..Self::default()
+        };
+        role.access = if role.has_an_edit_tool() { Access::Edits } else { Access::Runs };
+        Some(role)
+    }
+
+    /// An MCP tool that is granted by name may be one that edits.
+    fn has_an_edit_tool(&self) -> bool {
+        let is_allowed = |tool: &str| !self.denied_tools.iter().any(|denied| denied == tool);
+        let Some(tools) = &self.tools else { return is_allowed("Edit") || is_allowed("Write") };
+        tools.iter().any(|tool| match tool.split('(').next().unwrap_or(tool) {
+            "*" => is_allowed("Edit") || is_allowed("Write"),
+            name @ ("Edit" | "Write") => is_allowed(name),
+            name => name.starts_with("mcp__"),
+        })
+    }
+
+    /// `None` if it inherits.
+    pub fn pinned_model(&self) -> Option<&str> {
+        Some(self.model.as_str()).filter(|model| !model.is_empty())
+    }
+
+    /// What it is told when fable launches it: the user's text, or else the shipped one.
+    pub fn prompt(&self) -> &str {
+        if !self.instructions.is_empty() {
+            return &self.instructions;
+        }
+        let shipped = named(&self.name).and_then(|role| FrontMatter::of(role.definition));
+        shipped.map_or(PLAIN_INSTRUCTIONS, |front| front.body)
+    }
+
     /// Roles nest once: one that the main agent started is at depth 1.
-    pub fn routes_at(&self, depth: u8) -> &'static [&'static str] {
-        if depth == 1 { self.routes } else { &[] }
+    pub fn routes_at(&self, depth: u8) -> &[String] {
+        if depth == 1 { &self.routes } else { &[] }
     }
 }

@@ -149,9 +149,9 @@ pub(super) fn with(text: &str, names: &[&str], value: Value) -> Result<String> {
         toml_text::set(table, &key, value);
         // Comments at the end of the file stay above a new section, where the user left them.
         let comments = document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
-        let new = tables.iter().try_fold(document.as_item_mut(), |item, name| {
-            item.as_table_like_mut()?.get_mut(name)
-        });
+        let new = tables
+            .iter()
+            .try_fold(document.as_item_mut(), |item, name| item.as_table_like_mut()?.get_mut(name));
         if is_new_section
             && !comments.is_empty()
             && let Some(Item::Table(table)) = new

@@ -1,12 +1,10 @@
 //! Instructions and roles that an install has left alone, although fable ships other ones.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::host::Folders;
-use crate::host::claude::agents;
 use crate::roles::{self, Role};
 use crate::sys::{clock, files, lock};
 
@@ -18,30 +16,29 @@ pub struct Kept {
 }
 
 pub fn differing(folders: &Folders) -> Vec<Kept> {
-    let places = super::roles::agent_folders(folders);
-    let of_role = |role: &'static Role| {
-        places.iter().map(move |place| (place.join(format!("{}.md", role.name)), role.definition))
-    };
-    let candidates = [(folders.own("fable.md"), folders.host.instructions)]
-        .into_iter()
-        .chain(roles::CORE.iter().flat_map(of_role));
-    let mut seen = BTreeSet::new();
-    let compare =
-        |(file, shipped): (PathBuf, &str)| {
-            let present = files::read_text(&file).ok()??.replace("\r\n", "\n");
-            let agent = agents::parse(&present).unwrap_or_default();
-            let mut shipped = shipped.to_owned();
-            for (key, value) in [("model", agent.model), ("effort", agent.effort)] {
-                if let Some(chosen) =
-                    value.and_then(|value| super::roles::with_field(&shipped, key, &value).ok())
-                {
-                    shipped = chosen;
-                }
+    let mut candidates = vec![(folders.own("fable.md"), folders.host.instructions)];
+    for role in &roles::CORE {
+        let files = super::roles::agent_folders(folders)
+            .map(|place| place.join(format!("{}.md", role.name)));
+        candidates.extend(files.map(|file| (file, role.definition)));
+    }
+    let mut kept: Vec<Kept> = Vec::new();
+    for (file, shipped) in candidates {
+        let Ok(Some(present)) = files::read_text(&file) else { continue };
+        let present = present.replace("\r\n", "\n");
+        let own = Role::defined_by(&present).unwrap_or_default();
+        let mut shipped = shipped.to_owned();
+        for (key, value) in [("model", own.model), ("effort", own.effort)] {
+            if !value.is_empty() {
+                shipped = roles::with_field(&shipped, key, &value).unwrap_or(shipped);
             }
-            (present.trim() != shipped.trim() && seen.insert(files::real_path(&file)))
-                .then_some(Kept { file, present, shipped })
-        };
-    candidates.filter_map(compare).collect()
+        }
+        let is_seen = kept.iter().any(|one| files::real_path(&one.file) == files::real_path(&file));
+        if present.trim() != shipped.trim() && !is_seen {
+            kept.push(Kept { file, present, shipped });
+        }
+    }
+    kept
 }
 
 /// Returns the backup. The file stays the user's own, so that an uninstall leaves no link to it dangling.

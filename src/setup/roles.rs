@@ -5,14 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{config, kept};
-use crate::config::{Config, SANDBOXES, check_role_key, role_key};
+use super::{codex_models, config, kept};
+use crate::config::{Config, check_role_key, role_key};
 use crate::gate::model::Tier;
-use crate::host::claude::agents;
+use crate::host::claude::{agents, settings};
 use crate::host::{Folders, Host};
-use crate::roles::{self, PLAIN_INSTRUCTIONS};
+use crate::roles::{self, PLAIN_INSTRUCTIONS, Role, SANDBOXES, with_field};
 use crate::store;
 use crate::sys::{content, files, lock};
+
+const ALIASES: [&str; 6] = ["haiku", "sonnet", "opus", "fable", "opusplan", "inherit"];
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -58,7 +60,34 @@ impl Choice {
             !self.model.as_ref().is_some_and(|model| model.starts_with("gpt-")),
             "that is a model for Codex; add --host codex"
         );
-        Ok(())
+        let typed = self.model.as_deref().unwrap_or_default().trim_end_matches("[1m]");
+        let is_near = |alias: &&str| strsim::damerau_levenshtein(alias, &typed.to_lowercase()) <= 2;
+        match ALIASES.into_iter().find(is_near) {
+            Some(alias) if !alias.eq_ignore_ascii_case(typed) => {
+                bail!("unknown model `{typed}`; did you mean `{alias}`?")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Why the model may be mistyped. It is saved all the same, since no list of models is whole.
+    pub fn doubt(&self, folders: &Folders) -> Option<String> {
+        let model = self.model.as_deref()?;
+        let is_known = match folders.host {
+            Host::Claude => {
+                let name = settings::with_family(model.to_owned(), "/").to_lowercase();
+                ALIASES.contains(&name.trim_end_matches("[1m]"))
+                    || (name.contains("claude") && Tier::of(&name).is_some())
+            }
+            Host::Codex => codex_models::catalogue(folders)?.iter().any(|one| one["slug"] == model),
+            Host::Agent => return None,
+        };
+        (!is_known).then(|| {
+            format!(
+                "{} is not known to have a model `{model}`; check its spelling.",
+                folders.host.title
+            )
+        })
     }
 }
 
@@ -112,12 +141,12 @@ pub(super) fn agent_folders(folders: &Folders) -> [PathBuf; 2] {
     [folders.root.join("agents"), folders.plugin().join("agents")]
 }
 
-fn own_agent(folders: &Folders, name: &str) -> Result<agents::Agent> {
+fn own_agent(folders: &Folders, name: &str) -> Result<Role> {
     let bare = name.trim_start_matches("fable:");
     agent_folders(folders)
         .iter()
         .flat_map(|place| agents::in_folder(place))
-        .find(|agent| agents::same_name(&agent.name, bare))
+        .find(|agent| roles::same_name(&agent.name, bare))
         .with_context(|| format!("there is no role `{name}`; `fable roles` lists them"))
 }
 
@@ -130,21 +159,6 @@ fn set_in_agent_file(folders: &Folders, name: &str, choice: &Choice) -> Result<P
         choice.fields().try_fold(text, |text, (key, value)| with_field(&text, key, value))?;
     files::replace(&file, text.as_bytes())?;
     Ok(files::real_path(&file))
-}
-
-/// An agent file's text with one line of its frontmatter set, and every other byte as it was.
-pub(super) fn with_field(text: &str, key: &str, value: &str) -> Result<String> {
-    let line = format!("{key}: {value}{}", if text.contains("\r\n") { "\r\n" } else { "\n" });
-    let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let is_key = |line: &str| line.split_once(':').is_some_and(|(one, _)| one.trim_end() == key);
-    let at = 1 + lines
-        .iter()
-        .skip(1)
-        .position(|line| is_key(line) || line.starts_with("---"))
-        .context("its frontmatter has no end")?;
-    let replaced = usize::from(is_key(lines[at]));
-    lines.splice(at..at + replaced, [line.as_str()]);
-    Ok(lines.concat())
 }
 
 pub fn add(

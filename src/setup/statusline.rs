@@ -70,12 +70,12 @@ pub fn unregister(text: &str, original: &str) -> Result<String> {
     match registered(&document.get(COMMAND)) {
         None => return Ok(text.to_owned()),
         Some(Registered::Alone) => document.remove_and_prune("/statusLine", &original)?,
-        Some(Registered::Wrapping(own)) => {
-            match original.raw(COMMAND) {
-                Some(as_spelt) if original.get(COMMAND) == own => document.replace_raw(COMMAND, as_spelt)?,
-                _ => document.replace(COMMAND, &json!(own))?,
+        Some(Registered::Wrapping(own)) => match original.raw(COMMAND) {
+            Some(as_spelt) if original.get(COMMAND) == own => {
+                document.replace_raw(COMMAND, as_spelt)?
             }
-        }
+            _ => document.replace(COMMAND, &json!(own))?,
+        },
     }
     Ok(document.text)
 }

@@ -46,3 +46,19 @@ fn a_limit_on_cost_holds_however_it_is_spelt_or_stops_the_start() {
     }
     assert!(provider.requests().is_empty());
 }
+
+#[test]
+fn a_skills_description_is_whole_in_any_form() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    let long = "Reads things. ".repeat(60);
+    let forms = ["\n  Reads.", "\"Reads #12.\n ", "|\n  Reads.\n\n ", "Use when: asked.", &long];
+    for (at, form) in forms.iter().enumerate() {
+        let quote = if form.starts_with('"') { "\"" } else { "" };
+        let text = format!("---\ndescription: {form} END{at}{quote}\n---\nBody\n");
+        home.put(&format!(".agents/skills/s{at}/SKILL.md"), text);
+    }
+    home.turn("");
+    let system = provider.requests()[0].body["messages"][0].to_string();
+    assert!((0..forms.len()).all(|at| system.contains(&format!("END{at}"))), "{system}");
+}

@@ -16,6 +16,7 @@ mod denials;
 mod drafts;
 mod fan_out;
 mod formats;
+mod front_matter;
 mod globs;
 mod in_session;
 mod install;

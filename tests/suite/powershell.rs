@@ -98,6 +98,10 @@ fn codex_calls_powershell_bash_and_each_is_read_as_what_it_is() {
         ("cat > notes.md <<E\nSet-Content app.py 1\nE", "pass"),
     ] {
         let payload = home.payload(&crate::support::bash(command)).to_string();
-        assert_eq!(home.pipe(&["hook", "--host", "codex"], payload).verdict(), verdict, "{command}");
+        assert_eq!(
+            home.pipe(&["hook", "--host", "codex"], payload).verdict(),
+            verdict,
+            "{command}"
+        );
     }
 }

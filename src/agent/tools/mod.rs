@@ -27,9 +27,8 @@ use crate::agent::crew::Crew;
 use crate::agent::events::Subject;
 use crate::agent::message::Call;
 use crate::agent::worker::Worker;
-use crate::config::RoleChoice;
 use crate::gate::event::{Action, Resource};
-use crate::host::claude::agents;
+use crate::roles::Role;
 use crate::roles::{self, Access};
 use crate::sys::lock::Hold;
 use crate::sys::{env, files, paths};
@@ -44,12 +43,7 @@ pub struct Kit {
 }
 
 impl Kit {
-    pub fn of(
-        crew: &Crew,
-        role: &RoleChoice,
-        depth: u8,
-        cancel: &CancellationToken,
-    ) -> Result<Self> {
+    pub fn of(crew: &Crew, role: &Role, depth: u8, cancel: &CancellationToken) -> Result<Self> {
         let is_solo = crew.mode.hold().solo;
         let mut delegates = crew.settings.config.all_roles();
         delegates.retain(|other| {
@@ -109,11 +103,11 @@ impl Kit {
 }
 
 /// As the role's agent file lists them, in Claude Code's words.
-fn shipped_tools(role: &RoleChoice) -> Option<String> {
-    agents::parse(roles::named(&role.name)?.definition)?.tools
+fn shipped_tools(role: &Role) -> Option<String> {
+    Some(Role::defined_by(roles::named(&role.name)?.definition)?.tools?.join(","))
 }
 
-fn is_listed(role: &RoleChoice, shipped: Option<&str>, tool: &Tool) -> bool {
+fn is_listed(role: &Role, shipped: Option<&str>, tool: &Tool) -> bool {
     match &role.tools {
         Some(names) => names.iter().any(|name| name == tool.name),
         None => {

@@ -5,9 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::{DELEGATE, Job, bash, editing, notes, patch, reading, web};
 use crate::agent::worker::Worker;
-use crate::config::RoleChoice;
-use crate::host::claude::agents;
 use crate::roles;
+use crate::roles::Role;
 
 pub struct Tool {
     pub name: &'static str,
@@ -76,7 +75,7 @@ pub static TOOLS: [Tool; 14] = [
 ];
 
 impl Tool {
-    pub fn definition(&self, delegates: &[RoleChoice]) -> Value {
+    pub fn definition(&self, delegates: &[Role]) -> Value {
         let (mut properties, mut required) = (Map::new(), Vec::new());
         let mut description = self.description.to_owned();
         for parameter in self.parameters.split(' ') {
@@ -108,11 +107,11 @@ impl Tool {
     }
 }
 
-fn purpose(role: &RoleChoice) -> String {
+fn purpose(role: &Role) -> String {
     let shipped = || {
-        let (head, _) = agents::split_definition(roles::named(&role.name)?.definition)?;
+        let head = roles::FrontMatter::of(roles::named(&role.name)?.definition)?;
         // The rest says how to brief it, which the system prompt covers for all.
-        Some(agents::field(head, "description")?.split(" Give it").next()?.to_owned())
+        Some(head.text("description")?.split(" Give it").next()?.to_owned())
     };
     if role.description.is_empty() {
         shipped().unwrap_or_default()

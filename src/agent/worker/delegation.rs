@@ -8,9 +8,9 @@ use crate::agent::crew::Interrupted;
 use crate::agent::events::{AgentId, Event, Subject};
 use crate::agent::session::Record;
 use crate::agent::tools::{Job, ends_of};
-use crate::config::RoleChoice;
 use crate::gate::event::Action;
 use crate::host;
+use crate::roles::Role;
 use crate::sys::lock::Hold;
 
 /// An expensive model rereads the report on every later request.
@@ -80,7 +80,7 @@ impl Worker<'_> {
         }
     }
 
-    fn role_for(&self, name: &str) -> Result<RoleChoice> {
+    fn role_for(&self, name: &str) -> Result<Role> {
         let crew = self.crew;
         let role = crew.role(name).ok().filter(|role| self.kit.roles.contains(&role.name));
         let mut role = role.with_context(|| {

@@ -19,7 +19,7 @@ use crate::agent::events::{AgentId, Event, MAIN_AGENT};
 use crate::agent::message::{Call, Message};
 use crate::agent::session::{History, Record};
 use crate::agent::tools::{self, Kit};
-use crate::config::RoleChoice;
+use crate::roles::Role;
 use crate::roles::{Access, MAIN};
 use crate::sys::lock::Hold;
 
@@ -28,7 +28,7 @@ const MOST_AT_ONCE: usize = 8;
 pub struct Worker<'c> {
     pub crew: &'c Crew,
     pub id: AgentId,
-    pub role: RoleChoice,
+    pub role: Role,
     pub cancel: CancellationToken,
     pub kit: Kit,
     /// Also true of any role that a read-only one has started.
@@ -50,7 +50,7 @@ impl<'c> Worker<'c> {
     fn new(
         crew: &'c Crew,
         id: AgentId,
-        role: RoleChoice,
+        role: Role,
         depth: u8,
         cancel: CancellationToken,
     ) -> Result<Self> {

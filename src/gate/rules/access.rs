@@ -55,5 +55,5 @@ fn may_edit(case: &Case, role: &str) -> bool {
         let is_ours = roles::all().any(|one| one.name == name && one.access != Access::Edits);
         !is_ours && !matches!(name.as_str(), "explore" | "plan")
     };
-    case.facts.agent(role).map_or_else(as_shipped, |agent| agent.edits)
+    case.facts.agent(role).map_or_else(as_shipped, |agent| agent.access == Access::Edits)
 }

@@ -47,14 +47,12 @@ fn lowered(case: &Case, call: &Delegate) -> Rewrite {
     let Some(pinned) = call.agent_type.as_deref().and_then(|name| case.facts.agent(name)) else {
         return Rewrite::default();
     };
-    let tier = |model: &Option<String>| Tier::of(model.as_deref()?);
-    let rank = |effort: Option<&String>| {
-        EFFORTS.iter().position(|one| effort.is_some_and(|effort| effort.eq_ignore_ascii_case(one)))
-    };
+    let rank = |effort: &str| EFFORTS.iter().position(|one| effort.eq_ignore_ascii_case(one));
+    let asked_tier = call.model.as_deref().and_then(Tier::of);
     Rewrite {
-        model: tier(&pinned.model).filter(|own| tier(&call.model) > Some(*own)).map(Tier::alias),
-        effort: rank(pinned.effort.as_ref())
-            .filter(|own| rank(call.effort.as_ref()) > Some(*own))
+        model: Tier::of(&pinned.model).filter(|own| asked_tier > Some(*own)).map(Tier::alias),
+        effort: rank(&pinned.effort)
+            .filter(|own| call.effort.as_deref().and_then(rank) > Some(*own))
             .map(|own| EFFORTS[own].to_owned()),
     }
 }

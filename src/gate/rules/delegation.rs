@@ -70,8 +70,8 @@ pub fn move_down(case: &Case, call: &Delegate) -> Option<(Tier, Tier)> {
     }
     let default = default.map(|default| default.model).filter(|model| model != "inherit");
     let name = call.agent_type.as_deref().unwrap_or("general-purpose");
-    let file = case.facts.agent(name).map(|agent| agent.model);
-    let pinned = file.clone().flatten().map(|model| Tier::of(&model));
+    let file = case.facts.agent(name);
+    let pinned = file.as_ref().and_then(|role| role.pinned_model()).map(Tier::of);
     let inherited = || default.as_deref().map_or_else(|| case.caller_tier(), Tier::of);
     let natural = match (pinned, &file, role_key(name).replace('-', "").as_str()) {
         (Some(pinned), ..) => pinned,
@@ -115,7 +115,7 @@ pub fn is_dear_delegate(case: &Case) -> bool {
         let pinned = if crate::roles::core(role).is_some() {
             Some(case.facts.role(role).model)
         } else {
-            case.facts.agent(role).and_then(|agent| agent.model)
+            case.facts.agent(role).map(|agent| agent.model)
         };
         pinned.and_then(|model| Tier::of(&model)) >= Some(tier)
     };

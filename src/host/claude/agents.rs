@@ -1,88 +1,18 @@
-//! Claude Code's agent files: where it looks for them, and what their frontmatter says.
+//! Claude Code's agent files: where it looks for them.
 
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::host::{Folders, Payload};
+use crate::roles::{Role, same_name};
 use crate::sys::files;
 
-#[derive(Clone, Default)]
-pub struct Agent {
-    /// As `subagent_type` must spell it, with a plugin's prefix.
-    pub name: String,
-    /// `None` if it inherits.
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    pub tools: Option<String>,
-    pub disallowed_tools: Option<String>,
-    pub file: PathBuf,
+pub fn read(file: &Path) -> Option<Role> {
+    Some(Role { file: file.to_owned(), ..Role::defined_by(&files::read_text(file).ok()??)? })
 }
 
-impl Agent {
-    /// An MCP tool that is granted by name may be one that edits.
-    pub fn edits(&self) -> bool {
-        let names = |list: &Option<String>, wanted: &dyn Fn(&str) -> bool| {
-            list.as_ref().map(|list| list.split([',', ' ', '[', ']', '"', '\'']).any(wanted))
-        };
-        let is_granted = |tool: &str| {
-            names(&self.tools, &|name| name == tool || name == "*") != Some(false)
-                && names(&self.disallowed_tools, &|name| name == tool) != Some(true)
-        };
-        is_granted("Edit")
-            || is_granted("Write")
-            || names(&self.tools, &|name| name.starts_with("mcp__")) == Some(true)
-    }
-}
-
-/// The frontmatter's lines and the prompt. The client drops a file that does not start with `---`.
-pub fn split_definition(text: &str) -> Option<(&str, &str)> {
-    let (frontmatter, rest) = text.strip_prefix("---")?.split_once("\n---")?;
-    Some((frontmatter, rest.trim()))
-}
-
-/// One value of a frontmatter. A list's items are joined by commas, and a block's lines by spaces.
-pub fn field(frontmatter: &str, key: &str) -> Option<String> {
-    let mut lines = frontmatter
-        .lines()
-        .skip_while(|line| line.split_once(':').is_none_or(|(name, _)| name.trim_end() != key));
-    let inline = lines.next()?.split_once(':')?.1.split(" #").next()?.trim();
-    let value = match inline {
-        "" => lines.map_while(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(", "),
-        ">" | ">-" | "|" | "|-" => lines
-            .take_while(|line| line.starts_with(' '))
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" "),
-        _ => inline.trim_matches(['"', '\'']).to_owned(),
-    };
-    Some(value).filter(|value| !matches!(value.as_str(), "" | "~" | "null" | "Null" | "NULL"))
-}
-
-pub fn parse(text: &str) -> Option<Agent> {
-    let (frontmatter, _) = split_definition(text)?;
-    let field = |key: &str| field(frontmatter, key);
-    Some(Agent {
-        name: field("name")?,
-        model: field("model").filter(|model| !model.eq_ignore_ascii_case("inherit")),
-        effort: field("effort"),
-        tools: field("tools"),
-        disallowed_tools: field("disallowedTools"),
-        file: PathBuf::new(),
-    })
-}
-
-pub fn read(file: &Path) -> Option<Agent> {
-    Some(Agent { file: file.to_owned(), ..parse(&files::read_text(file).ok()??)? })
-}
-
-/// The client ignores case and separators in `subagent_type`.
-pub fn same_name(one: &str, other: &str) -> bool {
-    let letters = |name: &str| name.to_lowercase().replace([' ', '-', '_'], "");
-    letters(one) == letters(other)
-}
-
-pub fn in_folder(folder: &Path) -> impl Iterator<Item = Agent> + use<> {
+pub fn in_folder(folder: &Path) -> impl Iterator<Item = Role> + use<> {
     let entries = WalkDir::new(folder)
         .follow_links(true)
         .max_depth(4)
@@ -108,7 +38,7 @@ pub fn project_folders(folders: &Folders, cwd: &str) -> Vec<PathBuf> {
 }
 
 /// The agent that an Agent call with this `subagent_type` would start.
-pub fn find(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
+pub fn find(folders: &Folders, cwd: &str, name: &str) -> Option<Role> {
     let named =
         |folder: PathBuf, name: &str| in_folder(&folder).find(|agent| same_name(&agent.name, name));
     let Some((plugin, _)) = name.split_once(':') else {
@@ -120,14 +50,14 @@ pub fn find(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
         .into_iter()
         .flat_map(|root| agent_places(&root))
         .find_map(|place| named(place, bare))?;
-    Some(Agent { name: format!("{plugin}:{}", agent.name), ..agent })
+    Some(Role { name: format!("{plugin}:{}", agent.name), ..agent })
 }
 
 /// One of fable's roles. Only files of that name are tried: this runs on every denial.
-pub fn find_role(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
+pub fn find_role(folders: &Folders, cwd: &str, name: &str) -> Option<Role> {
     let file = format!("{name}.md");
     let of_plugin = |root: PathBuf| {
-        Some(Agent { name: format!("fable:{name}"), ..read(&root.join("agents").join(&file))? })
+        Some(Role { name: format!("fable:{name}"), ..read(&root.join("agents").join(&file))? })
     };
     let loose = || {
         project_folders(folders, cwd)
@@ -144,11 +74,11 @@ pub fn find_role(folders: &Folders, cwd: &str, name: &str) -> Option<Agent> {
 }
 
 /// One of fable's roles as the client would start it: as installed, or else as shipped.
-pub fn role(folders: &Folders, cwd: &str, name: &str) -> Agent {
+pub fn role(folders: &Folders, cwd: &str, name: &str) -> Role {
     find_role(folders, cwd, name).unwrap_or_else(|| {
-        let shipped = crate::roles::core(name).and_then(|role| parse(role.definition));
+        let shipped = crate::roles::core(name).and_then(|role| Role::defined_by(role.definition));
         let prefix = if folders.plugin_root.is_some() { "fable:" } else { "" };
-        Agent { name: format!("{prefix}{name}"), ..shipped.unwrap_or_default() }
+        Role { name: format!("{prefix}{name}"), ..shipped.unwrap_or_default() }
     })
 }
 
@@ -210,8 +140,10 @@ pub fn is_teammate(transcript: &str) -> bool {
 
 fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {
     let plugin = plugin.trim().to_lowercase();
-    let mut roots: Vec<PathBuf> =
-        folders.plugin_root.iter().filter(|_| plugin == "fable").cloned().collect();
+    let mut roots = Vec::new();
+    if plugin == "fable" {
+        roots.extend(folders.plugin_root.clone());
+    }
     roots.push(folders.root.join("skills").join(&plugin));
     let index =
         files::read_text(&folders.root.join("plugins/installed_plugins.json")).ok().flatten();
@@ -232,11 +164,4 @@ fn plugin_roots(folders: &Folders, plugin: &str) -> Vec<PathBuf> {
         );
     }
     roots
-}
-
-/// What a role that fable launches is told: the user's text, or else that of its agent file.
-pub fn instructions(role: &crate::config::RoleChoice) -> &str {
-    let shipped = || Some(split_definition(crate::roles::named(&role.name)?.definition)?.1);
-    let given = Some(role.instructions.as_str()).filter(|text| !text.is_empty());
-    given.or_else(shipped).unwrap_or(crate::roles::PLAIN_INSTRUCTIONS)
 }

@@ -1,6 +1,7 @@
 //! Claude Code's tools.
 
 pub mod agents;
+pub mod settings;
 
 use super::{Payload, Traits};
 use crate::gate::event::{Action, Client, Delegate, Edit, Event, Moment, Workflow};
@@ -103,6 +104,8 @@ pub fn batch(payload: &Payload) -> Vec<Action> {
 
 pub fn complete(event: &mut Event, payload: &Payload) {
     event.is_attended = is_attended();
+    event.caller.model =
+        event.caller.model.take().map(|model| settings::with_family(model, &event.cwd));
     if let Some(role) = teammates_role(event, payload) {
         event.caller.role = Some(role);
     }

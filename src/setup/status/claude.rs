@@ -1,17 +1,15 @@
 //! The checks that are particular to Claude Code.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::Value;
 
 use super::Examiner;
 use super::Layer::{Declaration, Enforcement, Roles};
-use super::overrides::Layers;
 use crate::gate::model::{self, Tier};
-use crate::host;
 use crate::host::claude::agents;
+use crate::host::claude::settings::{self, Settings};
+use crate::roles::same_name;
 use crate::setup::hooks::{handlers, is_ours};
-use crate::setup::{import, json, legacy, pieces, statusline};
+use crate::setup::{import, legacy, pieces, statusline};
 use crate::store::switch;
 use crate::sys::files;
 
@@ -34,7 +32,8 @@ impl Examiner<'_> {
     }
 
     pub(super) fn selector(&mut self) {
-        let (on, link) = (switch::is_on(self.folders), self.folders.root.join(pieces::SELECTOR));
+        let on = switch::is_on(self.folders);
+        let link = self.folders.root.join(pieces::SELECTOR);
         let state = if on { "on" } else { "off" };
         if !link.exists() {
             let problem = if link.is_symlink() { "a dangling link" } else { "missing" };
@@ -63,7 +62,7 @@ impl Examiner<'_> {
         // A plugin's roles have a prefix, so nothing can shadow them.
         let shadow = name
             .starts_with("agents/")
-            .then(|| in_project().find(|agent| agents::same_name(&agent.name, role)))
+            .then(|| in_project().find(|agent| same_name(&agent.name, role)))
             .flatten();
         if path.is_symlink() && !path.exists() {
             let fix = if self.record.links.contains(name) {
@@ -76,7 +75,7 @@ impl Examiner<'_> {
         let Some(bytes) = files::read(&path).ok().flatten() else {
             return self.fail(Roles, format!("{name} is missing"), self.reinstall());
         };
-        match (agents::read(&path).filter(|agent| agents::same_name(&agent.name, role)), shadow) {
+        match (agents::read(&path).filter(|agent| same_name(&agent.name, role)), shadow) {
             _ if crate::sys::content::is_utf16(&bytes) => {
                 self.fail(Roles, format!("{name} is saved as UTF-16"), "save it as UTF-8");
             }
@@ -90,13 +89,18 @@ impl Examiner<'_> {
                 format!("{role} is shadowed by {}", shadow.file.display()),
                 "rename or remove the project's agent",
             ),
-            (Some(agents::Agent { model: None, .. }), _) => self.fail(
+            (Some(own), _) if own.model.is_empty() => self.fail(
                 Roles,
                 format!("{name} pins no model, so it inherits the main one"),
-                "add a `model:` line",
+                format!("run `fable roles set {role} --model MODEL`"),
             ),
-            (Some(agents::Agent { model: Some(model), effort, .. }), _) => {
-                let effort = effort.map(|effort| format!(", effort {effort}")).unwrap_or_default();
+            (Some(own), _) => {
+                let model = settings::with_family(own.model, &self.cwd.to_string_lossy());
+                let effort = if own.effort.is_empty() {
+                    own.effort
+                } else {
+                    format!(", effort {}", own.effort)
+                };
                 let prefix = if name.starts_with("agents/") { "" } else { "fable:" };
                 let label = model::label(&model);
                 self.pass(Roles, format!("{prefix}{role}: {label}{effort}"));
@@ -115,7 +119,7 @@ impl Examiner<'_> {
 
     pub(super) fn status_line(&mut self) {
         if statusline::registered(
-            &settings_at(&self.folders.root.join("settings.json"))["statusLine"]["command"],
+            &settings::read(&self.folders.root.join("settings.json"))["statusLine"]["command"],
         )
         .is_none()
         {
@@ -128,24 +132,7 @@ impl Examiner<'_> {
 
     /// What can silence the gate, or make it pointless, from outside fable's own pieces.
     pub(super) fn claude_surroundings(&mut self) {
-        let project = PathBuf::from(host::project_of(&self.cwd.to_string_lossy()));
-        let folders = self.cwd.ancestors().take_while(|folder| folder.starts_with(&project));
-        let in_project = folders.flat_map(|folder| {
-            ["settings.local.json", "settings.json"].map(|name| folder.join(".claude").join(name))
-        });
-        let user = self.folders.root.join("settings.json");
-        let managed = Path::new(crate::sys::env::MANAGED_SETTINGS);
-        let mut parts: Vec<PathBuf> =
-            files::entries(&managed.join("managed-settings.d")).map(|entry| entry.path()).collect();
-        parts.sort();
-        let managed = parts.into_iter().rev().chain([managed.join("managed-settings.json")]);
-        let layers = Layers(
-            managed
-                .chain(in_project)
-                .chain([user])
-                .map(|path| (settings_at(&path), path))
-                .collect(),
-        );
+        let layers = Settings::load(self.folders, self.cwd);
         self.ask_the_client();
         self.overrides(&layers);
         let users = &layers.0[layers.0.len() - 1].0;
@@ -209,29 +196,28 @@ impl Examiner<'_> {
         }
         let main = crate::sys::env::variable("ANTHROPIC_MODEL")
             .or_else(|| Some(setting("/model")?.0.as_str()?.to_owned()));
-        let executor = agents::find_role(self.folders, &self.cwd.to_string_lossy(), "executor")
-            .and_then(|agent| agent.model);
-        self.compare_models(main, executor);
+        let cwd = self.cwd.to_string_lossy();
+        let main = settings::with_family(main.unwrap_or_default(), &cwd);
+        if Tier::of(&main).is_none()
+            && !matches!(main.as_str(), "" | "default" | "best" | "opusplan")
+        {
+            self.notes.push(format!(
+                "your main model, {main}, is of no family that fable knows, so no delegate is moved off it; \
+                 ANTHROPIC_DEFAULT_FABLE_MODEL, or its kin, tells fable what it is"
+            ));
+        }
+        let executor = agents::find_role(self.folders, &cwd, "executor").unwrap_or_default();
+        self.compare_models(&main, &settings::with_family(executor.model, &cwd));
     }
 
-    pub(super) fn compare_models(&mut self, main: Option<String>, executor: Option<String>) {
-        if let Some((main, executor)) = main.zip(executor).filter(|(main, executor)| {
-            Tier::of(main).is_some() && Tier::of(executor) >= Tier::of(main)
-        }) {
+    pub(super) fn compare_models(&mut self, main: &str, executor: &str) {
+        if Tier::of(main).is_some() && Tier::of(executor) >= Tier::of(main) {
             self.notes.push(format!(
                 "the executor ({}) is no cheaper than your main model ({}), so delegating to it \
                  saves nothing",
-                model::label(&executor),
-                model::label(&main)
+                model::label(executor),
+                model::label(main)
             ));
         }
     }
-}
-
-fn settings_at(path: &Path) -> Value {
-    files::read_text(path)
-        .ok()
-        .flatten()
-        .and_then(|text| json::parse(&text).ok())
-        .unwrap_or_default()
 }

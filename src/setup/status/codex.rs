@@ -82,8 +82,8 @@ impl Examiner<'_> {
         if let Some(conflict) = legacy::hand_made_launcher(self.folders) {
             self.notes.push(conflict);
         }
-        let main = lookup(&config, "model").and_then(Item::as_str).map(str::to_owned);
-        self.compare_models(main, self.config.role("executor").map(|role| role.model));
+        let main = lookup(&config, "model").and_then(Item::as_str).unwrap_or_default();
+        self.compare_models(main, &self.config.role("executor").unwrap_or_default().model);
     }
 
     /// Returns whether there is a client to ask.
@@ -124,8 +124,7 @@ impl Examiner<'_> {
         };
         for role in self.config.all_roles() {
             let name = &role.name;
-            let fix =
-                format!("run `fable roles set {name} --host codex` with --model or --effort");
+            let fix = format!("run `fable roles set {name} --host codex` with --model or --effort");
             let listed = catalogue.iter().find(|model| model["slug"] == role.model);
             let efforts = || {
                 listed

@@ -45,7 +45,9 @@ impl Examiner<'_> {
         };
         let wanted = registration["hooks"].as_object().into_iter().flatten();
         let missing: Vec<&str> = wanted
-            .filter(|(event, groups)| !has(event, groups[0]["matcher"].as_str().unwrap_or_default()))
+            .filter(|(event, groups)| {
+                !has(event, groups[0]["matcher"].as_str().unwrap_or_default())
+            })
             .map(|(event, _)| event.as_str())
             .collect();
         let gate = ours_for("PreToolUse").map(|(_, handler)| handler.clone());

@@ -1,6 +1,5 @@
 //! What Claude Code's settings and environment do to the gate and the roles.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -9,39 +8,10 @@ use super::Examiner;
 use super::Layer::{Enforcement, Roles};
 use crate::gate::model::{self, Tier};
 use crate::host::claude::agents;
+use crate::host::claude::settings::{self, Settings};
 use crate::roles;
-use crate::sys::{env, process};
+use crate::sys::process;
 use crate::ui::text;
-
-/// The settings files, strongest first.
-pub struct Layers(pub Vec<(Value, PathBuf)>);
-
-impl Layers {
-    pub fn setting(&self, pointer: &str) -> Option<(&Value, std::path::Display<'_>)> {
-        self.0
-            .iter()
-            .find_map(|(settings, path)| Some((settings.pointer(pointer)?, path.display())))
-    }
-
-    /// A variable as a session would have it, and where it is set.
-    fn variable(&self, name: &str) -> Option<(String, String)> {
-        let of_file = self.setting(&format!("/env/{name}")).map(|(value, file)| {
-            (value.as_str().map_or_else(|| value.to_string(), str::to_owned), file.to_string())
-        });
-        let found = of_file.or_else(|| Some((env::variable(name)?, "the environment".to_owned())));
-        found
-            .filter(|(value, _)| !matches!(value.as_str(), "" | "0" | "false"))
-            .map(|(value, place)| (text::printable(&value), place))
-    }
-
-    /// The items of a list, from every file.
-    fn items<'l>(&'l self, pointer: &'l str) -> impl Iterator<Item = (&'l str, &'l PathBuf)> {
-        self.0.iter().flat_map(move |(settings, path)| {
-            let items = settings.pointer(pointer).and_then(Value::as_array).into_iter().flatten();
-            items.filter_map(move |item| Some((item.as_str()?, path)))
-        })
-    }
-}
 
 impl Examiner<'_> {
     /// The client drops a whole file for one invalid value, and only it knows its own schema.
@@ -80,7 +50,7 @@ impl Examiner<'_> {
         }
     }
 
-    pub(super) fn overrides(&mut self, layers: &Layers) {
+    pub(super) fn overrides(&mut self, layers: &Settings) {
         if let Some((Value::Bool(true), file)) = layers
             .setting("/allowManagedHooksOnly")
             .filter(|(_, file)| file.to_string().contains("managed-settings"))
@@ -97,7 +67,7 @@ impl Examiner<'_> {
                 target.map(|rest| rest.trim_matches(['(', ')']).trim_start_matches("fable:"));
             if name.is_some_and(|name| {
                 matches!(name, "" | "*")
-                    || roles::core_names().iter().any(|role| agents::same_name(role, name))
+                    || roles::core_names().iter().any(|role| roles::same_name(role, name))
             }) {
                 self.fail(
                     Roles,
@@ -119,16 +89,15 @@ impl Examiner<'_> {
         self.models(layers);
     }
 
-    fn models(&mut self, layers: &Layers) {
+    fn models(&mut self, layers: &Settings) {
         let cwd = self.cwd.to_string_lossy();
-        let model_of =
-            |role| agents::role(self.folders, &cwd, role).model.as_deref().and_then(Tier::of);
+        let model_of = |role| Tier::of(&agents::role(self.folders, &cwd, role).model);
         let mut tiers: Vec<Tier> = roles::core_names().into_iter().filter_map(model_of).collect();
         let executor = model_of(roles::EXECUTOR);
         tiers.sort();
         tiers.dedup();
         for tier in tiers {
-            let name = format!("ANTHROPIC_DEFAULT_{}_MODEL", tier.alias().to_uppercase());
+            let name = settings::variable_for(tier);
             if let Some((model, place)) = layers
                 .variable(&name)
                 .filter(|(model, _)| Tier::of(model) > executor.max(Some(tier)))
@@ -144,7 +113,7 @@ impl Examiner<'_> {
             }
             let is_listed =
                 layers.items("/availableModels").any(|(model, _)| Tier::of(model) == Some(tier));
-            if let Some((_, file)) = layers.setting("/availableModels").filter(|_| !is_listed) {
+            if !is_listed && let Some((_, file)) = layers.setting("/availableModels") {
                 self.fail(Roles, format!("availableModels in {file} lacks {}, so the roles on it fall back to the main model", model::label(tier.alias())), format!("add \"{}\" to that list", tier.alias()));
             }
         }

@@ -26,7 +26,8 @@ pub fn perhaps(machine: &mut Machine, call: &Call) -> String {
     let start = if leads { Some(0) } else { (1..words.len()).find(is_start) };
     if let Some(start) = start {
         // In `highlight --syntax python -`, the input is no program.
-        let may_be_value = start > 0 && words[start - 1].starts_with('-') && words[start - 1] != "--";
+        let may_be_value =
+            start > 0 && words[start - 1].starts_with('-') && words[start - 1] != "--";
         machine.run_program(&words[start..], if may_be_value { "" } else { call.input });
     }
     call.unknown_output()
