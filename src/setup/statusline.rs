@@ -72,7 +72,7 @@ pub fn unregister(text: &str, original: &str) -> Result<String> {
         Some(Registered::Alone) => document.remove_and_prune("/statusLine", &original)?,
         Some(Registered::Wrapping(own)) => match original.raw(COMMAND) {
             Some(as_spelt) if original.get(COMMAND) == own => {
-                document.replace_raw(COMMAND, as_spelt)?
+                document.replace_raw(COMMAND, as_spelt)?;
             }
             _ => document.replace(COMMAND, &json!(own))?,
         },

@@ -155,5 +155,8 @@ fn explain_and_config_know_that_the_conductor_edits_no_code() {
     };
     assert_eq!([verdict(&[]), verdict(&["--preset", "saver"])], ["deny", "deny"]);
     assert_ne!(verdict(&["--role", "executor"]), "deny");
-    home.run(&["config", "--host", "agent"]).succeeds().says("gate.limit = 0").says("/config");
+    home.run(&["config", "--host", "agent"])
+        .succeeds()
+        .says("gate.limit = 0")
+        .says("agent.solo = false");
 }
