@@ -44,6 +44,9 @@ pub struct Uninstall {
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
+    /// Also delete all that fable has stored: its copies of your files, the log and the backups
+    #[arg(long)]
+    purge: bool,
 }
 
 pub fn install(arguments: &Install) -> Result<()> {
@@ -82,25 +85,44 @@ pub fn install(arguments: &Install) -> Result<()> {
 }
 
 pub fn uninstall(arguments: &Uninstall) -> Result<()> {
+    let &Uninstall { dry_run, purge, .. } = arguments;
     let folders = arguments.host.folders()?;
-    ensure!(folders.host.is_hooked, super::not_installed(Some(folders.host)));
-    let plan = setup::uninstall(&folders, arguments.dry_run)?;
-    if !show(&plan, arguments.dry_run)? {
-        return say(&format!("fable is not installed for {}.", folders.host.title));
-    } else if arguments.dry_run {
+    ensure!(folders.host.is_hooked || purge, super::not_installed(Some(folders.host)));
+    if folders.host.is_hooked {
+        if !show(&setup::uninstall(&folders, dry_run)?, dry_run)? {
+            say(&format!("fable is not installed for {}.", folders.host.title))?;
+        } else if !dry_run {
+            say(&format!("Uninstalled from {}.", folders.host.title))?;
+        }
+    }
+    if purge {
+        for path in setup::purge(&folders, dry_run)? {
+            say(&format!(
+                "{} {}",
+                if dry_run { "would remove" } else { "  removed" },
+                tidy(&path)
+            ))?;
+        }
+    }
+    if dry_run {
         return Ok(());
     }
-    say(&format!("Uninstalled from {}.", folders.host.title))?;
-    let still = |other: &Folders| {
-        say(&format!(
-            "It is still installed for {}; `fable uninstall --host {}` removes that.",
-            other.host.title, other.host.key
-        ))
-    };
-    setup::installed_hosts(None)?
-        .iter()
-        .filter(|other| other.root != folders.root)
-        .try_for_each(still)
+    for other in Folders::all(None)? {
+        if setup::is_installed(&other) && other.root != folders.root {
+            say(&format!(
+                "It is still installed for {}; `fable uninstall --host {}` removes that.",
+                other.host.title, other.host.key
+            ))?;
+        } else if other.own("undo").exists() || other.own("log.jsonl").exists() {
+            say(&format!(
+                "Kept the log and undo's copies of your files in {}; `fable uninstall --purge{}` \
+                 deletes them.",
+                tidy(&other.own("")),
+                other.host.flag
+            ))?;
+        }
+    }
+    Ok(())
 }
 
 /// Returns whether the plan changes anything.

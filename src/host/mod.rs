@@ -4,6 +4,7 @@ mod agent;
 pub mod claude;
 mod codex;
 mod folders;
+mod generated;
 pub mod mcp;
 mod payload;
 pub mod quota;
@@ -11,6 +12,7 @@ pub mod reply;
 
 pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
 pub use folders::{Folders, project_of};
+pub use generated::GENERATED;
 pub use payload::Payload;
 
 use crate::gate::event::{Action, Caller, Client, Event, Moment};

@@ -20,14 +20,14 @@ pub struct Session {
     length: usize,
 }
 
-fn path_of(folders: &Folders, id: &str) -> PathBuf {
-    folders.own("state").join(safe_name(id) + ".json")
+fn name_of(id: &str) -> String {
+    format!("state/{}.json", safe_name(id))
 }
 
 impl Session {
     /// Corrupt state counts as none, and is overwritten.
     pub fn open(folders: &Folders, id: &str) -> Result<Self> {
-        let path = path_of(folders, id);
+        let path = folders.generated(&name_of(id));
         Self::open_file(&path).with_context(|| format!("cannot open {}", path.display()))
     }
 
@@ -60,7 +60,7 @@ impl Session {
 
 /// The state without waiting for its lock, for callers that change nothing.
 pub fn peek(folders: &Folders, id: &str) -> Option<State> {
-    let bytes = files::read(&path_of(folders, id)).ok()??;
+    let bytes = files::read(&folders.own(&name_of(id))).ok()??;
     serde_json::from_slice(&bytes).ok()
 }
 

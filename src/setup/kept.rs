@@ -51,7 +51,7 @@ pub fn adopt(folders: &Folders, kept: &Kept) -> Result<PathBuf> {
 
 pub(super) fn back_up(folders: &Folders, file: &Path) -> Result<PathBuf> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let backup = folders.own(&format!("backups/{name}.{}", clock::unique_name()));
+    let backup = folders.generated(&format!("backups/{name}.{}", clock::unique_name()));
     files::replace(&backup, &std::fs::read(file)?)?;
     Ok(backup)
 }

@@ -15,6 +15,7 @@ mod lodging;
 mod pieces;
 mod plan;
 mod profiles;
+mod purge;
 mod record;
 pub mod roles;
 pub mod status;
@@ -27,6 +28,7 @@ use anyhow::{Context, Result};
 
 pub use pieces::Options;
 pub use plan::{Node, Plan};
+pub use purge::purge;
 use record::Record;
 
 use crate::host::{Folders, Host};
@@ -95,6 +97,9 @@ pub fn install(folders: &Folders, asked: Options, dry_run: bool) -> Result<Plan>
         .with_context(|| format!("cannot create {}", folders.root.display()))?;
     let _lock = lock::folder(&folders.root)?;
     let plan = plan(root_is_new).context("nothing was changed")?;
+    plan.check_writable()?;
+    // Before there are any, since they can hold the keys in the user's settings.
+    folders.generated("backups");
     lodging::refresh(folders)?;
     plan.apply()?;
     Ok(plan)
@@ -121,11 +126,6 @@ pub fn uninstall(folders: &Folders, dry_run: bool) -> Result<Plan> {
         plan.remove(&folders.switch())?;
     }
     plan.remove_record_last()?;
-    for (name, what) in [("undo", "your undo checkpoints"), ("log.jsonl", "the log")] {
-        if folders.own(name).exists() {
-            plan.notes.push(format!("Kept {what}: {}", folders.own(name).display()));
-        }
-    }
     if dry_run {
         return Ok(plan);
     }
@@ -141,7 +141,9 @@ pub fn uninstall(folders: &Folders, dry_run: bool) -> Result<Plan> {
     lodging::remove(folders);
     // On Windows the lock is a file in the folder.
     drop(lock);
-    let own = ["fable/backups", "fable/agents", "fable"].map(String::from);
+    _ = fs::remove_dir(folders.own("backups"));
+    folders.stop_ignoring();
+    let own = ["fable/agents", "fable"].map(String::from);
     for folder in own.iter().chain(plan.record.folders.iter().rev()) {
         _ = fs::remove_dir(folders.root.join(folder));
     }

@@ -84,7 +84,7 @@ pub fn append(folders: &Folders, mut entry: Entry) {
 }
 
 fn write(folders: &Folders, entry: &Entry) -> Result<()> {
-    let path = folders.own(FILES[1]);
+    let path = folders.generated(FILES[1]);
     let mut file = files::open_private(&path, OpenOptions::new().append(true).create(true))?;
     // One appending write is never interleaved with another process's.
     file.write_all(&[serde_json::to_vec(entry)?, vec![b'\n']].concat())?;

@@ -36,7 +36,7 @@ pub fn report(folders: &Folders, week: Window, time: u64) -> Result<()> {
     }
     // One write of a fixed length needs no lock.
     let line = format!("{:<160}", serde_json::to_string(&Report { week, time })?);
-    files::open_private(&folders.own(FILE), OpenOptions::new().write(true).create(true))
+    files::open_private(&folders.generated(FILE), OpenOptions::new().write(true).create(true))
         .and_then(|file| files::overwrite(&file, line.as_bytes()))
         .context("cannot store the reported quota")
 }

@@ -14,7 +14,7 @@ pub struct Running(PathBuf, Option<File>);
 
 impl Running {
     pub fn start(folders: &Folders) -> Self {
-        let path = folders.own(FOLDER).join(clock::unique_name());
+        let path = folders.generated(FOLDER).join(clock::unique_name());
         let file =
             files::open_private(&path, OpenOptions::new().read(true).write(true).create(true));
         Self(path, file.ok().filter(|file| lock::try_acquire(file, true)))

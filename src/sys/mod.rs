@@ -5,6 +5,7 @@ pub mod clock;
 pub mod content;
 pub mod env;
 pub mod files;
+pub mod git;
 pub mod globs;
 pub mod lock;
 #[cfg_attr(unix, path = "unix.rs")]

@@ -29,10 +29,8 @@ fn install_switch_status_and_uninstall() {
     home.bash("echo x > a.py").passes();
     home.run(&["install"]).succeeds().omits("Kept");
     home.run(&["status"]).succeeds();
-    home.run(&["uninstall"]).succeeds();
-    let mut after = home.tree("~/.claude");
-    after.retain(|name, _| !name.ends_with("log.jsonl") && !name.ends_with("fable"));
-    assert_eq!(after, before);
+    home.run(&["uninstall", "--purge"]).succeeds();
+    assert_eq!(home.tree("~/.claude"), before);
 }
 
 #[test]

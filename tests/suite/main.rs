@@ -17,6 +17,7 @@ mod drafts;
 mod fan_out;
 mod formats;
 mod front_matter;
+mod generated;
 mod globs;
 mod in_session;
 mod install;

@@ -17,8 +17,10 @@ pub const MASK: &str = "[key hidden]";
 /// A shorter one is a placeholder, and hiding it would mangle ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
+const FILE: &str = "keys.json";
+
 fn file(folders: &Folders) -> PathBuf {
-    folders.own("keys.json")
+    folders.own(FILE)
 }
 
 /// By origin, such as `https://openrouter.ai`.
@@ -42,7 +44,11 @@ pub fn set(folders: &Folders, origin: &str, key: Option<&str>) -> Result<bool> {
     if keys.is_empty() {
         files::remove(&file(folders))?;
     } else {
-        files::put_file(&file(folders), &serde_json::to_vec(&keys)?, Some(files::PRIVATE))?;
+        files::put_file(
+            &folders.generated(FILE),
+            &serde_json::to_vec(&keys)?,
+            Some(files::PRIVATE),
+        )?;
     }
     Ok(before.is_some())
 }

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod hooks;
 mod overrides;
+mod tracked;
 
 use std::path::Path;
 
@@ -82,6 +83,7 @@ pub fn examine(folders: &Folders, cwd: &Path) -> Result<Status> {
         Host::Agent => {}
     }
     examiner.state_folder();
+    examiner.tracked_by_git();
     examiner.quota();
     examiner.grant();
     examiner
