@@ -135,7 +135,11 @@ fn list(arguments: &Listing) -> Result<u8> {
     } else {
         let row = |(key, value): &(String, Value)| {
             vec![
-                format!("{key} = {}", if value.is_null() { json!("off") } else { value.clone() }),
+                match value {
+                    Value::Null if key.starts_with("agent.") => format!("{key} is not set"),
+                    Value::Null => format!("{key} = \"off\""),
+                    value => format!("{key} = {value}"),
+                },
                 config.sources.get(key).map_or_else(|| unset(key, value), |file| tidy(file)),
             ]
         };

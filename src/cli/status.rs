@@ -32,6 +32,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
             "installed": is_installed,
             "hosts": all,
         }))?;
+    } else if !is_installed && all[0].checks.iter().all(|check| !check.ok) {
+        let flag = hosts[0].host.flag;
+        print(&format!("fable is off, and not installed; run `fable install{flag} --on`.\n"))?;
     } else {
         print(
             &hosts

@@ -30,8 +30,8 @@ struct Server {
 }
 
 pub fn serve(folders: Folders) -> Result<()> {
-    let (signalled, ending) =
-        (crate::sys::process::stop_on_signals()?, Arc::new(AtomicBool::new(false)));
+    let signalled = crate::sys::process::stop_on_signals()?;
+    let ending = Arc::new(AtomicBool::new(false));
     let server = Server { folders, ending: ending.clone() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let serving = async {
@@ -100,8 +100,8 @@ fn notifier(peer: Peer<RoleServer>, token: Option<ProgressToken>) -> Progress {
     Box::new(move |line| {
         let Some(token) = token.clone() else { return };
         steps.set(steps.get() + 1.0);
-        let (peer, note) =
-            (peer.clone(), ProgressNotificationParam::new(token, steps.get()).with_message(line));
+        let peer = peer.clone();
+        let note = ProgressNotificationParam::new(token, steps.get()).with_message(line);
         tokio::spawn(async move { peer.notify_progress(note).await });
     })
 }
@@ -153,9 +153,11 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let cancelled = Arc::new(AtomicBool::new(false));
-        let (folders, stops) = (self.folders.clone(), vec![self.ending.clone(), cancelled.clone()]);
+        let folders = self.folders.clone();
+        let stops = vec![self.ending.clone(), cancelled.clone()];
         let meta = serde_json::to_value(&context.meta).unwrap_or_default();
-        let (peer, token) = (context.peer.clone(), context.meta.get_progress_token());
+        let peer = context.peer.clone();
+        let token = context.meta.get_progress_token();
         let mut work = tokio::task::spawn_blocking(move || {
             let launcher = Launcher::new(
                 &folders,

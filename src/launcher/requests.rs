@@ -117,7 +117,8 @@ pub fn consume(launcher: &Launcher, id: &str) -> Result<Job> {
         id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "its id is malformed"
     );
-    let (pending, used) = (path(folders, id, "json"), path(folders, id, "used"));
+    let pending = path(folders, id, "json");
+    let used = path(folders, id, "used");
     let gone = || {
         anyhow!(if used.exists() {
             "it was already used"

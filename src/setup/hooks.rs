@@ -184,13 +184,12 @@ pub fn register(text: &str, registration: &Value, plan: &mut Plan) -> Result<Str
             _ => {
                 present.iter().rev().try_for_each(|pointer| document.remove(pointer))?;
                 let others = document.get(&list);
-                match others
-                    .as_array()
-                    .and_then(|all| all.iter().position(|group| *group == json!({ "hooks": [] })))
-                    .filter(|_| plan.folders.host.trusts_by_position)
-                {
-                    Some(vacant) => document.replace(&format!("{list}/{vacant}"), &groups[0])?,
-                    None => document.append(&list, None, &groups[0])?,
+                let is_vacant = |group: &Value| *group == json!({ "hooks": [] });
+                match others.as_array().and_then(|all| all.iter().position(is_vacant)) {
+                    Some(at) if plan.folders.host.trusts_by_position => {
+                        document.replace(&format!("{list}/{at}"), &groups[0])?;
+                    }
+                    _ => document.append(&list, None, &groups[0])?,
                 }
             }
         }
@@ -215,7 +214,8 @@ fn ensure_container(document: &mut Document, pointer: &str, empty: &Value) -> Re
 }
 
 pub fn unregister(text: &str, original: &str, plan: &mut Plan) -> Result<String> {
-    let (mut document, original) = (Document::new(text)?, Document::new(original)?);
+    let mut document = Document::new(text)?;
+    let original = Document::new(original)?;
     let before = document.text.clone();
     legacy::bring_back(&mut document, plan)?;
     for (pointer, _) in handlers(&document.get(""))
@@ -224,7 +224,8 @@ pub fn unregister(text: &str, original: &str, plan: &mut Plan) -> Result<String>
         .filter(|(_, handler)| is_ours(handler, &plan.record.programs))
     {
         let ours = removable(&document, pointer);
-        let (list, at) = (parent_of(&ours), paths::file_name(&ours).parse().unwrap_or(0) + 1);
+        let list = parent_of(&ours);
+        let at = paths::file_name(&ours).parse().unwrap_or(0) + 1;
         // Codex keys a hook's trust by its position, so an empty group keeps the later ones in theirs.
         if plan.folders.host.trusts_by_position
             && ours != *pointer

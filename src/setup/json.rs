@@ -1,5 +1,6 @@
 //! Edits JSON text by splicing at the parser's ranges, so that every other byte stays as it is and
-//! a removal is the exact inverse of an insertion.
+//! a removal is the exact inverse of an insertion. jsonc-parser's own editing is not: it spreads an
+//! object that was written on one line over several, and leaves it so.
 
 use std::ops::Range;
 
@@ -70,7 +71,8 @@ impl Document {
             &jsonc_parser::ParseOptions::default(),
         )?
         .value;
-        let (mut node, mut position) = (root.as_ref().context("the file is empty")?, 0);
+        let mut node = root.as_ref().context("the file is empty")?;
+        let mut position = 0;
         for step in pointer.split('/').skip(1) {
             let child = match node {
                 // Of two equal keys, the client reads the last.

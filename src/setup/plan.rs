@@ -114,8 +114,8 @@ impl Plan {
             return Ok(());
         }
         let ending = if self.record.edited.contains_key(name) { "previous" } else { "original" };
-        if let Some(old) =
-            old.as_ref().filter(|_| self.changes.iter().all(|change| change.path != path))
+        if let Some(old) = &old
+            && self.changes.iter().all(|change| change.path != path)
         {
             self.set(&self.backup_path(name, ending), Node::File(old.clone().into_bytes()))?;
         }

@@ -42,7 +42,8 @@ pub fn edit(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> 
     }
     let newline = if body.contains("\r\n") { "\r\n" } else { "\n" };
     let whole: Vec<&str> = body.split_inclusive('\n').collect();
-    let (old, new): (Vec<&str>, Vec<&str>) = (body.lines().collect(), after.lines().collect());
+    let old: Vec<&str> = body.lines().collect();
+    let new: Vec<&str> = after.lines().collect();
     let mut edited = text[..text.len() - body.len()].to_owned();
     for (tag, old_lines, new_lines) in
         similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new)

@@ -92,7 +92,9 @@ fn follow(
     // Address space only: pages are touched as far as the parser really recurses.
     let stack = (32 << 20) + 1536 * allowance.longest_text;
     let (sender, receiver) = mpsc::channel();
-    let (command, folder, world) = (command.to_owned(), folder.to_owned(), world.clone());
+    let command = command.to_owned();
+    let folder = folder.to_owned();
+    let world = world.clone();
     let work = move || sender.send(attempt(&command, &folder, world.as_ref(), allowance));
     if std::thread::Builder::new().stack_size(stack).spawn(work).is_err() {
         return gave_up("there is not enough memory to parse the command");

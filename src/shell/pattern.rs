@@ -84,7 +84,10 @@ impl PathPattern {
 
     /// The folder, if this is `folder/*` or `folder/.*`.
     pub fn everything_in(&self) -> Option<&str> {
-        let start = self.text.strip_suffix(MEMBER).filter(|_| self.has_gaps)?;
+        if !self.has_gaps {
+            return None;
+        }
+        let start = self.text.strip_suffix(MEMBER)?;
         start.strip_suffix('.').unwrap_or(start).strip_suffix('/')
     }
 

@@ -10,6 +10,7 @@ mod history;
 mod holds;
 mod journal;
 mod listing;
+mod merge;
 mod prune;
 mod restore;
 mod steps;

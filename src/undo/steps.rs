@@ -208,7 +208,7 @@ impl Scope<'_> {
             return false;
         };
         let Some(merged) =
-            diffy::merge_bytes(&base, &ours, &theirs).ok().filter(|bytes| !bytes.contains(&0))
+            super::merge::three_way(&base, &ours, &theirs).filter(|bytes| !bytes.contains(&0))
         else {
             return false;
         };

@@ -161,3 +161,16 @@ fn codexs_entries_are_known_again_however_the_path_must_be_quoted() {
     }
     assert!(!home.has("~/.codex/hooks.json") && !home.has("~/.claude/settings.json"));
 }
+
+/// Codex gives a caller's folder as `file:///C:/x`.
+#[test]
+fn a_drive_is_the_same_after_a_slash() {
+    let home = Home::new();
+    let written = |path: &str| {
+        let command = format!("Set-Content {path} 1");
+        home.run(&["explain", "--json", "--powershell", &command]).json()["files"][0]["path"]
+            .clone()
+    };
+    assert!(written(r"C:\x\a.py").is_string());
+    assert_eq!(written("/C:/x/a.py"), written(r"C:\x\a.py"));
+}

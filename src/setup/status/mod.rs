@@ -216,8 +216,8 @@ impl Examiner<'_> {
                 format!("correct that line, or use `fable config set` or `unset`; until then {meanwhile}"),
             );
         }
-        if let Some(file) =
-            self.config.sources.get("gate.enabled").filter(|_| !self.config.gate.enabled)
+        if let Some(file) = self.config.sources.get("gate.enabled")
+            && !self.config.gate.enabled
         {
             self.notes.push(format!(
                 "gate.enabled = false in {} lifts the limits here; your policies still hold",

@@ -22,7 +22,9 @@ pub fn starts_with_redirect(text: &str) -> bool {
 
 /// The source of each word, with commas and redirects as words of their own.
 fn split(text: &str) -> Vec<&str> {
-    let (mut spans, mut depth, mut is_open) = (Vec::<(usize, usize)>::new(), 0_usize, false);
+    let mut spans = Vec::<(usize, usize)>::new();
+    let mut depth = 0_usize;
+    let mut is_open = false;
     for token in lex(text).tokens.iter().filter(|token| token.kind != TokenKind::Eof) {
         let last =
             spans.last_mut().filter(|(_, end)| depth > 0 || (is_open && *end == token.span.start));
@@ -34,9 +36,9 @@ fn split(text: &str) -> Vec<&str> {
             && (token.kind == TokenKind::Comma
                 || (token.kind == TokenKind::Redirect && !follows_bare_word));
         let opens_arguments = depth == 0 && token.kind == TokenKind::LParen && follows_bare_word;
-        match last.filter(|_| !stands_alone && !opens_arguments) {
-            Some((_, end)) => *end = token.span.end,
-            None => spans.push((token.span.start, token.span.end)),
+        match last {
+            Some((_, end)) if !stands_alone && !opens_arguments => *end = token.span.end,
+            _ => spans.push((token.span.start, token.span.end)),
         }
         is_open = !stands_alone;
         depth = deeper(depth, token.kind);
@@ -46,7 +48,9 @@ fn split(text: &str) -> Vec<&str> {
 
 /// Cuts at each token of one kind that is inside no brackets.
 pub fn split_at(text: &str, separator: TokenKind) -> Vec<&str> {
-    let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for token in &lex(text).tokens {
         depth = deeper(depth, token.kind);
         if depth == 0 && token.kind == separator {
@@ -87,7 +91,8 @@ fn expansion_length(text: &str) -> usize {
             end
         };
     }
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     let end = text.find(|c: char| {
         match (c, quote) {
             ('\'' | '"', None) => quote = Some(c),
@@ -103,7 +108,8 @@ fn expansion_length(text: &str) -> usize {
 
 impl Session<'_, '_> {
     pub(super) fn words(&mut self, text: &str) -> Vec<Word> {
-        let (mut words, mut pieces) = (Vec::new(), split(text).into_iter().peekable());
+        let mut words = Vec::new();
+        let mut pieces = split(text).into_iter().peekable();
         while let Some(piece) = pieces.next() {
             let is_parameter =
                 piece.strip_prefix('-').is_some_and(|name| name.starts_with(char::is_alphabetic));
@@ -162,7 +168,8 @@ impl Session<'_, '_> {
 
     /// Fills in variables and escapes. In a bare word, quotes count too.
     pub(super) fn expand(&mut self, mut text: &str, is_bare: bool) -> String {
-        let (mut expanded, mut quote) = (String::new(), None);
+        let mut expanded = String::new();
+        let mut quote = None;
         while let Some(next) = text.chars().next() {
             let mut length = next.len_utf8();
             match (next, quote) {

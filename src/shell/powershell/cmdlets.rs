@@ -88,8 +88,8 @@ impl Cmdlet {
         words: Vec<Word>,
         input: &[Item],
     ) -> Value {
-        let (mut call, mut unnamed) =
-            (Call { name, bound: BTreeMap::new(), rest: Vec::new(), input }, Vec::new());
+        let mut call = Call { name, bound: BTreeMap::new(), rest: Vec::new(), input };
+        let mut unnamed = Vec::new();
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
             let Word::Parameter(spelt, given) = word else {

@@ -87,7 +87,8 @@ impl Session<'_, '_> {
     /// Its parameters take their values from `-name` and `args`.
     fn run_function(&mut self, body: &str, words: Vec<Word>, input: &[Item]) -> Value {
         let Some(outer) = self.saved_variables() else { return Vec::new() };
-        let (mut arguments, mut words) = (Vec::new(), words.into_iter().peekable());
+        let mut arguments = Vec::new();
+        let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
             match word {
                 Word::Parameter(name, given) => {
@@ -100,20 +101,21 @@ impl Session<'_, '_> {
                     );
                 }
                 // A list must stay one argument, or the later ones would shift.
-                Word::Value(mut value) => arguments.push(
-                    value
-                        .pop()
-                        .filter(|_| value.is_empty())
-                        .unwrap_or(Item::Text(partial::unknown())),
-                ),
+                Word::Value(mut value) => arguments.push(if value.len() == 1 {
+                    value.remove(0)
+                } else {
+                    Item::Text(partial::unknown())
+                }),
                 Word::Redirect { .. } => {}
             }
         }
         self.variables.insert("args".to_owned(), arguments);
         // After this attribute, the parser would take `param` for a command.
         let has_attribute = body.trim_start().to_lowercase().starts_with("[cmdletbinding");
-        let mut output =
-            self.run(body.split_once(']').filter(|_| has_attribute).map_or(body, |(_, rest)| rest));
+        let mut output = match body.split_once(']') {
+            Some((_, rest)) if has_attribute => self.run(rest),
+            _ => self.run(body),
+        };
         // `begin`, `process` and `end` come out as blocks.
         let once = value::unknown();
         output.extend(self.run_blocks(&output, if input.is_empty() { &once } else { input }));

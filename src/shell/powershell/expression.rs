@@ -56,17 +56,18 @@ impl Session<'_, '_> {
                 self.invoke(&target, member, &arguments)
             }
             NodeKind::Index { target, index } => {
-                let (list, index) =
-                    (self.value(target, source, &[]), value::text(&self.value(index, source, &[])));
-                let found = index
-                    .parse()
-                    .ok()
-                    .filter(|_| list.len() > 1 || matches!(list[..], [Item::File(_)]))
-                    .and_then(|at: usize| list.get(at));
+                let list = self.value(target, source, &[]);
+                let index = value::text(&self.value(index, source, &[]));
+                let is_list = list.len() > 1 || matches!(list[..], [Item::File(_)]);
+                let found = match index.parse::<usize>() {
+                    Ok(at) if is_list => list.get(at),
+                    _ => None,
+                };
                 found.map_or_else(|| methods::property(&list, &index), |item| vec![item.clone()])
             }
             NodeKind::Binary { op, left, right } => {
-                let (left, right) = (self.value(left, source, &[]), self.value(right, source, &[]));
+                let left = self.value(left, source, &[]);
+                let right = self.value(right, source, &[]);
                 let [one, other] =
                     [&left, &right].map(|side| side.iter().map(Item::size).sum::<usize>());
                 // These can put the right side in at every place of the left.
@@ -76,9 +77,12 @@ impl Session<'_, '_> {
                 if is_small { operate(&op.to_lowercase(), left, right) } else { value::unknown() }
             }
             NodeKind::Unary { op, operand } => {
-                let truth = value::truth(&self.value(operand, source, &[]))
-                    .filter(|_| op == "!" || op.eq_ignore_ascii_case("-not"));
-                truth.map_or_else(value::unknown, |truth| vec![Item::Truth(!truth)])
+                let truth = value::truth(&self.value(operand, source, &[]));
+                let negates = op == "!" || op.eq_ignore_ascii_case("-not");
+                match truth {
+                    Some(truth) if negates => vec![Item::Truth(!truth)],
+                    _ => value::unknown(),
+                }
             }
             NodeKind::PostfixUnary { operand, .. } => {
                 self.assign(operand, "++", Vec::new(), source);

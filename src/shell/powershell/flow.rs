@@ -9,7 +9,8 @@ use super::{Session, arguments, text_of};
 impl Session<'_, '_> {
     /// The parser takes a redirect after an expression for the start of a new statement.
     pub(super) fn sequence(&mut self, nodes: &[Node], source: &str) -> Value {
-        let (mut output, mut latest) = (Vec::new(), Vec::new());
+        let mut output = Vec::new();
+        let mut latest = Vec::new();
         for node in nodes {
             if !arguments::starts_with_redirect(text_of(node, source)) {
                 output.append(&mut latest);
@@ -23,7 +24,8 @@ impl Session<'_, '_> {
 
     fn ruled_out(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
         let Some(variables) = self.saved_variables() else { return Vec::new() };
-        let (was, has_left) = (self.machine.rule_out(true), std::mem::take(&mut self.has_left));
+        let was = self.machine.rule_out(true);
+        let has_left = std::mem::take(&mut self.has_left);
         body(self);
         self.machine.rule_out(was);
         (self.variables, self.has_left) = (variables, has_left);
@@ -45,7 +47,8 @@ impl Session<'_, '_> {
         source: &str,
     ) -> Value {
         // Whether an earlier branch was taken; `None` if that is not known.
-        let (mut is_taken, mut output) = (Some(false), Vec::new());
+        let mut is_taken = Some(false);
+        let mut output = Vec::new();
         for (condition, block) in
             conditions.iter().map(Some).zip(blocks).chain(last.map(|block| (None, block)))
         {
@@ -71,8 +74,9 @@ impl Session<'_, '_> {
         items: &[Item],
         mut body: impl FnMut(&mut Self) -> Value,
     ) -> Value {
-        let (outer, reserve, mut output) =
-            (self.variables.remove(variable), self.machine.reserve(), Vec::new());
+        let outer = self.variables.remove(variable);
+        let reserve = self.machine.reserve();
+        let mut output = Vec::new();
         if items.is_empty() {
             self.ruled_out(&mut body);
         }

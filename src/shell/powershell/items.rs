@@ -225,7 +225,7 @@ pub fn narrow(session: &mut Session, call: &Call) -> Value {
 pub fn change_folder(session: &mut Session, call: &Call) -> Value {
     let back = call.name.starts_with("pop") || call.text("path") == "-";
     let usual = session.machine.variable(if back { "OLDPWD" } else { "HOME" });
-    let folder = session.targets(call).pop().filter(|_| !back).unwrap_or(usual);
+    let folder = if back { usual } else { session.targets(call).pop().unwrap_or(usual) };
     session.machine.change_folder(&folder);
     Vec::new()
 }

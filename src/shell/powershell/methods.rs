@@ -124,8 +124,8 @@ impl Session<'_, '_> {
                 .and_then(|one| self.paths(one, false).pop())
                 .unwrap_or_else(partial::unknown)
         };
-        let (first, has_second) =
-            (path(0), matches!(method, "copy" | "move" | "replace" | "changeextension"));
+        let first = path(0);
+        let has_second = matches!(method, "copy" | "move" | "replace" | "changeextension");
         let second = if has_second { path(1) } else { String::new() };
         let file = [Item::File(first.clone())];
         match method.trim_end_matches("async") {

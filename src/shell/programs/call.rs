@@ -39,9 +39,10 @@ impl<'a> Call<'a> {
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let mut last = word == "--";
-            let long = word
-                .strip_prefix("--")
-                .or_else(|| word.strip_prefix('-').filter(|_| has_rule("-")));
+            let long = match word.strip_prefix("--") {
+                None if has_rule("-") => word.strip_prefix('-'),
+                long => long,
+            };
             if last {
             } else if word.len() < 2 || !word.starts_with('-') {
                 call.operands.push(word.clone());

@@ -7,7 +7,8 @@ use crate::shell::partial::{self, DOWNLOAD};
 pub fn tee(machine: &mut Machine, call: &Call) -> String {
     for path in &call.operands {
         let before = if call.has("a append") { machine.peek(path) } else { String::new() };
-        if let Some(position) = machine.open_for_output(path).filter(|_| machine.is_fed_generated())
+        if let Some(position) = machine.open_for_output(path)
+            && machine.is_fed_generated()
         {
             machine.mark_generated(position);
         }
@@ -44,18 +45,15 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
     } else if call.name.ends_with("install") && call.has("d directory") {
         return make_folders(machine, call);
     }
-    let (target, sources) = match (
-        call.value("t target-directory").filter(|_| !is_rsync),
-        call.operands.split_last(),
-    ) {
-        (Some(folder), _) => (format!("{folder}/."), call.operands.as_slice()),
-        (None, Some((last, sources)))
+    let (target, sources) = match (call.value("t target-directory"), call.operands.split_last()) {
+        (Some(folder), _) if !is_rsync => (format!("{folder}/."), call.operands.as_slice()),
+        (_, Some((last, sources)))
             if sources.len() > 1 && partial::is_known(&sources.concat()) =>
         {
             (format!("{last}/."), sources)
         }
-        (None, Some((last, sources))) => (last.clone(), sources),
-        (None, None) => return String::new(),
+        (_, Some((last, sources))) => (last.clone(), sources),
+        (_, None) => return String::new(),
     };
     if is_rsync && target.contains(':') {
         return String::new();

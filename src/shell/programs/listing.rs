@@ -131,7 +131,9 @@ pub fn find(machine: &mut Machine, call: &Call) -> String {
     let (roots, expression) =
         words.split_at(words.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
     let mut globs: Vec<String> = Vec::new();
-    let (mut negated, mut filtered, mut prints) = (false, false, true);
+    let mut negated = false;
+    let mut filtered = false;
+    let mut prints = true;
     let mut output = String::new();
     let mut words = expression.iter().map(String::as_str);
     while let Some(word) = words.next() {

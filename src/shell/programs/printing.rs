@@ -97,7 +97,8 @@ pub fn uniq(machine: &mut Machine, call: &Call) -> String {
 
 /// Followed only where it changes how a list is separated, or drops carriage returns.
 pub fn tr(_: &mut Machine, call: &Call) -> String {
-    let (from, to) = (unescape(call.operand(0)), unescape(call.operand(1)));
+    let from = unescape(call.operand(0));
+    let to = unescape(call.operand(1));
     let separates = |text: &str| matches!(text, "\n" | "\0" | " " | "," | "\\r" | "");
     if separates(&from) && separates(&to) && !from.is_empty() {
         call.input.replace(&from, &to)

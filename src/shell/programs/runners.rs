@@ -43,7 +43,9 @@ pub fn rustup(machine: &mut Machine, call: &Call) -> String {
 
 /// `npx tsx@latest …`.
 pub fn package(machine: &mut Machine, call: &Call) -> String {
-    if let Some(text) = call.value("c call command").filter(|_| call.operands.is_empty()) {
+    if call.operands.is_empty()
+        && let Some(text) = call.value("c call command")
+    {
         return machine.run_shell(text, &[], call.input);
     }
     let Some((package, arguments)) = call.operands.split_first() else { return String::new() };
@@ -85,9 +87,9 @@ pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
 /// `doppler run --project x -- …`: tools whose own words, whatever they are, end at `--`.
 pub fn after_dashes(machine: &mut Machine, call: &Call) -> String {
     let runs = call.name == "dotenv" || call.starts_with_any("run exec x activate shell");
-    match call.arguments.iter().position(|word| word == "--").filter(|_| runs) {
-        Some(dashes) => machine.run_program(&call.arguments[dashes + 1..], call.input),
-        None => run_subcommand(machine, call),
+    match call.arguments.iter().position(|word| word == "--") {
+        Some(dashes) if runs => machine.run_program(&call.arguments[dashes + 1..], call.input),
+        _ => run_subcommand(machine, call),
     }
 }
 

@@ -128,7 +128,8 @@ pub fn for_each(
     placeholder: &str,
     items: &[String],
 ) -> String {
-    let (mut output, reserve) = (String::new(), machine.reserve());
+    let mut output = String::new();
+    let reserve = machine.reserve();
     for item in items {
         if !machine.may_repeat(reserve)
             || !machine.spend(

@@ -420,7 +420,8 @@ pub fn regex_test(regex: &str, name: &str) -> Test {
 
 /// Decided only for the names of files: other values may come from a branch that was not taken.
 fn same_name(left: &Value, right: &Value) -> Test {
-    let (one, other) = (left.text(), right.text());
+    let one = left.text();
+    let other = right.text();
     let is_file = partial::split_extension(&one).1.ends_with(char::is_alphabetic)
         && !one.contains(char::is_whitespace);
     // `resolve()` and `relative_to()` are not followed, so a difference in the folders proves nothing.

@@ -49,7 +49,8 @@ fn first_statement(tokens: Tokens<'_>) -> (Tokens<'_>, Tokens<'_>) {
 impl<'t> Counter<'t> {
     fn count(&mut self, mut rest: Tokens<'t>) -> Count {
         // The expression so far, which a `.map` would be called on.
-        let (mut total, mut chain) = (Some(0), rest);
+        let mut total = Some(0);
+        let mut chain = rest;
         self.declare_functions(rest);
         while let Some((first, after)) = rest.split_first() {
             let receiver = &chain[..chain.len() - rest.len()];
@@ -87,12 +88,13 @@ impl<'t> Counter<'t> {
             [Keyword("for"), Keyword("await"), Group(Round, head), rest @ ..]
             | [Keyword("for" | "while"), Group(Round, head), rest @ ..] => {
                 let (body, rest) = first_statement(rest);
-                let (once, rounds) = (self.count(head), self.rounds(head));
+                let once = self.count(head);
+                let rounds = self.rounds(head);
                 let is_while = tokens[0].is("while");
                 (
                     plus(
                         if is_while { times(None, once) } else { once },
-                        times(rounds.filter(|_| !is_while), self.count(body)),
+                        times(if is_while { None } else { rounds }, self.count(body)),
                     ),
                     rest,
                 )
@@ -100,7 +102,8 @@ impl<'t> Counter<'t> {
             [Keyword("do"), Group(Curly, body), rest @ ..] => (times(None, self.count(body)), rest),
             [Name(name), Operator("="), rest @ ..] if receiver.is_empty() => {
                 let (value, rest) = first_statement(rest);
-                let (each, size) = (self.count(value), self.size(value));
+                let each = self.count(value);
+                let size = self.size(value);
                 self.sizes.insert(name, size);
                 let is_function =
                     value.iter().take(3).any(|one| one.is("=>") || one.is("function"));

@@ -13,7 +13,8 @@ impl<'t> Interpreter<'t, '_> {
         arguments: &Arguments<'t>,
     ) -> Option<Value<'t>> {
         let path = arguments.get(0, "file").unwrap_or_else(Value::unknown);
-        let (from, to) = (arguments.get(0, "src"), arguments.get(1, "dst"));
+        let from = arguments.get(0, "src");
+        let to = arguments.get(1, "dst");
         // In Python a bare `remove` or `copy` is anything; imported ones carry their module.
         let on_files =
             matches!(module, "os" | "shutil" | "path") || self.language != super::Language::Python;

@@ -113,7 +113,9 @@ impl<'t, 'w> Interpreter<'t, 'w> {
             .iter()
             .take(64)
             .filter_map(|token| if let Token::Name(name) = token { Some(*name) } else { None });
-        self.frames.last_mut().into_iter().for_each(|frame| frame.globals.extend(names.clone()));
+        if let Some(frame) = self.frames.last_mut() {
+            frame.globals.extend(names);
+        }
     }
 
     /// Assigns to a name, an attribute, an element, or a pattern such as `a, (b, c)` or `{a, b}`.

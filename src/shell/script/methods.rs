@@ -25,8 +25,10 @@ impl<'t> Interpreter<'t, '_> {
             _ => value.get(name),
         };
         // A class's constants are kept among the variables.
-        let constant =
-            || self.lookup(name).filter(|_| matches!(value, Value::Map(_) | Value::Class(_)));
+        let constant = || match value {
+            Value::Map(_) | Value::Class(_) => self.lookup(name),
+            _ => None,
+        };
         known.or_else(constant).unwrap_or_else(Value::unknown)
     }
 
@@ -61,7 +63,10 @@ impl<'t> Interpreter<'t, '_> {
             Value::File(_) if name.starts_with("read") => Some(OUTPUT.to_string().into()),
             Value::Text(text) => (self.path_method(text, name, arguments))
                 .or_else(|| string_method(text, name, arguments))
-                .or_else(|| self.list_method(receiver, name, arguments).filter(|_| name != "join")),
+                .or_else(|| match name {
+                    "join" => None,
+                    _ => self.list_method(receiver, name, arguments),
+                }),
             _ => None,
         };
         known.unwrap_or_else(|| match self.method_of(receiver, name) {
@@ -233,7 +238,8 @@ impl<'t> Interpreter<'t, '_> {
                 let name = format!("{}{}", arguments.text(0), partial::split_extension(path).1);
                 return Some(partial::join(partial::parent(path), &name).into());
             }
-            _ => return path_part(path, name).filter(|_| self.language == Ruby),
+            _ if self.language == Ruby => return path_part(path, name),
+            _ => return None,
         };
         Some(self.call(
             &Value::Library(format!("path.{function}").into()),
@@ -316,7 +322,7 @@ pub fn fill_template(template: &str, opener: char, arguments: &Arguments) -> Str
     for (position, piece) in pieces.enumerate() {
         let closes = |c: char| if opener == '%' { c.is_ascii_alphabetic() } else { c == '}' };
         let (field, after) = piece.split_once(closes).unwrap_or(("", piece));
-        let index = field.parse().ok().filter(|_| opener == '{').unwrap_or(position);
+        let index = if opener == '{' { field.parse().unwrap_or(position) } else { position };
         filled += &arguments.get(index, field).unwrap_or_else(Value::unknown).text();
         filled += after;
         if filled.len() > LONGEST_PATH {

@@ -107,7 +107,10 @@ impl<'s> Lexer<'s> {
             self.rest = inner.rest;
             return Some(tokens);
         }
-        let name = self.rest.strip_prefix('$').filter(|_| self.language == Perl)?;
+        if self.language != Perl {
+            return None;
+        }
+        let name = self.rest.strip_prefix('$')?;
         let length = name.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(name.len());
         if length == 0 {
             return None;
@@ -128,7 +131,9 @@ impl<'s> Lexer<'s> {
 
     fn up_to_partner(&mut self, opener: char) -> &'s str {
         let closer = "([{<".find(opener).map_or(opener, |at| b")]}>"[at].into());
-        let (mut depth, mut escaped, mut in_class) = (1, false, false);
+        let mut depth = 1;
+        let mut escaped = false;
+        let mut in_class = false;
         let body = self.take_while(|c| {
             if std::mem::take(&mut escaped) {
                 return true;

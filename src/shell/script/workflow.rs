@@ -51,9 +51,9 @@ impl<'t> Finder<'t> {
                 {
                     let spread = arguments.iter().any(|token| token.is("..."));
                     let options = arguments.split(|token| token.is(",")).nth(1).unwrap_or_default();
-                    match self.options(options).filter(|_| !spread) {
-                        Some(call) => self.calls.push(call),
-                        None => self.unread += 1,
+                    match self.options(options) {
+                        Some(call) if !spread => self.calls.push(call),
+                        _ => self.unread += 1,
                     }
                 }
                 // Handed on, as in `tasks.map(agent)`.
@@ -68,7 +68,8 @@ impl<'t> Finder<'t> {
                 (Token::Name(name), [Token::Operator("="), value, rest @ ..]) => {
                     let is_whole = rest.first().is_none_or(is_break);
                     let is_first = !self.strings.contains_key(name);
-                    self.strings.insert(name, value.literal().filter(|_| is_whole && is_first));
+                    self.strings
+                        .insert(name, if is_whole && is_first { value.literal() } else { None });
                     self.objects.insert(name, self.options(std::slice::from_ref(value)));
                 }
                 (Token::Group(_, inner), _) => self.search(inner),

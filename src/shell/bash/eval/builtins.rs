@@ -51,7 +51,8 @@ impl Machine<'_> {
     }
 
     pub fn change_folder(&mut self, path: &str) {
-        let (old, new) = (self.variable("PWD"), self.absolute(path));
+        let old = self.variable("PWD");
+        let new = self.absolute(path);
         self.note_look(&new, crate::shell::Reading::Name);
         self.variables.set_scalar("OLDPWD", &old);
         self.variables.set_scalar("PWD", &new);

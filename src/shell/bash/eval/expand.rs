@@ -148,7 +148,8 @@ impl Machine<'_> {
 
     /// A substitution must leave the command around it as it found it.
     fn nested(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
-        let (part, whole_folders) = (self.part.clone(), std::mem::take(&mut self.whole_folders));
+        let part = self.part.clone();
+        let whole_folders = std::mem::take(&mut self.whole_folders);
         let output = self.subshell(body);
         (self.part, self.whole_folders) = (part, whole_folders);
         output

@@ -193,7 +193,8 @@ impl Machine<'_> {
     }
 
     pub fn rename_unauthored(&mut self, source: &str, target: &str) {
-        let (from, to) = (self.absolute(source), self.destination(source, target));
+        let from = self.absolute(source);
+        let to = self.destination(source, target);
         self.record(Change::Copy { from, to, moved: true, text: Text::Unauthored });
     }
 

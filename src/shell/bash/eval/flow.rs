@@ -77,7 +77,8 @@ impl Machine<'_> {
     }
 
     fn list(&mut self, commands: &[(Link, Command)]) -> String {
-        let (mut output, mut mark) = (String::new(), 0);
+        let mut output = String::new();
+        let mut mark = 0;
         for (link, command) in commands {
             let before = self.answer;
             let runs = match link {
@@ -129,7 +130,8 @@ impl Machine<'_> {
         if items.is_empty() {
             items.push(partial::unknown());
         }
-        let (mut output, reserve) = (String::new(), self.reserve());
+        let mut output = String::new();
+        let reserve = self.reserve();
         for item in items {
             if !self.may_repeat(reserve) {
                 break;
@@ -147,7 +149,8 @@ impl Machine<'_> {
     }
 
     fn while_loop(&mut self, condition: &Command, body: &Command) -> String {
-        let (mut output, reserve) = (String::new(), self.reserve());
+        let mut output = String::new();
+        let reserve = self.reserve();
         loop {
             let before = self.input.consumed;
             self.run(condition);
@@ -170,7 +173,7 @@ impl Machine<'_> {
             .map(str::to_owned);
         let endings: Vec<String> =
             tests.iter().filter_map(|(word, regex)| self.endings(word, *regex)).flatten().collect();
-        let Some(item) = open_ended.filter(|_| !endings.is_empty()) else {
+        let (Some(item), [_, ..]) = (open_ended, endings.as_slice()) else {
             return self.with_reach(Reach::Certain, body);
         };
         let mut output = String::new();

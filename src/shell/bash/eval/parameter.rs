@@ -45,8 +45,8 @@ impl Machine<'_> {
                 values.into_iter().skip(first.saturating_sub(1)).collect()
             }
             operator => {
-                let (pattern, replacement) =
-                    (self.pattern(&parameter.operand), self.text(&parameter.replacement));
+                let pattern = self.pattern(&parameter.operand);
+                let replacement = self.text(&parameter.replacement);
                 let mut edit = |value: &String| {
                     let affordable = value.len().max(replacement.len()) <= LONGEST_TRIMMED
                         && self.spend(value.len() * (value.len() + pattern.len()));
@@ -84,7 +84,7 @@ impl Machine<'_> {
         let element = by_key(&index).or_else(|| by_key(self.variables.scalar(&index)?));
         // Under an index that we cannot work out, the first element stands for them all.
         let element =
-            element.or_else(|| elements.first().filter(|_| index.parse::<usize>().is_err()));
+            if index.parse::<usize>().is_ok() { element } else { element.or(elements.first()) };
         vec![element.map(|(_, value)| value.clone()).unwrap_or_default()]
     }
 }

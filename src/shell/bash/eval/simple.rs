@@ -79,8 +79,10 @@ impl Machine<'_> {
     fn assign(&mut self, assignment: &Assignment) {
         let name = &assignment.name;
         let keeps = assignment.append || assignment.index.is_some();
-        let mut elements =
-            self.variables.get(name).filter(|_| keeps).map(|old| old.to_vec()).unwrap_or_default();
+        let mut elements = match self.variables.get(name) {
+            Some(old) if keeps => old.to_vec(),
+            _ => Vec::new(),
+        };
         match &assignment.value {
             Assigned::Scalar(word) => {
                 let key = assignment
@@ -119,7 +121,8 @@ impl Machine<'_> {
         let part = self.part.clone();
         let mut input = None;
         let mut captures = Vec::new();
-        let (mut diverted, retypings) = (false, self.retypings);
+        let mut diverted = false;
+        let retypings = self.retypings;
         let is_fed_text = !self.input.is_generated && !self.input.rest().is_empty();
         for redirect in redirects {
             let (target, append, of_stdout) = match redirect {
@@ -159,12 +162,16 @@ impl Machine<'_> {
             && !part.starts_with("exec")
             && self.analysis.effects.len() == effects;
         for (path, before, position) in captures {
-            position
-                .filter(|_| is_empty && self.spend(16 << 10))
-                .into_iter()
-                .for_each(|at| self.mark_empty(at));
+            if is_empty
+                && let Some(at) = position
+                && self.spend(16 << 10)
+            {
+                self.mark_empty(at);
+            }
             self.fill(&path, before + &output);
-            position.filter(|_| is_generated).into_iter().for_each(|at| self.mark_generated(at));
+            if is_generated && let Some(at) = position {
+                self.mark_generated(at);
+            }
         }
         if diverted { String::new() } else { output }
     }

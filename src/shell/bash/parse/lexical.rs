@@ -52,7 +52,8 @@ impl Iterator for Scanner<'_> {
     fn next(&mut self) -> Option<Mark> {
         let bytes = self.text.as_bytes();
         loop {
-            let (at, byte) = (self.at, *bytes.get(self.at)?);
+            let at = self.at;
+            let byte = *bytes.get(self.at)?;
             let before = if at == 0 { b'\n' } else { bytes[at - 1] };
             let quoted = self.open.last() == Some(&Open::Quote);
             let mut depth = self.open.len();
