@@ -47,9 +47,7 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
     }
     let (target, sources) = match (call.value("t target-directory"), call.operands.split_last()) {
         (Some(folder), _) if !is_rsync => (format!("{folder}/."), call.operands.as_slice()),
-        (_, Some((last, sources)))
-            if sources.len() > 1 && partial::is_known(&sources.concat()) =>
-        {
+        (_, Some((last, sources))) if sources.len() > 1 && partial::is_known(&sources.concat()) => {
             (format!("{last}/."), sources)
         }
         (_, Some((last, sources))) => (last.clone(), sources),
