@@ -32,13 +32,10 @@ impl Crew {
 
     /// As far as it is known without asking the server.
     pub fn listed(&self, model: &str) -> Option<&Model> {
-        let all = self.catalog.models.get()?;
-        let named = |name: &str| all.iter().find(|one| one.id == name);
-        match all.as_slice() {
+        match self.catalog.models.get()?.as_slice() {
             // A server with one model answers to any name.
             [only] if !self.provider.is_openrouter => Some(only),
-            // After a colon comes a way of routing, such as `:nitro`.
-            _ => named(model).or_else(|| named(model.split_once(':')?.0)),
+            all => Model::named(all, model),
         }
     }
 

@@ -4,8 +4,8 @@ use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, Subcommand};
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
 use super::crew::{Crew, Mode, new_runtime};
@@ -13,7 +13,8 @@ use super::events::Sink;
 use super::provider::{Login, Model, Provider, keys};
 use super::session::Session;
 use super::session::shelf::{self, Saved};
-use super::settings::{Settings, check_cost};
+use super::settings::Settings;
+use super::spend::{Limit, parse_limit};
 use super::{mcp, screen, script};
 use crate::config::Policy;
 use crate::host::{Folders, Host};
@@ -25,6 +26,9 @@ use crate::ui::screen::table;
 use crate::ui::text;
 
 const LARGEST_INPUT: u64 = 8 << 20;
+/// Other agents have these as commands.
+const HABITS: [&str; 10] =
+    ["help", "?", "version", "status", "config", "resume", "continue", "auth", "mcp", "doctor"];
 
 /// A coding agent for OpenRouter models: the expensive one conducts, and cheaper ones type.
 #[derive(Parser)]
@@ -58,9 +62,9 @@ struct Work {
     #[arg(long, value_name = "POLICY", ignore_case = true, hide_possible_values = true)]
     #[arg(help = "never, on_request (the default), auto_edit, auto, on_fail or yolo")]
     approval: Option<Policy>,
-    /// Stop before the next request once this many dollars are spent
-    #[arg(long, value_name = "USD", value_parser = |text: &str| check_cost(text.trim_start_matches('$').parse()?))]
-    max_cost: Option<f64>,
+    /// Stop before the next request once this many dollars are spent, or `off`
+    #[arg(long, value_name = "USD", value_parser = parse_limit)]
+    max_cost: Option<Limit>,
     /// Any OpenAI-compatible server, in place of OpenRouter
     #[arg(long, value_name = "URL", global = true)]
     base_url: Option<String>,
@@ -124,7 +128,39 @@ pub fn run() -> u8 {
     1
 }
 
+/// Whether a prompt is more likely a mistaken command, which must not be billed.
+fn looks_like_a_command(prompt: &[String]) -> bool {
+    let ([first] | [first, _]) = prompt else { return false };
+    let first = first.to_lowercase();
+    let is_near =
+        |command: &clap::Command| strsim::damerau_levenshtein(command.get_name(), &first) <= 1;
+    HABITS.contains(&first.as_str())
+        || Cli::command().get_subcommands().any(is_near)
+        || first.strip_prefix('/').is_some_and(screen::is_command)
+}
+
+/// clap's own `help` command would also take `fable-agent help me fix this`.
+fn help_asked_for(prompt: &[String]) -> Option<clap::Command> {
+    match prompt {
+        [help] if help == "help" => Some(Cli::command()),
+        [help, topic] if help == "help" => Cli::command().find_subcommand(topic).cloned(),
+        _ => None,
+    }
+}
+
 fn start(work: &Work) -> Result<()> {
+    if !env::arguments().any(|argument| argument == "--") {
+        if let Some(mut command) = help_asked_for(&work.prompt) {
+            return Ok(command.print_help()?);
+        }
+        let is_resuming = work.latest || work.resume.is_some();
+        if !is_resuming && looks_like_a_command(&work.prompt) {
+            let words = work.prompt.join(" ");
+            bail!(
+                "there is no command `{words}`; `fable-agent help` lists them, and `fable-agent -- {words}` sends it to the model"
+            );
+        }
+    }
     let is_piped = !std::io::stdin().is_terminal();
     if work.prompt.is_empty() && !is_piped && !work.json && std::io::stdout().is_terminal() {
         return screen::run(|sink| work.crew(true, sink));
@@ -174,7 +210,8 @@ impl Work {
     }
 
     fn crew(&self, is_attended: bool, sink: Sink) -> Result<Crew> {
-        let (folders, mut folder) = (Folders::of(Host::Agent)?, self.folder()?);
+        let folders = Folders::of(Host::Agent)?;
+        let mut folder = self.folder()?;
         let mut id =
             self.resume.as_ref().map(|prefix| shelf::find(&folders, prefix)).transpose()?;
         if self.latest {
@@ -198,7 +235,7 @@ impl Work {
         let mode = Mode {
             solo: options.solo,
             approval: self.approval,
-            max_cost: self.max_cost.or(options.max_cost),
+            max_cost: self.max_cost.map_or(options.max_cost, |limit| limit.0),
             ..Mode::default()
         };
         let provider = self.provider(&settings)?;
@@ -210,12 +247,26 @@ impl Work {
         mode.solo |= self.solo;
         mode.models.extend(self.model.clone().map(|model| (MAIN.to_owned(), model)));
         drop(mode);
+        if crew.loses_cache() {
+            crew.try_models(&CancellationToken::new());
+        }
+        if let Some(warning) = crew.cache_warning() {
+            crew.notice(warning);
+        }
         crew.settings.warnings.iter().for_each(|warning| crew.notice(warning));
         Ok(crew)
     }
 }
 
 fn manage(command: Command, work: &Work) -> Result<()> {
+    let is_for_a_turn = work.latest
+        || work.solo
+        || work.json
+        || work.resume.is_some()
+        || work.model.is_some()
+        || work.approval.is_some()
+        || work.max_cost.is_some();
+    ensure!(!is_for_a_turn, "of the options before a command, only --cwd and --base-url apply");
     let settings = Settings::load(&work.folder()?)?;
     let folders = &settings.folders;
     match command {
@@ -231,11 +282,8 @@ fn manage(command: Command, work: &Work) -> Result<()> {
         }
         Command::Models { word } => {
             let models = new_runtime()?.block_on(work.provider(&settings)?.models())?;
-            let word = word.unwrap_or_default().to_lowercase();
-            let rows = models
-                .iter()
-                .filter(|model| model.id.to_lowercase().contains(&word))
-                .map(Model::row);
+            let rows = Model::matching(&models, &word.unwrap_or_default());
+            let rows = rows.into_iter().map(Model::row);
             print_rows(&Model::HEADINGS, rows.collect(), "No such model can call tools.")
         }
         Command::Sessions { action: None } => print_rows(

@@ -8,10 +8,12 @@ use anyhow::Result;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+use super::billing::Billing;
 use super::catalog::Catalog;
 use super::events::{AgentId, Event, MAIN_AGENT, Sink};
 use super::instructions::Instructions;
 use super::mcp::Servers;
+use super::prompt;
 use super::provider::Provider;
 use super::session::{Record, Session, shelf};
 use super::settings::Settings;
@@ -45,8 +47,9 @@ pub struct Crew {
     pub turn_id: Mutex<String>,
     pub servers: Servers,
     pub catalog: Catalog,
+    pub billing: Billing,
     instructions: Mutex<Option<Arc<Instructions>>>,
-    said_once: Mutex<BTreeSet<&'static str>>,
+    said_once: Mutex<BTreeSet<String>>,
     sink: Sink,
     runtime: OnceLock<Runtime>,
 }
@@ -109,6 +112,7 @@ impl Crew {
             turn_id: Mutex::default(),
             servers: Servers::default(),
             catalog: Catalog::default(),
+            billing: Billing::default(),
             instructions: Mutex::default(),
             said_once: Mutex::default(),
             sink,
@@ -124,8 +128,8 @@ impl Crew {
         self.tell(MAIN_AGENT, Event::Notice(self.hide(text.into())));
     }
 
-    pub fn notice_once(&self, topic: &'static str, text: impl Into<String>) {
-        if self.said_once.hold().insert(topic) {
+    pub fn notice_once(&self, topic: &str, text: impl Into<String>) {
+        if self.said_once.hold().insert(topic.to_owned()) {
             self.notice(text);
         }
     }
@@ -191,6 +195,7 @@ impl Crew {
 
     /// Leaves the present session for another.
     pub fn switch_to(&self, session: Session) {
+        self.leave_session();
         let mut spend = Spend::default();
         for record in &session.records {
             if let Record::Charge(charge) = record {
@@ -200,11 +205,13 @@ impl Crew {
         *self.spend.hold() = spend;
         self.approved.hold().clear();
         *self.instructions.hold() = None;
-        self.leave_session();
         *self.session.hold() = session;
     }
 
     fn leave_session(&self) {
+        if let Err(error) = self.close_bills() {
+            self.notice(format!("{error:#}"));
+        }
         let session = self.session.hold();
         if !session.is_on_disk() {
             _ = std::fs::remove_dir_all(shelf::output_folder(&self.settings.folders, &session.id));
@@ -213,14 +220,12 @@ impl Crew {
 
     /// Takes up a session's own model and mode, since a change of either would lose its cache.
     pub fn resume(&self, session: Session) {
-        let latest = session.records.iter().rev().find_map(|record| match record {
-            Record::Turn { model, solo, .. } => Some((model.clone(), *solo)),
-            _ => None,
-        });
-        if let Some((model, solo)) = latest {
+        if let Some(Record::Turn { model, solo, effort, .. }) = session.latest_turn() {
             let mut mode = self.mode.hold();
-            mode.models.insert(MAIN.to_owned(), model);
-            mode.solo = solo;
+            mode.models.insert(MAIN.to_owned(), model.clone());
+            mode.efforts.remove(MAIN);
+            mode.efforts.extend(effort.clone().map(|effort| (MAIN.to_owned(), effort)));
+            mode.solo = *solo;
         }
         self.switch_to(session);
     }
@@ -228,18 +233,30 @@ impl Crew {
     /// Runs one turn to its answer.
     pub fn turn(&self, prompt: &str, cancel: &CancellationToken) -> Result<String> {
         let prompt = self.hide(prompt.to_owned());
-        let (at, model, solo) = (clock::instant(), self.main_model(), self.mode.hold().solo);
+        let request = prompt::with_skill(self, &prompt)?;
+        let images = prompt::images(self, &prompt, cancel)?;
+        let at = clock::instant();
+        let model = self.main_model();
+        let solo = self.mode.hold().solo;
+        let effort = self.mode.hold().efforts.get(MAIN).cloned();
         self.begin_session(&prompt)?;
-        self.record(Record::Turn { at, prompt: prompt.clone(), model, solo })?;
+        self.record(Record::Turn { at, prompt: prompt.clone(), model, solo, effort })?;
         self.tell(MAIN_AGENT, Event::Prompt(prompt.clone()));
         *self.turn_id.hold() = at.to_string();
-        if self.said_once.hold().insert("sweep") {
+        if self.said_once.hold().insert("sweep".to_owned()) {
             shelf::sweep(&self.settings.folders, self.settings.options.keep_days);
         }
+        self.servers.refresh(self, cancel)?;
         let mut worker = Worker::main(self, cancel)?;
         let news = worker.open_turn(&prompt);
-        let answer = worker.run(news.map_or(prompt.clone(), |news| format!("{prompt}\n\n{news}")));
+        images.into_iter().for_each(|image| worker.show_image(image));
+        let answer =
+            worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}")));
         worker.close_turn();
+        // An interrupt must not feel slow for the sake of its bill.
+        if !cancel.is_cancelled() {
+            self.close_bills()?;
+        }
         answer
     }
 

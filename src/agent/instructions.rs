@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+
+use super::rule_files::{Author, RuleFiles, objection};
 use super::settings::Settings;
 use super::tools::{self, Kit, ends_of};
 use crate::roles::FrontMatter;
@@ -18,7 +21,7 @@ Send independent tasks in one reply, on separate files, and they run in parallel
 Check a report by its diff or its tests, and use follow_up for corrections. Answer briefly.";
 const SOLO: &str = "You are a coding agent. Read the code before you change it, follow its conventions, and do all of the request and no more. \
 Change files with the edit tools, not the shell. Check your work by running it. Answer briefly.";
-const LONGEST_FILE: usize = 40_000;
+const LONGEST_SKILL: usize = 50_000;
 const SKILL_FOLDERS: [&str; 4] =
     [".fable/skills", ".agents/skills", ".claude/skills", ".codex/skills"];
 
@@ -31,7 +34,9 @@ pub struct Instructions {
 
 pub struct Skill {
     pub file: PathBuf,
-    description: String,
+    pub description: String,
+    /// Otherwise only the user can start it.
+    is_for_model: bool,
 }
 
 impl Instructions {
@@ -39,15 +44,8 @@ impl Instructions {
         let read = |file: &Path| {
             files::read_text(file).map_err(|error| warn(format!("{error:#}"))).ok().flatten()
         };
-        // A cloned repository must not get a file from elsewhere on the disk sent to the model.
-        let stays_inside = |file: &PathBuf| {
-            let is_inside =
-                crate::sys::paths::is_within(&settings.project, &files::real_text(file));
-            if !is_inside && file.is_file() {
-                warn(format!("{} is skipped, as it leads out of the project", file.display()));
-            }
-            is_inside
-        };
+        let is_safe =
+            |file: &PathBuf| objection(settings, file, Author::Project).map(warn).is_none();
         let mut downward: Vec<&Path> = Path::new(&settings.cwd)
             .ancestors()
             .take_while(|one| one.starts_with(&settings.project))
@@ -59,28 +57,11 @@ impl Instructions {
         if crate::sys::process::lacks_bash() {
             shared += "\nThe bash tool runs PowerShell here.";
         }
-        let in_project = downward.iter().filter_map(|folder| {
-            ["AGENTS.md", "CLAUDE.md"]
-                .into_iter()
-                .find_map(|name| files::named_in(folder, name))
-                .filter(stays_inside)
-        });
-        for file in
-            files::named_in(&settings.folders.own(""), "AGENTS.md").into_iter().chain(in_project)
-        {
-            let Some(content) = read(&file) else { continue };
-            if content.len() > LONGEST_FILE {
-                warn(format!(
-                    "{} is over {} KB, so its middle is left out",
-                    file.display(),
-                    LONGEST_FILE / 1000
-                ));
-            }
-            shared += &format!(
-                "\n\n# Instructions from {}\n{}",
-                file.display(),
-                ends_of(content.replace("\r\n", "\n").trim(), LONGEST_FILE)
-            );
+        let mut rules = RuleFiles::new(settings, warn);
+        rules.read_users();
+        rules.read_down_to(&settings.cwd);
+        for section in rules.sections {
+            shared += &format!("\n\n{section}");
         }
         let skills_in = |folder: PathBuf| {
             files::entries(&folder).filter_map(|entry| files::named_in(&entry.path(), "SKILL.md"))
@@ -95,13 +76,22 @@ impl Instructions {
             .iter()
             .flat_map(|folder| below(folder.to_path_buf()))
             .flat_map(skills_in)
-            .filter(stays_inside);
+            .filter(is_safe);
         let skills = own
             .flat_map(skills_in)
             .chain(of_project)
             .filter_map(|file| Skill::read(&read(&file)?, file))
             .collect();
         Self { shared, memory: read(&tools::memory_file(settings)).unwrap_or_default(), skills }
+    }
+
+    pub fn skill(&self, name: &str) -> Option<&Skill> {
+        let found = self.skills.iter().find(|(one, _)| one.eq_ignore_ascii_case(name));
+        found.map(|(_, skill)| skill)
+    }
+
+    pub fn skills_for_model(&self) -> impl Iterator<Item = (&String, &Skill)> {
+        self.skills.iter().filter(|(_, skill)| skill.is_for_model)
     }
 
     pub fn system_prompt(&self, role: &Role, kit: &Kit) -> String {
@@ -113,7 +103,7 @@ impl Instructions {
         let mut prompt = format!("{part}\n\n{}", self.shared);
         if kit.offers("skill") {
             prompt += "\n\n# Skills\nLoad one with the skill tool when it fits the task.";
-            for (name, skill) in &self.skills {
+            for (name, skill) in self.skills_for_model() {
                 prompt += &format!("\n- {name}: {}", skill.description);
             }
         }
@@ -125,16 +115,19 @@ impl Instructions {
 }
 
 impl Skill {
+    pub fn text(&self) -> Result<String> {
+        let text = files::read_text(&self.file)?.context("the skill's file is gone")?;
+        let text = ends_of(&text, LONGEST_SKILL);
+        Ok(format!("From {}; its other files are beside it.\n\n{text}", self.file.display()))
+    }
+
     fn read(content: &str, file: PathBuf) -> Option<(String, Self)> {
         let head = FrontMatter::of(content).unwrap_or_default();
-        if head
+        let is_for_model = head
             .text("disable-model-invocation")
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
-        {
-            return None;
-        }
+            .is_none_or(|value| !value.eq_ignore_ascii_case("true"));
         let folder = file.parent()?.file_name()?.to_string_lossy().into_owned();
         let description = text::shorten(&head.text("description").unwrap_or_default(), 1024);
-        Some((head.text("name").unwrap_or(folder), Self { file, description }))
+        Some((head.text("name").unwrap_or(folder), Self { file, description, is_for_model }))
     }
 }

@@ -3,6 +3,7 @@
 //! A front end (`script` or `screen`) drives a `crew` and hears its `events`. Each agent is a
 //! `worker`, which asks the `provider`, runs `tools`, and appends to the `session`.
 
+mod billing;
 mod catalog;
 mod cli;
 mod crew;
@@ -10,8 +11,10 @@ mod events;
 mod instructions;
 mod mcp;
 mod message;
+mod prompt;
 mod provider;
 mod rewind;
+mod rule_files;
 mod screen;
 mod script;
 mod session;

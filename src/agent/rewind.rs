@@ -17,7 +17,7 @@ use crate::undo::{self, History, Needs, Request, Scope, Step, view};
 pub struct Point {
     line: usize,
     at: u64,
-    label: String,
+    pub label: String,
     /// What the user typed next.
     pub prompt: Option<String>,
 }

@@ -17,7 +17,8 @@ use crate::ui::console::{print, print_json};
 use crate::ui::text::{printable, printable_lines, shorten};
 
 pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) -> Result<()> {
-    let (mut session, mut spend) = (None, Spend::default());
+    let mut session = None;
+    let mut spend = Spend::default();
     let answer = prepare(progress()).and_then(|(crew, prompt)| {
         ensure!(
             !crew.provider.needs_login(),
@@ -29,7 +30,8 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
         let answer = crew.turn(&prompt, &cancel);
         crew.finish();
         let id = crew.session_id();
-        (session, spend) = (Some(id.clone()), crew.recent_spend.hold().clone());
+        session = Some(id.clone());
+        spend = crew.recent_spend.hold().clone();
         let way_on = if crew.session.hold().is_on_disk() {
             format!("; --resume {id} goes on")
         } else {

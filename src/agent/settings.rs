@@ -58,6 +58,9 @@ impl Settings {
         if let Some(problem) = config.problems.iter().find(|problem| problem.file == file) {
             bail!("{problem}");
         }
+        for key in ["model", "messages", "stream"] {
+            ensure!(!config.agent.request.contains_key(key), "agent.request cannot set `{key}`");
+        }
         let mut warnings: Vec<String> = config.problems.iter().map(ToString::to_string).collect();
         let mut project_servers = shared_servers(&project).unwrap_or_else(|error| {
             warnings.push(format!("{error:#}; its MCP servers are ignored"));

@@ -1,17 +1,16 @@
 //! What was billed, by role.
 
 use std::collections::BTreeMap;
-use std::fs::OpenOptions;
-use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::crew::Crew;
+use super::events::MAIN_AGENT;
 use super::session::Record;
-use crate::host::Folders;
+use super::settings::check_cost;
+use crate::prices::Tokens;
 use crate::roles::MAIN;
-use crate::sys::files;
 use crate::sys::lock::Hold;
 use crate::transcript::agent::Charge;
 use crate::ui::text;
@@ -46,6 +45,20 @@ pub fn dollars(amount: Option<f64>) -> String {
         Some(amount) => text::dollars(amount),
         None => "cost unknown".to_owned(),
     }
+}
+
+/// A cost limit as a user types it: dollars, or `off`.
+#[derive(Clone, Copy)]
+pub struct Limit(pub Option<f64>);
+
+pub fn parse_limit(text: &str) -> Result<Limit> {
+    if text.eq_ignore_ascii_case("off") {
+        return Ok(Limit(None));
+    }
+    let amount = text.trim_start_matches('$').parse().ok();
+    let amount =
+        amount.with_context(|| format!("`{text}` is neither a number of dollars nor off"))?;
+    Ok(Limit(Some(check_cost(amount)?)))
 }
 
 impl Spent {
@@ -103,35 +116,38 @@ impl Spend {
 }
 
 impl Crew {
-    pub fn charge(&self, charge: Charge) -> Result<()> {
-        self.spend.hold().add(&charge);
-        self.recent_spend.hold().add(&charge);
-        if charge.cost_usd.is_none() && self.mode.hold().max_cost.is_some() {
-            self.notice_once("cost", "this server reports no cost, so the cost limit cannot hold");
-        }
-        if let Err(error) = file_away(&self.settings.folders, &charge) {
-            self.notice_once("usage", format!("{error:#}; `fable report` will miss this session"));
-        }
-        self.record(Record::Charge(charge))
+    /// Whether the main agent is now set up otherwise than in its latest turn.
+    pub fn loses_cache(&self) -> bool {
+        let Ok(now) = self.role(MAIN) else { return false };
+        let Ok(usual) = self.settings.config.known_role(MAIN) else { return false };
+        let is_solo = self.mode.hold().solo;
+        let session = self.session.hold();
+        let Some(Record::Turn { model, solo, effort, .. }) = session.latest_turn() else {
+            return false;
+        };
+        *model != now.model
+            || *solo != is_solo
+            || *effort.as_ref().unwrap_or(&usual.effort) != now.effort
     }
 
-    pub fn check_cost(&self) -> Result<()> {
-        let (spent, limit) = (self.recent_spend.hold().total(), self.mode.hold().max_cost);
-        ensure!(
-            spent.zip(limit).is_none_or(|(spent, limit)| spent < limit),
-            "stopped before the next request: {} is spent, and --max-cost is {}",
-            dollars(spent),
-            dollars(limit)
+    /// What the next request will cost, if it cannot be read from the cache.
+    pub fn cache_warning(&self) -> Option<String> {
+        let context = self.session.hold().history(MAIN_AGENT).tokens();
+        if context == 0 || !self.loses_cache() {
+            return None;
+        }
+        let warning = format!(
+            "This switch loses the cache, so the next request pays in full for {} tokens",
+            text::tokens(context)
         );
-        Ok(())
+        let Some(rates) = self.listed(&self.main_model()).and_then(|model| model.rates) else {
+            return Some(warning);
+        };
+        let written = if self.mode.hold().solo {
+            Tokens { write_5m: context as f64, ..Tokens::default() }
+        } else {
+            Tokens { write_1h: context as f64, ..Tokens::default() }
+        };
+        Some(format!("{warning}: about {}", dollars(Some(rates.cost(written)))))
     }
-}
-
-/// For `fable report`, which must see it whether or not the session is saved.
-fn file_away(folders: &Folders, charge: &Charge) -> Result<()> {
-    let path = folders.own("usage").join(format!("{}.jsonl", charge.session));
-    let line = serde_json::to_string(charge)? + "\n";
-    files::open_private(&path, OpenOptions::new().append(true).create(true))
-        .and_then(|mut file| file.write_all(line.as_bytes()))
-        .with_context(|| format!("cannot record the cost in {}", path.display()))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::role::RoleKeys;
 
@@ -18,7 +19,10 @@ pub struct Options {
     pub command_timeout: u64,
     pub idle_timeout: u64,
     pub save_sessions: bool,
+    /// 0 keeps every session.
     pub keep_days: u64,
+    /// Fields to add to every request.
+    pub request: Map<String, Value>,
 }
 
 impl Default for Options {
@@ -32,7 +36,8 @@ impl Default for Options {
             command_timeout: 120,
             idle_timeout: 300,
             save_sessions: true,
-            keep_days: 30,
+            keep_days: 0,
+            request: Map::new(),
         }
     }
 }
@@ -46,6 +51,21 @@ pub struct Server {
     pub env: BTreeMap<String, String>,
     pub url: String,
     pub headers: BTreeMap<String, String>,
+    // A project's trust is a hash of its servers, which an absent key must not change.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enabled: Option<bool>,
+    /// As some other clients spell it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    disabled: Option<bool>,
+}
+
+#[cfg(feature = "agent")]
+impl Server {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false) && self.disabled != Some(true)
+    }
 }
 
 /// What a project asks for, and gets only once the user trusts it.

@@ -88,3 +88,53 @@ fn a_projects_mcp_servers_start_only_while_they_are_trusted() {
         .collect();
     assert_eq!(offered, [false, true, false]);
 }
+
+#[test]
+fn imports_are_followed_but_never_to_a_secret_or_out_of_the_project() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    home.put("~/.config/fable/AGENTS.md", "@~/mine.md");
+    home.put("~/mine.md", "RULE-own");
+    home.put("~/private.md", "LEAK");
+    home.put(".env", "LEAK");
+    home.put("quoted.md", "LEAK");
+    home.put("CLAUDE.md", "See @docs/my_rules.md, and ask @kim.\r\n@.env @~/private.md @gone.md\n`@quoted.md`\n```\n@quoted.md\n```");
+    home.put("docs/my_rules.md", "RULE-first @../CLAUDE.md\n- @규칙\\ 2.txt");
+    home.put("docs/규칙 2.txt", "RULE-second");
+    home.put(".claude/CLAUDE.md", "RULE-tucked @../docs/my_rules.md");
+    home.turn("").says("like a secret").says("out of the project").says("gone.md").omits("kim");
+    let system = provider.requests()[0].messages()[0].to_string();
+    for rule in ["own", "first", "second", "tucked"] {
+        assert_eq!(system.matches(&format!("RULE-{rule}")).count(), 1, "{rule} in {system}");
+    }
+    assert!(!system.contains("LEAK"));
+}
+
+#[test]
+fn a_subfolders_instructions_are_appended_once_when_work_reaches_it() {
+    let read = |path: &str| call("read", json!({ "path": path }));
+    let provider = Provider::scripted([read("a/b/x"), read("a/y"), says("one"), read("a/y")]);
+    let home = Home::served_by(&provider);
+    for (name, text) in [
+        ("AGENTS.md", "RULE-top"),
+        ("a/AGENTS.md", "RULE-a"),
+        ("a/b/CLAUDE.md", "RULE-b"),
+        ("c/AGENTS.md", "RULE-c"),
+        ("a/b/x", "x"),
+        ("a/y", "y"),
+    ] {
+        home.put(name, text);
+    }
+    home.turn("");
+    home.turn("--continue");
+    let requests = provider.requests();
+    assert!(requests.windows(2).all(|pair| pair[1].messages().starts_with(pair[0].messages())));
+    let times = |request: &Request| {
+        ["top", "a", "b", "c"]
+            .map(|rule| request.body.to_string().matches(&format!("RULE-{rule}")).count())
+    };
+    assert_eq!(
+        [0, 1, 4].map(|at| times(&requests[at])),
+        [[1, 0, 0, 0], [1, 1, 1, 0], [1, 1, 1, 0]]
+    );
+}

@@ -7,11 +7,16 @@
 mod support;
 
 mod approvals;
+mod commands;
 mod conducting;
 mod config;
 mod context;
+mod images;
+mod limits;
+mod mcp;
 mod provider;
 mod screen;
+mod servers;
 mod sessions;
 mod tools;
 

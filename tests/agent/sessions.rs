@@ -119,7 +119,10 @@ fn sessions_are_listed_removed_aged_out_or_never_saved() {
     let new = || home.turn("--json").json()["session"].as_str().unwrap().to_owned();
     let old = new();
     home.age(session_file(&home).to_str().unwrap(), 31 * 24);
-    let id = new();
+    new();
+    home.agent(&["sessions"]).succeeds().says(&old);
+    home.configure_agent("[agent]\nkeep_days = 30\n");
+    let id = home.turn("--continue --json").json()["session"].as_str().unwrap().to_owned();
     home.agent(&["sessions"]).succeeds().says(&id).says("do it").omits(&old);
     home.agent(&["sessions", "rm", &id[..4]]).succeeds();
     home.agent(&["--resume", &id, "go"]).fails().says("no session");

@@ -21,7 +21,10 @@ const IMPORTS: &[(&str, &str)] = &[
     ("usage", "sys ui prices shell config gate host store transcript engine"),
     ("replay", "sys ui prices roles config gate host store session transcript engine"),
     ("launcher", "sys ui roles config host store"),
-    ("agent", "sys ui shell roles config gate host store session undo transcript engine setup"),
+    (
+        "agent",
+        "sys ui shell prices roles config gate host store session undo transcript engine setup",
+    ),
     ("setup", "sys ui roles config gate host store session"),
     (
         "cli",

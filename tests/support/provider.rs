@@ -204,6 +204,15 @@ fn read(stream: &TcpStream) -> Option<Request> {
     })
 }
 
+impl Outcome {
+    /// A turn ended well. Its progress is on standard error.
+    #[track_caller]
+    pub fn answers(self) -> Self {
+        assert_eq!(self.code, 0, "{self:#?}");
+        self
+    }
+}
+
 impl Home {
     pub fn served_by(provider: &Provider) -> Self {
         let mut home = Self::new();
@@ -231,9 +240,7 @@ impl Home {
     /// A turn that must end well.
     #[track_caller]
     pub fn turn(&self, flags: &str) -> Outcome {
-        let outcome = self.agent(&[flags.split_whitespace().collect(), vec!["do it"]].concat());
-        assert_eq!(outcome.code, 0, "{outcome:#?}");
-        outcome
+        self.agent(&[flags.split_whitespace().collect(), vec!["do it"]].concat()).answers()
     }
 
     pub fn configure_agent(&self, config: &str) {

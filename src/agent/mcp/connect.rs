@@ -1,22 +1,20 @@
 //! Starting or reaching one MCP server.
 
-use std::collections::HashMap;
 use std::process::Stdio;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use reqwest::header::{HeaderName, HeaderValue};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Url};
 use rmcp::RoleClient;
-use rmcp::model::Tool;
-use rmcp::service::{RunningService, ServiceExt};
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 
+use super::sse;
 use crate::agent::provider::{client_for, keys, web_address};
 use crate::agent::settings::Server;
 use crate::sys::{env, process};
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub type Service = RunningService<RoleClient, ()>;
 
@@ -35,24 +33,48 @@ fn expanded(text: &str) -> Result<String> {
     Ok(format!("{before}{value}{}", expanded(after)?))
 }
 
-pub async fn connect(server: Server, cwd: String) -> Result<(Service, Vec<Tool>)> {
-    let work = async {
-        let service = if server.url.is_empty() {
-            over_stdio(&server, &cwd).await?
-        } else {
-            over_http(&server).await?
-        };
-        let tools = service.list_all_tools().await?;
-        Ok((service, tools))
+/// The older handshake is tried first: a newer server is bound to refuse it cleanly, while an older
+/// one may hang or die on the newer.
+pub async fn connect(server: &Server, cwd: &str) -> Result<Service> {
+    let refusal = match attempt(server, cwd, ClientLifecycleMode::Initialize).await? {
+        Ok(service) => return Ok(service),
+        Err(refusal) => refusal.to_string(),
     };
-    tokio::time::timeout(PATIENCE, work)
-        .await
-        .ok()
-        .context("it did not answer within 30 seconds")?
+    let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+    attempt(server, cwd, newer).await?.map_err(|_| {
+        // The library's message starts with lines of type names.
+        let words = refusal.rsplit("] error: ").next().unwrap_or(&refusal);
+        let advice = if server.url.is_empty() { "; run it yourself to see why" } else { "" };
+        anyhow!("it does not answer as an MCP server: {words}{advice}")
+    })
 }
 
-async fn over_stdio(server: &Server, cwd: &str) -> Result<Service> {
-    ensure!(!server.command.is_empty(), "it has neither a command nor a url");
+/// The inner error is the handshake's.
+async fn attempt(
+    server: &Server,
+    cwd: &str,
+    handshake: ClientLifecycleMode,
+) -> Result<Result<Service, ClientInitializeError>> {
+    let usual = if server.url.is_empty() { "stdio" } else { "http" };
+    let kind = server.kind.as_deref().unwrap_or(usual);
+    Ok(match kind.to_lowercase().replace(['-', '_'], "").as_str() {
+        "stdio" => ().serve_with_lifecycle(child(server, cwd)?, handshake).await,
+        "http" | "streamablehttp" => {
+            let (client, url) = client(server)?;
+            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+            let transport = StreamableHttpClientTransport::with_client(client, config);
+            ().serve_with_lifecycle(transport, handshake).await
+        }
+        "sse" => {
+            let (client, url) = client(server)?;
+            ().serve_with_lifecycle(sse::open(client, url).await?, handshake).await
+        }
+        _ => bail!("its type is `{kind}`; use stdio, http or sse"),
+    })
+}
+
+fn child(server: &Server, cwd: &str) -> Result<TokioChildProcess> {
+    ensure!(!server.command.is_empty(), "it has no command");
     let program = expanded(&server.command)?;
     let mut command = tokio::process::Command::new(
         process::locate(&program).unwrap_or_else(|| program.clone().into()),
@@ -68,26 +90,15 @@ async fn over_stdio(server: &Server, cwd: &str) -> Result<Service> {
     let child =
         TokioChildProcess::builder(command).stderr(Stdio::null()).process_tree_cleanup(true);
     let (transport, _) = child.spawn().with_context(|| format!("cannot start {program}"))?;
-    ().serve(transport)
-        .await
-        .with_context(|| format!("{program} does not speak MCP; run it yourself to see why"))
+    Ok(transport)
 }
 
-async fn over_http(server: &Server) -> Result<Service> {
-    let (url, mut headers) = (web_address(&expanded(&server.url)?)?, HashMap::new());
+fn client(server: &Server) -> Result<(Client, Url)> {
+    ensure!(!server.url.is_empty(), "it has no url");
+    let url = web_address(&expanded(&server.url)?)?;
+    let mut headers = HeaderMap::new();
     for (name, value) in &server.headers {
         headers.insert(HeaderName::try_from(name)?, HeaderValue::try_from(expanded(value)?)?);
     }
-    let config =
-        StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-    let transport = StreamableHttpClientTransport::with_client(client_for(&url).build()?, config);
-    // The library's message starts with lines of type names.
-    ().serve(transport).await.map_err(|error| {
-        let words = error.to_string();
-        anyhow::anyhow!(
-            "{} does not answer as an MCP server: {}",
-            url.origin().ascii_serialization(),
-            words.rsplit("] error: ").next().unwrap_or(&words)
-        )
-    })
+    Ok((client_for(&url).default_headers(headers).build()?, url))
 }

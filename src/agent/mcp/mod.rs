@@ -1,22 +1,28 @@
 //! The user's MCP servers, and their tools.
 
 mod connect;
+mod link;
+mod result;
+mod schema;
+mod sse;
 pub mod trust;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rmcp::model::CallToolRequestParams;
-use rmcp::{Peer, RoleClient};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use connect::Service;
+use link::Link;
 
 use crate::agent::crew::Crew;
 use crate::agent::events::Subject;
-use crate::agent::tools::{Job, ends_of};
+use crate::agent::message::Call;
+use crate::agent::settings::Server;
+use crate::agent::tools::Job;
+use crate::agent::worker::Worker;
 use crate::gate::event::{Action, Resource};
 use crate::host::{self, Payload};
 use crate::sys::content;
@@ -24,15 +30,11 @@ use crate::sys::lock::Hold;
 
 const LONGEST_NAME: usize = 64;
 
-/// They start at the first turn, once.
+/// They start at the first turn.
 #[derive(Default)]
-pub struct Servers(Mutex<Option<Started>>);
-
-#[derive(Default)]
-struct Started {
-    services: Vec<Service>,
-    tools: Arc<Vec<Tool>>,
-    states: Vec<String>,
+pub struct Servers {
+    links: Mutex<BTreeMap<String, Arc<Link>>>,
+    tools: Mutex<Option<Arc<Vec<Tool>>>>,
 }
 
 pub struct Tool {
@@ -42,12 +44,12 @@ pub struct Tool {
     pub parameters: Value,
     pub is_read_only: bool,
     own_name: String,
-    peer: Peer<RoleClient>,
+    link: Arc<Link>,
 }
 
 impl Tool {
-    fn new(server: &str, tool: rmcp::model::Tool, peer: Peer<RoleClient>) -> Self {
-        let full = format!("mcp__{server}__{}", tool.name);
+    fn new(tool: rmcp::model::Tool, link: Arc<Link>) -> Self {
+        let full = format!("mcp__{}__{}", link.name, tool.name);
         let mut name = full.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         if name != full || name.len() > LONGEST_NAME {
             name = format!("{name:.57}_{:.6}", content::fingerprint(full.as_bytes()));
@@ -55,38 +57,122 @@ impl Tool {
         Self {
             name,
             description: tool.description.unwrap_or_default().into_owned(),
-            parameters: (*tool.input_schema).clone().into(),
+            parameters: schema::acceptable(&tool.input_schema),
             is_read_only: tool.annotations.and_then(|hints| hints.read_only_hint) == Some(true),
             own_name: tool.name.into_owned(),
-            peer,
+            link,
         }
     }
 
     pub fn edits_files(&self) -> bool {
         host::mcp::is_edit_tool(&self.own_name)
     }
+
+    fn run(&self, worker: &Worker, arguments: &str) -> Result<String> {
+        let request = CallToolRequestParams::new(self.own_name.clone())
+            .with_arguments(serde_json::from_str(arguments)?);
+        let seconds = worker.crew.settings.options.command_timeout;
+        let answer = worker.crew.wait(&worker.cancel, self.link.call(request, seconds))??;
+        result::text_of(&serde_json::to_value(answer)?, worker)
+    }
 }
 
 impl Servers {
     pub fn tools(&self, crew: &Crew, cancel: &CancellationToken) -> Result<Arc<Vec<Tool>>> {
-        let mut started = self.0.hold();
-        if let Some(started) = &*started {
-            return Ok(started.tools.clone());
+        if self.tools.hold().is_none() {
+            self.refresh(crew, cancel)?;
         }
-        Ok(started.insert(start(crew, cancel)?).tools.clone())
+        Ok(self.tools.hold().clone().unwrap_or_default())
     }
 
-    /// A line for each server.
+    /// Before a turn: starts those that are not running, and takes up any change to their tools.
+    pub fn refresh(&self, crew: &Crew, cancel: &CancellationToken) -> Result<()> {
+        let mut links = self.wanted(crew);
+        // Waiting for one of these again would hold up every turn.
+        links.retain(|link| !link.has_never_worked());
+        self.list(crew, &links, cancel)
+    }
+
+    /// A call may itself unlock more tools, which the model then expects to have.
+    pub fn refresh_after(&self, worker: &Worker, calls: &[Call]) -> Result<bool> {
+        let tools = self.tools(worker.crew, &worker.cancel)?;
+        let called = tools.iter().filter(|tool| calls.iter().any(|call| call.name == tool.name));
+        let mut links: Vec<Arc<Link>> = called.map(|tool| tool.link.clone()).collect();
+        links.dedup_by(|one, other| one.name == other.name);
+        if links.is_empty() {
+            return Ok(false);
+        }
+        let offered = || links.iter().map(|link| link.tools()).collect::<Vec<_>>();
+        let before = offered();
+        self.list(worker.crew, &links, &worker.cancel)?;
+        Ok(offered() != before)
+    }
+
+    /// A line for each server, after another try at those that failed.
     pub fn states(&self, crew: &Crew, cancel: &CancellationToken) -> Result<Vec<String>> {
-        self.tools(crew, cancel)?;
-        Ok(self.0.hold().iter().flat_map(|started| started.states.clone()).collect())
+        self.list(crew, &self.wanted(crew), cancel)?;
+        let mut all = crew.settings.project_servers.clone();
+        all.extend(crew.settings.servers.clone());
+        let links = self.links.hold();
+        let state = |(name, server): (String, Server)| match links.get(&name) {
+            Some(link) => format!("{name}: {}", crew.hide(link.state())),
+            None if server.is_enabled() => format!("{name}: not trusted"),
+            None => format!("{name}: disabled"),
+        };
+        Ok(all.into_iter().map(state).collect())
+    }
+
+    fn wanted(&self, crew: &Crew) -> Vec<Arc<Link>> {
+        let settings = &crew.settings;
+        let mut projects = settings.project_servers.clone();
+        // The user's own entry wins, so that it can turn a project's server off.
+        projects.retain(|name, server| server.is_enabled() && !settings.servers.contains_key(name));
+        if !projects.is_empty() && !trust::is_granted(settings) {
+            let names = std::mem::take(&mut projects).into_keys().collect::<Vec<_>>().join(", ");
+            let way = if crew.is_attended { "/mcp" } else { "`fable-agent trust`" };
+            crew.notice_once("untrusted", format!(
+                "this project's MCP servers ({names}) do not start until you trust them, with {way}"
+            ));
+        }
+        let mut links = self.links.hold();
+        for (name, server) in projects.iter().chain(&settings.servers) {
+            if server.is_enabled() && !links.contains_key(name) {
+                links.insert(name.clone(), Link::new(name, server, &settings.cwd).into());
+            }
+        }
+        links.values().cloned().collect()
+    }
+
+    fn list(&self, crew: &Crew, links: &[Arc<Link>], cancel: &CancellationToken) -> Result<()> {
+        crew.wait(cancel, async {
+            let list = |link: Arc<Link>| tokio::spawn(async move { link.list().await });
+            let tasks: Vec<_> = links.iter().cloned().map(list).collect();
+            for (link, task) in links.iter().zip(tasks) {
+                if let Err(error) = task.await.unwrap_or_else(|crash| Err(crash.into())) {
+                    let fate = if link.has_never_worked() { "is left out" } else { "is failing" };
+                    crew.notice(format!("the MCP server {} {fate}: {error:#}", link.name));
+                }
+            }
+        })?;
+        let mut tools = Vec::new();
+        for link in self.links.hold().values() {
+            tools.extend(link.tools().into_iter().map(|tool| Tool::new(tool, link.clone())));
+        }
+        // A server may list them in any order, and another order would lose the cache.
+        tools.sort_by(|one, other| one.name.cmp(&other.name));
+        // A name that comes twice fails the whole request.
+        tools.dedup_by(|one, other| one.name == other.name);
+        *self.tools.hold() = Some(tools.into());
+        Ok(())
     }
 
     pub fn call(&self, job: &Job) -> Result<String> {
         let (worker, call) = (job.worker, job.call);
         let tools = self.tools(worker.crew, &worker.cancel)?;
-        let tool =
-            tools.iter().find(|tool| tool.name == call.name).context("its server has stopped")?;
+        let tool = tools
+            .iter()
+            .find(|tool| tool.name == call.name)
+            .context("its server no longer offers it")?;
         let actions = vec![
             host::mcp::action(&tool.own_name, &Payload::parse(&call.arguments)?),
             Action::Uses(Resource::McpTool),
@@ -98,87 +184,14 @@ impl Servers {
                 format!("calls of {}", call.name),
             ),
         )?;
-        let request = CallToolRequestParams::new(tool.own_name.clone())
-            .with_arguments(serde_json::from_str(&call.arguments)?);
-        let seconds = worker.crew.settings.options.command_timeout;
-        let answer = worker.crew.wait(&worker.cancel, async {
-            tokio::time::timeout(Duration::from_secs(seconds), tool.peer.call_tool(request)).await
-        });
+        let answer = tool.run(worker, &call.arguments);
         worker.after_change(call);
-        let answer = serde_json::to_value(
-            answer?
-                .ok()
-                .with_context(|| format!("the server did not answer within {seconds} s"))??,
-        )?;
-        let parts = answer["content"].as_array().into_iter().flatten().map(|part| {
-            let text = part["text"]
-                .as_str()
-                .or(part["resource"]["text"].as_str())
-                .or(part["uri"].as_str());
-            text.map_or_else(
-                || format!("[a part of type {} is left out]", part["type"]),
-                str::to_owned,
-            )
-        });
-        let mut text = parts.collect::<Vec<_>>().join("\n");
-        if text.is_empty() {
-            text = answer
-                .get("structuredContent")
-                .map_or_else(|| "(no output)".to_owned(), Value::to_string);
-        }
-        ensure!(answer["isError"] != true, "{}", ends_of(&text, 4000));
-        Ok(text)
+        answer
     }
 
     pub fn stop(&self, crew: &Crew) {
-        for service in self.0.hold().take().into_iter().flat_map(|started| started.services) {
-            _ = crew.wait(&CancellationToken::new(), async {
-                tokio::time::timeout(Duration::from_secs(5), service.cancel()).await
-            });
+        for link in std::mem::take(&mut *self.links.hold()).into_values() {
+            _ = crew.wait(&CancellationToken::new(), link.stop());
         }
     }
-}
-
-fn start(crew: &Crew, cancel: &CancellationToken) -> Result<Started> {
-    let (settings, mut started, mut tools) = (&crew.settings, Started::default(), Vec::new());
-    let mut wanted = settings.servers.clone();
-    if settings.project_servers.is_empty() || trust::is_granted(settings) {
-        wanted.extend(settings.project_servers.clone());
-    } else {
-        let names = settings.project_servers.keys().cloned().collect::<Vec<_>>().join(", ");
-        let way = if crew.is_attended { "/mcp" } else { "`fable-agent trust`" };
-        crew.notice(format!(
-            "this project's MCP servers ({names}) do not start until you trust them, with {way}"
-        ));
-        started.states.push(format!("{names}: not trusted"));
-    }
-    let connect_all = async {
-        let tasks =
-            wanted.values().map(|server| connect::connect(server.clone(), settings.cwd.clone()));
-        let mut results = Vec::new();
-        for task in tasks.map(tokio::spawn).collect::<Vec<_>>() {
-            results.push(task.await.unwrap_or_else(|crash| Err(crash.into())));
-        }
-        results
-    };
-    for (name, result) in wanted.keys().zip(crew.wait(cancel, connect_all)?) {
-        match result {
-            Ok((service, offered)) => {
-                started
-                    .states
-                    .push(format!("{name}: {}", crate::ui::text::count(offered.len(), "tool")));
-                tools.extend(
-                    offered.into_iter().map(|tool| Tool::new(name, tool, service.peer().clone())),
-                );
-                started.services.push(service);
-            }
-            Err(error) => {
-                crew.notice(format!("the MCP server {name} is left out: {error:#}"));
-                started.states.push(format!("{name}: {error:#}"));
-            }
-        }
-    }
-    // A server may list them in any order, and another order would lose the cache.
-    tools.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(Started { tools: tools.into(), ..started })
 }

@@ -1,13 +1,18 @@
 //! Talks to OpenRouter, or to any server with OpenAI's chat API.
 
+mod dialect;
+mod ending;
 mod failure;
+mod json;
 pub mod keys;
 mod login;
 mod models;
 mod request;
 mod stream;
+mod usage;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -15,11 +20,14 @@ use anyhow::{Context, Result, ensure};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 
+use dialect::Dialect;
+pub use ending::Ending;
 pub use failure::{Failure, Kind};
 pub use login::Login;
 pub use models::Model;
 pub use request::Request;
-pub use stream::{Assembly, Usage};
+pub use stream::Assembly;
+pub use usage::Usage;
 
 use crate::agent::events::Event;
 use crate::host::Folders;
@@ -32,9 +40,12 @@ const LARGEST_ANSWER: usize = 32 << 20;
 
 pub struct Provider {
     base: String,
+    host: String,
     pub origin: String,
     pub is_openrouter: bool,
     credentials: Mutex<Credentials>,
+    /// By model, as its latest reply was asked for.
+    dialects: Mutex<BTreeMap<String, Dialect>>,
     idle_timeout: Duration,
     client: OnceLock<Client>,
 }
@@ -85,13 +96,16 @@ impl Provider {
         let openrouter = web_address(openrouter.as_deref().unwrap_or(OPENROUTER))?;
         let url = base_url.map_or_else(|| Ok(openrouter.clone()), web_address)?;
         let is_openrouter = url.origin() == openrouter.origin();
-        let (origin, stored) = (url.origin().ascii_serialization(), keys::stored(folders)?);
+        let origin = url.origin().ascii_serialization();
+        let stored = keys::stored(folders)?;
         let given =
             env::variable(if is_openrouter { keys::FOR_OPENROUTER } else { keys::FOR_OTHERS });
         let key = given.map(|key| key.trim().to_owned()).or_else(|| stored.get(&origin).cloned());
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions");
         Ok(Self {
             base: base.to_owned(),
+            host: url.host_str().unwrap_or_default().to_owned(),
+            dialects: Mutex::default(),
             origin,
             is_openrouter,
             credentials: Mutex::new(Credentials {
@@ -119,6 +133,16 @@ impl Provider {
             || model.trim_start_matches('~').starts_with("anthropic/")
     }
 
+    pub fn dialect(&self, model: &str) -> Dialect {
+        let kept = self.dialects.hold().get(model).copied();
+        kept.unwrap_or_else(|| Dialect::of(&self.host, model, self.speaks_openrouter(model)))
+    }
+
+    /// So that a refusal is met only once.
+    pub fn keep_dialect(&self, model: &str, dialect: Dialect) {
+        self.dialects.hold().insert(model.to_owned(), dialect);
+    }
+
     fn anonymous(&self, method: Method, path: &str) -> Result<RequestBuilder> {
         let url = Url::parse(&format!("{}{path}", self.base))?;
         if let Some(client) = self.client.get() {
@@ -139,18 +163,15 @@ impl Provider {
             return Ok(response);
         }
         let status = response.status().as_u16();
-        let wait = header(&response, "retry-after")
-            .and_then(|text| failure::seconds(text.trim().parse().ok()?));
+        let headers = response.headers().clone();
         let body = read_body(response, LARGEST_ANSWER).await.unwrap_or_default();
-        let failure = Failure::reported(
-            Some(status),
-            &self.secrets().hide(String::from_utf8_lossy(&body).into_owned()),
-        );
-        Err(Failure { wait: wait.or(failure.wait), ..failure })
+        let body = self.secrets().hide(String::from_utf8_lossy(&body).into_owned());
+        Err(Failure::reported(Some(status), &headers, &body))
     }
 
     fn lost(&self, error: reqwest::Error) -> Failure {
-        let (is_slow, is_unreachable) = (error.is_timeout(), error.is_connect());
+        let is_slow = error.is_timeout();
+        let is_unreachable = error.is_connect();
         let kind = if error.is_builder() { Kind::Final } else { Kind::Passing };
         let cause = anyhow::Error::from(error).root_cause().to_string();
         let message = if is_unreachable {
@@ -176,12 +197,13 @@ impl Provider {
     pub async fn stream(
         &self,
         request: &Request<'_>,
+        dialect: Dialect,
         assembly: &mut Assembly,
         show: &dyn Fn(Event),
     ) -> Result<(), Failure> {
         let post = self.signed(Method::POST, "/chat/completions");
         let post = post.map_err(|error| Failure::new(Kind::Final, format!("{error:#}")))?;
-        let body = request.body(self.speaks_openrouter(request.model));
+        let body = request.body(dialect);
         let mut response =
             self.send(post.header("content-type", "application/json").body(body)).await?;
         request.model.clone_into(&mut assembly.reply.model);
@@ -197,7 +219,7 @@ impl Provider {
                 whole.extend(bytes);
             }
         }
-        if whole.trim_ascii_start().starts_with(b"{") {
+        if matches!(whole.trim_ascii_start(), [b'{' | b'[', ..]) {
             assembly.chunk(&String::from_utf8_lossy(&whole), show)?;
         }
         assembly.close(show)
@@ -208,8 +230,9 @@ impl Provider {
         let id = percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC)
             .to_string();
         let answer = self.get(&format!("/generation?id={}", id.replace("%2D", "-"))).await?;
-        ensure!(answer["data"]["total_cost"].is_number(), "the server gave no cost");
-        Ok(Usage::of_generation(&answer["data"]))
+        let usage = Usage::of_generation(&answer["data"]);
+        ensure!(usage.cost.is_some(), "the server gave no cost");
+        Ok(usage)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use crate::agent::message::{Call, Message, Reply};
 use crate::sys::content;
 
@@ -13,8 +14,17 @@ const BRIDGE: &str = "I have those results.";
 
 pub struct Wire<'a> {
     pub model: &'a str,
-    pub has_short_ids: bool,
-    pub takes_images: bool,
+    pub dialect: Dialect,
+}
+
+/// Which model wrote the latest reply.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Own,
+    /// With the reply's place in the conversation.
+    Other {
+        at: usize,
+    },
 }
 
 impl Wire<'_> {
@@ -26,8 +36,12 @@ impl Wire<'_> {
         mut send: impl FnMut(Value),
     ) -> Value {
         let mut last = system;
-        for message in messages {
-            let mut next = self.one(message);
+        let mut author = Author::Own;
+        for (at, message) in messages.iter().enumerate() {
+            if let Message::Assistant(reply) = &**message {
+                author = if reply.model == self.model { Author::Own } else { Author::Other { at } };
+            }
+            let mut next = self.one(message, author);
             let is_note = matches!(**message, Message::Note { .. });
             let joins = match (last["role"].as_str(), next["role"].as_str()) {
                 (Some("user"), Some("user")) => true,
@@ -47,12 +61,12 @@ impl Wire<'_> {
         last
     }
 
-    fn one(&self, message: &Message) -> Value {
+    fn one(&self, message: &Message, author: Author) -> Value {
         match message {
             Message::User { content } | Message::Note { content } => {
                 json!({ "role": "user", "content": content })
             }
-            Message::Image(image) if self.takes_images => {
+            Message::Image(image) if self.dialect.takes_images => {
                 let picture = json!({ "type": "image_url", "image_url": { "url": image.url } });
                 json!({ "role": "user", "content": [text_part(&image.name), picture] })
             }
@@ -61,48 +75,61 @@ impl Wire<'_> {
                 json!({ "role": "user", "content": content })
             }
             Message::Tool { call, content, .. } => {
-                json!({ "role": "tool", "tool_call_id": self.id(call), "content": content })
+                json!({ "role": "tool", "tool_call_id": self.id(call, author), "content": content })
             }
-            Message::Assistant(reply) => self.reply(reply),
+            Message::Assistant(reply) => self.reply(reply, author),
         }
     }
 
-    fn reply(&self, reply: &Reply) -> Value {
-        // Signatures and reasoning are refused by any model but the one that wrote them.
-        let is_own = reply.model == self.model;
+    /// Signatures and reasoning are refused by any model but the one that wrote them.
+    fn returns_extras(&self, author: Author) -> bool {
+        author == Author::Own && self.dialect.returns_extras
+    }
+
+    fn reply(&self, reply: &Reply, author: Author) -> Value {
         let mut wire = json!({ "role": "assistant", "content": null });
         if !reply.content.is_empty() {
             wire["content"] = reply.content.as_str().into();
         }
-        if is_own {
+        if self.dialect.needs_reasoning && !reply.calls.is_empty() {
+            wire["reasoning_content"] = " ".into();
+        }
+        if self.returns_extras(author) {
             reply.extra.iter().for_each(|(key, value)| wire[key] = value.clone());
             if !reply.reasoning_details.is_empty() {
                 wire["reasoning_details"] = reply.reasoning_details.clone().into();
             }
         }
         if !reply.calls.is_empty() {
-            wire["tool_calls"] = reply.calls.iter().map(|call| self.call(call, is_own)).collect();
+            wire["tool_calls"] = reply.calls.iter().map(|call| self.call(call, author)).collect();
         }
         wire
     }
 
-    fn call(&self, call: &Call, is_own: bool) -> Value {
+    fn call(&self, call: &Call, author: Author) -> Value {
+        let id = self.id(&call.id, author);
         let function = json!({ "name": valid_name(&call.name), "arguments": call.arguments });
-        let mut wire = json!({ "id": self.id(&call.id), "type": "function", "function": function });
-        if is_own {
+        let mut wire = json!({ "id": id, "type": "function", "function": function });
+        if self.returns_extras(author) {
             call.extra.iter().for_each(|(key, value)| wire[key] = value.clone());
         }
         wire
     }
 
-    /// Another server may have made it, before a change of model.
-    fn id(&self, id: &str) -> String {
+    /// Another model's ids may repeat, or hold characters that this one's server refuses.
+    fn id(&self, id: &str, author: Author) -> String {
         let is_short = id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric());
-        if self.has_short_ids && !is_short {
-            return content::fingerprint(id.as_bytes())[..9].to_owned();
+        match author {
+            Author::Other { at } => short_id(&format!("{at} {id}")),
+            Author::Own if self.dialect.has_short_ids && !is_short => short_id(id),
+            Author::Own => id.to_owned(),
         }
-        id.to_owned()
     }
+}
+
+/// In the one form that every server takes.
+pub fn short_id(seed: &str) -> String {
+    content::fingerprint(seed.as_bytes())[..9].to_owned()
 }
 
 /// Servers check the names in the history too, so one bad call would fail every later request.

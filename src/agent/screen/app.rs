@@ -1,5 +1,6 @@
 //! What the screen holds, and the one piece of work that runs behind it.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -12,31 +13,37 @@ use ratatui::crossterm::event;
 use tokio_util::sync::CancellationToken;
 
 use super::approval::Approval;
+use super::commands::{self, Invocation};
 use super::completion::Completion;
 use super::delegates::Delegates;
 use super::dialog::Dialog;
 use super::entry::{Entry, Look};
+use super::event::{AppEvent, AppEvents, Work};
 use super::input::Input;
+use super::terminal::Effect;
 use super::transcript::Transcript;
-use super::{commands, keys, replay, welcome};
+use super::{keys, replay, welcome};
 use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
 use crate::agent::session::shelf;
 
-type Sequel = Box<dyn FnOnce(&mut App) -> Result<()> + Send>;
-
 pub enum News {
     Terminal(event::Event),
+    /// The user wants the editor. No key is read until this sender is dropped.
+    Editor(Sender<()>),
     Agent(AgentId, Event),
     /// The task has ended, and this is what comes of it.
-    Finished(Sequel),
+    Finished(Result<AppEvents>),
     Quit,
 }
 
 pub struct Task {
     pub label: &'static str,
     pub since: Instant,
+    /// When the main agent's failed request is made again.
+    pub retry_at: Option<Instant>,
     pub cancel: CancellationToken,
+    rings: bool,
     thread: JoinHandle<()>,
 }
 
@@ -57,12 +64,16 @@ pub struct App {
     /// Whether the mouse is left to the terminal.
     pub is_selecting: bool,
     pub is_done: bool,
+    /// What the terminal is to do before the next frame.
+    pub effects: Vec<Effect>,
+    listed_sessions: Vec<String>,
     news: Sender<News>,
 }
 
 impl App {
     pub fn new(crew: Crew, news: Sender<News>) -> Self {
-        let (folders, cwd) = (crew.settings.folders.clone(), crew.settings.cwd.clone());
+        let folders = crew.settings.folders.clone();
+        let cwd = crew.settings.cwd.clone();
         let session = crew.session_id();
         let mut app = Self {
             crew: crew.into(),
@@ -78,11 +89,13 @@ impl App {
             queue: VecDeque::new(),
             is_selecting: false,
             is_done: false,
+            effects: Vec::new(),
+            listed_sessions: Vec::new(),
             news,
         };
         replay::show_session(&mut app);
         if app.crew.provider.needs_login() {
-            welcome::begin(&mut app);
+            app.dialog = Some(welcome::dialog());
         } else {
             // For the size of the window, in the footer.
             let crew = app.crew.clone();
@@ -102,21 +115,23 @@ impl App {
     pub fn hear(&mut self, news: News) {
         let outcome = match news {
             News::Terminal(event) => keys::handle(self, event),
+            News::Editor(keys_wait) => {
+                if self.dialog.is_none() {
+                    self.effects.push(Effect::Edit(keys_wait));
+                }
+                Ok(Vec::new())
+            }
             News::Agent(agent, event) => {
                 self.apply(agent, event);
-                Ok(())
+                Ok(Vec::new())
             }
-            News::Finished(sequel) => {
-                self.task = None;
-                self.main.settle();
-                sequel(self).inspect_err(|_| self.give_back_queue())
+            News::Finished(outcome) => {
+                self.end_task(&outcome);
+                outcome
             }
-            News::Quit => {
-                self.is_done = true;
-                Ok(())
-            }
+            News::Quit => Ok(vec![AppEvent::Leave]),
         };
-        self.report(outcome);
+        self.act_on(outcome);
         // A question goes when its agent is stopped.
         while self.approvals.front().is_some_and(|first| first.question.answer.is_closed()) {
             self.next_approval();
@@ -127,17 +142,48 @@ impl App {
             && let Some(text) = self.queue.pop_front()
         {
             let outcome = self.submit(text);
-            self.report(outcome);
+            self.act_on(outcome);
         }
     }
 
-    fn report(&mut self, outcome: Result<()>) {
+    pub fn act_on(&mut self, outcome: Result<AppEvents>) {
         match outcome {
             Err(error) if error.is::<Interrupted>() => {
                 self.say("Interrupted. The session can go on.");
             }
             Err(error) => self.main.push(Entry::Failure(self.crew.hide(format!("{error:#}")))),
-            Ok(()) => {}
+            Ok(events) => events.into_iter().for_each(|event| self.handle(event)),
+        }
+    }
+
+    fn handle(&mut self, event: AppEvent) {
+        match event {
+            AppEvent::Show(entry) => self.main.push(entry),
+            AppEvent::Open(dialog) => self.dialog = Some(dialog),
+            AppEvent::Start(work) => self.start(work),
+            AppEvent::Answer(answer) => {
+                if let Some(asked) = self.next_approval() {
+                    _ = asked.question.answer.send(answer);
+                }
+            }
+            AppEvent::SetInput(text) => self.input.set(&text),
+            AppEvent::SessionChanged => replay::show_session(self),
+            AppEvent::SessionsListed(ids) => self.listed_sessions = ids,
+            AppEvent::ShowReasoning(is_shown) => self.look.shows_reasoning = is_shown,
+            AppEvent::Copy(text) => self.effects.push(Effect::Copy(text)),
+            AppEvent::Leave => self.is_done = true,
+        }
+    }
+
+    fn end_task(&mut self, outcome: &Result<AppEvents>) {
+        self.main.settle();
+        if outcome.is_err() {
+            self.give_back_queue();
+        }
+        // Whoever has just interrupted it is looking already.
+        let rings = self.task.take().is_some_and(|task| task.rings && !task.cancel.is_cancelled());
+        if rings && self.queue.is_empty() {
+            self.effects.push(Effect::Bell);
         }
     }
 
@@ -151,65 +197,74 @@ impl App {
 
     pub fn next_approval(&mut self) -> Option<Approval> {
         let answered = self.approvals.pop_front();
-        self.approvals.front_mut().into_iter().for_each(Approval::show);
+        if let Some(next) = self.approvals.front_mut() {
+            next.show();
+        }
         answered
     }
 
     pub fn apply(&mut self, agent: AgentId, event: Event) {
         match event {
-            Event::Ask(question) => self.approvals.push_back(Approval::new(question)),
+            Event::Ask(question) => {
+                self.approvals.push_back(Approval::new(question));
+                self.effects.push(Effect::Bell);
+            }
             event if agent != MAIN_AGENT => self.delegates.apply(agent, event),
             event => {
                 if let Event::Billed { tokens, .. } = event {
                     self.context = tokens;
+                }
+                if let Event::Retrying(pause) = event
+                    && let Some(task) = &mut self.task
+                {
+                    task.retry_at = Some(Instant::now() + pause);
                 }
                 self.main.apply(event);
             }
         }
     }
 
-    pub fn submit(&mut self, text: String) -> Result<()> {
+    pub fn submit(&mut self, text: String) -> Result<AppEvents> {
         self.delegates.opened = None;
         self.main.follow();
-        let command = commands::find(&text)?;
+        let command = commands::find(&self.crew, &text)?;
         if self.task.is_some() && command.is_none_or(|(command, _)| command.needs_quiet) {
             self.queue.push_back(text);
-        } else if let Some((command, words)) = command {
-            (command.run)(self, words)?;
-        } else if self.crew.provider.needs_login() {
-            self.input.set(&text);
-            welcome::begin(self);
-        } else {
-            self.start("working", move |crew, cancel| crew.turn(&text, cancel), |_, _| Ok(()));
+            return Ok(Vec::new());
         }
-        Ok(())
+        if let Some((command, words)) = command {
+            return (command.run)(&Invocation {
+                crew: &self.crew,
+                words,
+                listed_sessions: &self.listed_sessions,
+                shows_reasoning: self.look.shows_reasoning,
+            });
+        }
+        if self.crew.provider.needs_login() {
+            return Ok(vec![AppEvent::SetInput(text), AppEvent::Open(welcome::dialog())]);
+        }
+        Ok(vec![AppEvent::Start(Work::long("working", move |crew, cancel| {
+            crew.turn(&text, cancel)?;
+            Ok(Vec::new())
+        }))])
     }
 
-    /// Runs `work` behind the screen, and then `sequel` with its result.
-    pub fn start<T: Send + 'static>(
-        &mut self,
-        label: &'static str,
-        work: impl FnOnce(&Crew, &CancellationToken) -> Result<T> + Send + 'static,
-        sequel: impl FnOnce(&mut App, T) -> Result<()> + Send + 'static,
-    ) {
-        let (crew, news, cancel) = (self.crew.clone(), self.news.clone(), CancellationToken::new());
+    fn start(&mut self, Work { label, rings, run }: Work) {
+        let crew = self.crew.clone();
+        let news = self.news.clone();
+        let cancel = CancellationToken::new();
         let token = cancel.clone();
-        let thread =
-            std::thread::Builder::new().stack_size(crate::sys::process::STACK).spawn(move || {
-                let result = catch_unwind(AssertUnwindSafe(|| work(&crew, &token))).unwrap_or_else(
-                    |panic| {
-                        let words = panic
-                            .downcast_ref::<String>()
-                            .map(String::as_str)
-                            .or(panic.downcast_ref::<&str>().copied());
-                        Err(anyhow!("fable-agent has a bug: {}", words.unwrap_or("it panicked")))
-                    },
-                );
-                _ = news.send(News::Finished(Box::new(move |app| sequel(app, result?))));
-            });
-        let started = thread
-            .map(|thread| self.task = Some(Task { label, since: Instant::now(), cancel, thread }));
-        self.report(started.map_err(Into::into));
+        let work = move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| run(&crew, &token)));
+            _ = news.send(News::Finished(outcome.unwrap_or_else(|panic| Err(bug(&*panic)))));
+        };
+        match std::thread::Builder::new().stack_size(crate::sys::process::STACK).spawn(work) {
+            Ok(thread) => {
+                let since = Instant::now();
+                self.task = Some(Task { label, since, retry_at: None, cancel, rings, thread });
+            }
+            Err(error) => self.act_on(Err(error.into())),
+        }
     }
 
     pub fn shut_down(&mut self) {
@@ -219,4 +274,10 @@ impl App {
         }
         self.crew.finish();
     }
+}
+
+fn bug(panic: &(dyn Any + Send)) -> anyhow::Error {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    let words = owned.or(panic.downcast_ref::<&str>().copied());
+    anyhow!("fable-agent has a bug: {}", words.unwrap_or("it panicked"))
 }

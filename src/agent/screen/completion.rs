@@ -1,9 +1,10 @@
-//! What the word being typed could become: a command after `/`, or a file after `@`.
+//! What the word being typed could become: a command or a skill after `/`, or a file after `@`.
 
 use std::cell::OnceCell;
 
 use super::commands::COMMANDS;
 use super::menu::{Menu, aligned};
+use crate::agent::crew::Crew;
 use crate::agent::tools::walk;
 use crate::sys::paths;
 
@@ -20,42 +21,49 @@ pub struct Completion {
 }
 
 impl Completion {
-    pub fn update(&mut self, draft: &str, word: &str, cwd: &str) {
+    pub fn update(&mut self, draft: &str, word: &str, crew: &Crew) {
         if draft.starts_with('/') && draft == word {
-            let name = draft[1..].to_lowercase();
-            let mut found: Vec<_> =
-                COMMANDS.iter().filter(|command| command.name.starts_with(&name)).collect();
-            found.sort_by_key(|command| command.name != name);
-            self.words = found.iter().map(|command| format!("/{}", command.name)).collect();
-            self.menu = Menu::of(aligned(&[], found.iter().map(|command| command.row())));
-        } else if let Some(part) = word.strip_prefix('@').map(str::to_lowercase) {
-            let files = self.files.get_or_init(|| {
-                let files = walk(cwd, None)
-                    .take(MOST_FILES)
-                    .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-                files
-                    .filter_map(|entry| {
-                        Some(paths::below(cwd, &paths::text(entry.path()))?.to_owned())
-                    })
-                    .collect()
-            });
-            let mut found: Vec<&String> =
-                files.iter().filter(|file| file.to_lowercase().contains(&part)).collect();
-            found.sort_by_cached_key(|file| {
-                (!paths::file_name(file).to_lowercase().starts_with(&part), file.len())
-            });
-            found.truncate(MOST_OFFERED);
-            self.words =
-                found
-                    .iter()
-                    .map(|file| {
-                        if file.contains(' ') { format!("@\"{file}\"") } else { format!("@{file}") }
-                    })
-                    .collect();
-            self.menu = Menu::of(found.into_iter().cloned().collect());
+            self.offer_commands(&draft.to_lowercase(), crew);
+        } else if let Some(part) = word.strip_prefix('@') {
+            self.offer_files(&part.to_lowercase(), &crew.settings.cwd);
         } else {
             *self = Self::default();
         }
+    }
+
+    fn offer_commands(&mut self, typed: &str, crew: &Crew) {
+        let mut found: Vec<(String, Vec<String>)> =
+            COMMANDS.iter().map(|command| (format!("/{}", command.name), command.row())).collect();
+        for (name, skill) in &crew.instructions().skills {
+            let word = format!("/{name}");
+            found.push((word.clone(), vec![word, format!("skill: {}", skill.description)]));
+        }
+        found.retain(|(word, _)| word.to_lowercase().starts_with(typed));
+        found.sort_by_key(|(word, _)| !word.eq_ignore_ascii_case(typed));
+        self.words = found.iter().map(|(word, _)| word.clone()).collect();
+        self.menu = Menu::of(aligned(&[], found.into_iter().map(|(_, row)| row)));
+    }
+
+    fn offer_files(&mut self, part: &str, cwd: &str) {
+        let files = self.files.get_or_init(|| {
+            let files = walk(cwd, None)
+                .take(MOST_FILES)
+                .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+            files
+                .filter_map(|entry| Some(paths::below(cwd, &paths::text(entry.path()))?.to_owned()))
+                .collect()
+        });
+        let mut found: Vec<&String> =
+            files.iter().filter(|file| file.to_lowercase().contains(part)).collect();
+        found.sort_by_cached_key(|file| {
+            (!paths::file_name(file).to_lowercase().starts_with(part), file.len())
+        });
+        found.truncate(MOST_OFFERED);
+        let mention = |file: &&String| {
+            if file.contains(' ') { format!("@\"{file}\"") } else { format!("@{file}") }
+        };
+        self.words = found.iter().map(mention).collect();
+        self.menu = Menu::of(found.into_iter().cloned().collect());
     }
 
     pub fn chosen(&self) -> Option<&String> {

@@ -1,15 +1,16 @@
 //! A choice from a list that typing narrows, or a line of text to enter.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ratatui::text::Line;
 
-use super::app::App;
+use super::event::{AppEvent, AppEvents};
 use super::lines::{ACCENT, BOLD, DIM, Lines, PLAIN, clipped, paragraph};
 use super::menu::{Menu, aligned};
+use crate::agent::crew::Crew;
 use crate::ui::screen::keep_end;
 
 /// Gets the position of the chosen row, if there is one, and what was typed.
-type Reaction = Box<dyn FnOnce(&mut App, Option<usize>, String) -> Result<()>>;
+type Reaction = Box<dyn FnOnce(&Crew, Option<usize>, String) -> Result<AppEvents> + Send>;
 
 pub struct Dialog {
     title: String,
@@ -30,7 +31,7 @@ impl Dialog {
         title: &str,
         headings: &[&str],
         rows: Vec<Vec<String>>,
-        react: impl FnOnce(&mut App, Option<usize>, String) -> Result<()> + 'static,
+        react: impl FnOnce(&Crew, Option<usize>, String) -> Result<AppEvents> + Send + 'static,
     ) -> Self {
         let mut rows = aligned(headings, rows);
         Self {
@@ -47,17 +48,30 @@ impl Dialog {
         }
     }
 
-    pub fn choice(
+    /// One of the rows must be chosen.
+    pub fn list(
         title: &str,
-        rows: &[&str],
-        react: impl FnOnce(&mut App, usize) -> Result<()> + 'static,
+        headings: &[&str],
+        rows: Vec<Vec<String>>,
+        react: impl FnOnce(&Crew, usize) -> Result<AppEvents> + Send + 'static,
     ) -> Self {
-        let rows = rows.iter().map(|row| row.split('\t').map(str::to_owned).collect()).collect();
-        Self::new(title, &[], rows, |app, row, _| row.map_or(Ok(()), |row| react(app, row)))
+        Self::new(title, headings, rows, |crew, row, typed| {
+            react(crew, row.with_context(|| format!("nothing in the list is like `{typed}`"))?)
+        })
     }
 
-    pub fn text(title: &str, react: impl FnOnce(&mut App, String) -> Result<()> + 'static) -> Self {
-        Self::new(title, &[], Vec::new(), |app, _, typed| react(app, typed))
+    /// A tab parts a row's columns.
+    pub fn choice(
+        title: &str,
+        rows: &[impl AsRef<str>],
+        react: impl FnOnce(&Crew, usize) -> Result<AppEvents> + Send + 'static,
+    ) -> Self {
+        let rows = rows.iter().map(|row| row.as_ref().split('\t').map(str::to_owned).collect());
+        Self::list(title, &[], rows.collect(), react)
+    }
+
+    pub fn text(title: &str, react: impl FnOnce(String) -> AppEvent + Send + 'static) -> Self {
+        Self::new(title, &[], Vec::new(), |_, _, typed| Ok(vec![react(typed)]))
     }
 
     pub fn with_body(self, body: String) -> Self {
@@ -85,9 +99,9 @@ impl Dialog {
         }
     }
 
-    pub fn accept(self, app: &mut App) -> Result<()> {
+    pub fn accept(self, crew: &Crew) -> Result<AppEvents> {
         (self.react)(
-            app,
+            crew,
             self.matching.get(self.menu.chosen).copied(),
             self.typed.trim().to_owned(),
         )

@@ -1,5 +1,7 @@
 //! The line of hints above the input, and the two lines of figures below it.
 
+use std::time::Instant;
+
 use ratatui::text::Line;
 
 use super::app::App;
@@ -12,7 +14,9 @@ const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
 pub fn status(app: &App, width: usize) -> Lines {
     let mut parts = Vec::new();
-    if let Some(task) = app.task.as_ref().filter(|_| app.approvals.is_empty()) {
+    if let Some(task) = &app.task
+        && app.approvals.is_empty()
+    {
         let elapsed = task.since.elapsed();
         let label = if task.cancel.is_cancelled() { "stopping" } else { task.label };
         parts.push(format!(
@@ -20,6 +24,9 @@ pub fn status(app: &App, width: usize) -> Lines {
             SPINNER[(elapsed.subsec_millis() / 250) as usize],
             elapsed.as_secs()
         ));
+        if let Some(left) = task.retry_at.and_then(|at| at.checked_duration_since(Instant::now())) {
+            parts.push(format!("trying again in {}s", left.as_secs() + 1));
+        }
     }
     let hints = [
         (app.is_selecting, "drag to select; any key gives the wheel back"),
@@ -29,13 +36,11 @@ pub fn status(app: &App, width: usize) -> Lines {
         (!app.crew.running.hold().is_empty(), "Esc interrupts · Tab opens a delegate"),
         (app.task.is_some(), "Esc interrupts"),
     ];
-    parts.extend(
-        hints
-            .iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, hint)| (*hint).to_owned())
-            .filter(|hint| !hint.is_empty()),
-    );
+    if let Some((_, hint)) = hints.iter().find(|(holds, _)| *holds)
+        && !hint.is_empty()
+    {
+        parts.push((*hint).to_owned());
+    }
     let mut lines: Lines = app
         .queue
         .iter()
@@ -49,8 +54,10 @@ pub fn status(app: &App, width: usize) -> Lines {
 }
 
 pub fn figures(app: &App, width: usize) -> Lines {
-    let (crew, model) = (&app.crew, app.crew.main_model());
-    let (policy, is_solo) = (crew.policy_name(), crew.mode.hold().solo);
+    let crew = &app.crew;
+    let model = crew.main_model();
+    let policy = crew.policy_name();
+    let is_solo = crew.mode.hold().solo;
     let context = match crew.window(&model) {
         Some(window) => {
             format!("{} of {}", percent(app.context as f64 / window.max(1) as f64), tokens(window))

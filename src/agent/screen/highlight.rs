@@ -59,8 +59,8 @@ fn coloured(language: &str, text: &str) -> Option<Code> {
         "shell" | "console" => "sh",
         other => other,
     };
-    let (mut state, mut scopes) =
-        (ParseState::new(SYNTAXES.find_syntax_by_token(known_as)?), ScopeStack::new());
+    let mut state = ParseState::new(SYNTAXES.find_syntax_by_token(known_as)?);
+    let mut scopes = ScopeStack::new();
     let mut line = |line: &str| {
         let changes = state.parse_line(line, &SYNTAXES).ok()?;
         let mut spans = Vec::new();

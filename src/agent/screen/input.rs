@@ -113,7 +113,7 @@ impl Input {
         if self.area.screen_cursor().row != row {
             return;
         }
-        if let Some(older) = self.older.take_if(|_| is_up) {
+        if is_up && let Some(older) = self.older.take() {
             self.history.splice(..0, older());
             self.history.dedup();
         }
@@ -148,7 +148,8 @@ impl Input {
         }
         frame.render_widget(&self.area, inner);
         // An input method composes Korean at the terminal's own cursor.
-        let (cursor, (top, _)) = (self.area.screen_cursor(), self.area.scroll_offset());
+        let cursor = self.area.screen_cursor();
+        let (top, _) = self.area.scroll_offset();
         let [column, row] =
             [cursor.col, cursor.row].map(|number| u16::try_from(number).unwrap_or(u16::MAX));
         frame.set_cursor_position((

@@ -9,14 +9,16 @@ use super::app::App;
 use super::approval::Choice;
 use super::completion::Completion;
 use super::dialog::Dialog;
+use super::event::{AppEvent, AppEvents};
 use crate::agent::events::Answer;
 use crate::sys::lock::Hold;
 
-pub const HELP: [[&str; 2]; 9] = [
+pub const HELP: &[[&str; 2]] = &[
     ["Enter", "send; Alt+Enter, Ctrl+J or \\ before it starts a new line"],
     ["↑ ↓", "earlier messages"],
     ["Esc", "interrupt"],
     ["Tab", "fill in a command or @file; else open the next delegate"],
+    ["Ctrl+G", "write the message in $EDITOR"],
     ["Ctrl+X", "cancel the delegate that is open"],
     ["Ctrl+O, Ctrl+T", "unfold the output of tools; show reasoning"],
     ["PgUp, PgDn", "scroll, as the wheel does"],
@@ -26,7 +28,13 @@ pub const HELP: [[&str; 2]; 9] = [
 
 const PAGE: isize = 8;
 
-pub fn handle(app: &mut App, event: Event) -> Result<()> {
+pub fn opens_editor(event: &Event) -> bool {
+    let is_wanted =
+        |key: KeyEvent| key.code == KeyCode::Char('g') && key.modifiers == KeyModifiers::CONTROL;
+    event.as_key_press_event().is_some_and(is_wanted)
+}
+
+pub fn handle(app: &mut App, event: Event) -> Result<AppEvents> {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => {
             app.is_selecting = false;
@@ -44,7 +52,7 @@ pub fn handle(app: &mut App, event: Event) -> Result<()> {
         },
         _ => {}
     }
-    Ok(())
+    Ok(Vec::new())
 }
 
 fn scroll(app: &mut App, lines: isize) {
@@ -59,10 +67,10 @@ fn scroll(app: &mut App, lines: isize) {
 fn typed(app: &mut App, change: impl FnOnce(&mut App)) {
     change(app);
     app.approvals.iter_mut().for_each(|approval| approval.choice = None);
-    app.completion.update(&app.input.text(), app.input.word(), &app.crew.settings.cwd);
+    app.completion.update(&app.input.text(), app.input.word(), &app.crew);
 }
 
-fn press(app: &mut App, key: KeyEvent) -> Result<()> {
+fn press(app: &mut App, key: KeyEvent) -> Result<AppEvents> {
     let control = key.modifiers == KeyModifiers::CONTROL;
     let step = if key.code == KeyCode::Up { -1 } else { 1 };
     let is_completing = app.completion.chosen().is_some();
@@ -74,23 +82,24 @@ fn press(app: &mut App, key: KeyEvent) -> Result<()> {
             typed(app, |app| app.input.set(""));
         }
         KeyCode::Char('c' | 'd') if control && app.input.is_empty() && app.task.is_none() => {
-            app.is_done = true;
+            return Ok(vec![AppEvent::Leave]);
         }
         KeyCode::Esc if is_completing => app.completion = Completion::default(),
         KeyCode::Esc if app.delegates.opened.is_some() => app.delegates.opened = None,
         KeyCode::Esc | KeyCode::Char('c') if control || key.code == KeyCode::Esc => {
-            app.task.iter().for_each(|task| task.cancel.cancel());
+            if let Some(task) = &app.task {
+                task.cancel.cancel();
+            }
         }
         KeyCode::Char('o') if control => app.look.is_unfolded ^= true,
         KeyCode::Char('t') if control => app.look.shows_reasoning ^= true,
         KeyCode::Char('u') if control => typed(app, |app| app.input.delete_to_start()),
         KeyCode::Char('x') if control => {
-            let running = app.crew.running.hold();
-            app.delegates
-                .opened
-                .and_then(|id| running.get(&id))
-                .into_iter()
-                .for_each(tokio_util::sync::CancellationToken::cancel);
+            if let Some(id) = app.delegates.opened
+                && let Some(delegate) = app.crew.running.hold().get(&id)
+            {
+                delegate.cancel();
+            }
         }
         KeyCode::Up | KeyCode::Down if is_completing => app.completion.menu.step(step),
         KeyCode::Up | KeyCode::Down => {
@@ -110,7 +119,7 @@ fn press(app: &mut App, key: KeyEvent) -> Result<()> {
         KeyCode::Enter => return enter(app),
         _ => typed(app, |app| app.input.press(key)),
     }
-    Ok(())
+    Ok(Vec::new())
 }
 
 fn complete(app: &mut App) {
@@ -118,51 +127,44 @@ fn complete(app: &mut App) {
     typed(app, |app| app.input.replace(app.input.word().chars().count(), &word));
 }
 
-fn enter(app: &mut App) -> Result<()> {
+fn enter(app: &mut App) -> Result<AppEvents> {
     let first = app.approvals.front();
     if let Some(choice) = first.and_then(|first| first.answer(&app.input.text(), app.input.began)) {
         if first.is_some_and(|first| first.choice.is_none()) {
             app.input.set("");
         }
-        let reply = |app: &mut App, answer| {
-            _ = app.next_approval().map(|asked| asked.question.answer.send(answer));
-            Ok(())
-        };
-        return match choice {
-            Choice::Once => reply(app, Answer::Once),
-            Choice::ForSession => reply(app, Answer::ForSession),
-            Choice::No => {
-                app.dialog = Some(Dialog::text(
-                    "No. Why, or what should it do instead? (optional)",
-                    move |app, why| reply(app, Answer::No(why)),
-                ));
-                Ok(())
-            }
-        };
+        return Ok(vec![match choice {
+            Choice::Once => AppEvent::Answer(Answer::Once),
+            Choice::ForSession => AppEvent::Answer(Answer::ForSession),
+            Choice::No => AppEvent::Open(Dialog::text(
+                "No. Why, or what should it do instead? (optional)",
+                |why| AppEvent::Answer(Answer::No(why)),
+            )),
+        }]);
     }
     if let Some(word) = app.completion.chosen().cloned() {
         let was_whole = app.input.word() == word;
         complete(app);
         if word.starts_with('@') && !was_whole {
-            return Ok(());
+            return Ok(Vec::new());
         }
     }
     let text = app.input.text().trim().to_owned();
     typed(app, |app| app.input.set(""));
     if text.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     app.input.remember(&text);
     app.submit(text)
 }
 
-fn in_dialog(app: &mut App, key: KeyEvent) -> Result<()> {
-    let Some(mut dialog) = app.dialog.take() else { return Ok(()) };
+fn in_dialog(app: &mut App, key: KeyEvent) -> Result<AppEvents> {
+    let Some(mut dialog) = app.dialog.take() else { return Ok(Vec::new()) };
     let control = key.modifiers == KeyModifiers::CONTROL;
     match key.code {
-        KeyCode::Enter => return dialog.accept(app),
-        KeyCode::Esc => return Ok(()),
-        KeyCode::Char('c') if control => return Ok(()),
+        KeyCode::Enter => return dialog.accept(&app.crew),
+        KeyCode::Esc => return Ok(Vec::new()),
+        KeyCode::Char('c') if control => return Ok(Vec::new()),
         KeyCode::Char('u') if control => dialog.edit(String::clear),
         KeyCode::Up => dialog.menu.step(-1),
         KeyCode::Down | KeyCode::Tab => dialog.menu.step(1),
@@ -171,5 +173,5 @@ fn in_dialog(app: &mut App, key: KeyEvent) -> Result<()> {
         _ => {}
     }
     app.dialog = Some(dialog);
-    Ok(())
+    Ok(Vec::new())
 }

@@ -11,7 +11,8 @@ const MENU_LINES: usize = 8;
 const FOOTER_LINES: usize = 2;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    let (width, height) = (usize::from(frame.area().width), usize::from(frame.area().height));
+    let width = usize::from(frame.area().width);
+    let height = usize::from(frame.area().height);
     app.look.width = width;
     let input_lines = if app.dialog.is_some() { 0 } else { app.input.height(width) };
     let room = height.saturating_sub(input_lines + FOOTER_LINES);

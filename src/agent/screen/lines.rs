@@ -26,7 +26,9 @@ pub fn span(text: &str, style: Style) -> Span<'static> {
 /// Breaks at spaces where it can. `lead` starts the first line, and the rest are indented to match.
 pub fn wrap(lead: &Span<'static>, spans: &[Span<'static>], width: usize) -> Lines {
     let room = width.saturating_sub(lead.width()).max(2);
-    let (mut lines, mut line, mut used) = (Vec::new(), vec![lead.clone()], 0);
+    let mut lines = Vec::new();
+    let mut line = vec![lead.clone()];
+    let mut used = 0;
     for span in spans {
         for word in span.content.split_inclusive(' ') {
             let pieces = if word.trim_end().width() > room {

@@ -6,27 +6,30 @@ mod commands;
 mod completion;
 mod delegates;
 mod dialog;
+mod editor;
 mod entry;
+mod event;
 mod footer;
 mod highlight;
 mod input;
 mod keys;
 mod layout;
 mod lines;
+mod listings;
 mod markdown;
 mod menu;
 mod models;
+mod modes;
 mod replay;
 mod sessions;
 mod terminal;
 mod transcript;
 mod welcome;
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ratatui::crossterm::event;
 
 use app::{App, News};
 use terminal::Terminal;
@@ -41,31 +44,48 @@ use crate::ui::console::say;
 const TICK: Duration = Duration::from_millis(250);
 const FRAME: Duration = Duration::from_millis(30);
 
+pub fn is_command(name: &str) -> bool {
+    commands::COMMANDS.iter().any(|command| command.name == name)
+}
+
 pub fn run(prepare: impl FnOnce(Sink) -> Result<Crew>) -> Result<()> {
     let (sender, news) = mpsc::channel();
-    let [events, signals, keys] = [(); 3].map(|()| sender.clone());
+    let events = sender.clone();
+    let signals = sender.clone();
+    let keys = sender.clone();
     let crew = prepare(Box::new(move |agent, event| _ = events.send(News::Agent(agent, event))))?;
     process::on_signal(move || _ = signals.send(News::Quit))?;
     let mut app = App::new(crew, sender);
     let ended = Terminal::open().and_then(|mut terminal| {
-        std::thread::spawn(move || {
-            while let Ok(event) = event::read() {
-                _ = keys.send(News::Terminal(event));
-            }
-            keys.send(News::Quit)
-        });
+        std::thread::spawn(move || read_terminal(&keys));
         converse(&mut app, &mut terminal, &news)
     });
     app.shut_down();
-    let (crew, id) = (&app.crew, app.crew.session_id());
+    let crew = &app.crew;
+    let id = crew.session_id();
     if crew.session.hold().is_on_disk() {
         _ = say(&format!("{}; `fable-agent --resume {id}` goes on", crew.spend.hold().summary()));
     }
     ended
 }
 
+fn read_terminal(news: &Sender<News>) {
+    while let Ok(event) = ratatui::crossterm::event::read() {
+        if keys::opens_editor(&event) {
+            // Reading on would take the editor's keys from it.
+            let (wait, is_over) = mpsc::channel();
+            _ = news.send(News::Editor(wait));
+            _ = is_over.recv();
+        } else {
+            _ = news.send(News::Terminal(event));
+        }
+    }
+    _ = news.send(News::Quit);
+}
+
 fn converse(app: &mut App, terminal: &mut Terminal, news: &Receiver<News>) -> Result<()> {
     while !app.is_done {
+        terminal.carry_out(app)?;
         let began = Instant::now();
         terminal.draw(app)?;
         let drawn = Instant::now();

@@ -1,79 +1,109 @@
 //! Choosing a role's model.
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
-use super::app::App;
+use super::commands::Invocation;
 use super::dialog::Dialog;
+use super::event::{AppEvent, AppEvents, Work};
+use super::modes::switched;
+use crate::agent::crew::Crew;
 use crate::agent::provider::Model;
 use crate::roles::MAIN;
 use crate::setup;
 use crate::sys::lock::Hold;
+use crate::ui::text::shorten;
 
-pub fn model(app: &mut App, name: &str) -> Result<()> {
-    if name.is_empty() {
-        choose(app, vec![MAIN.to_owned()], false);
-        return Ok(());
-    }
-    set(app, MAIN, name, false)
+/// Leaves room for the prices in 80 columns.
+const NAME_COLUMNS: usize = 52;
+
+/// Whose model is being chosen.
+pub struct Choosing {
+    pub role: String,
+    /// Whether the choice goes into the config.
+    pub is_kept: bool,
+    /// The role to ask about afterwards.
+    pub next: Option<&'static str>,
 }
 
-pub fn roles(app: &mut App, _: &str) -> Result<()> {
-    let names = app.crew.settings.config.all_roles().into_iter().map(|role| role.name);
-    let names: Vec<String> = [MAIN.to_owned()].into_iter().chain(names).collect();
+pub fn model(asked: &Invocation) -> Result<AppEvents> {
+    let role = asked.crew.role(MAIN)?.name;
+    Ok(Choosing { role, is_kept: false, next: None }.begin(asked.words))
+}
+
+pub fn roles(asked: &Invocation) -> Result<AppEvents> {
+    let crew = asked.crew;
+    let of = |role: String| Choosing { role, is_kept: true, next: None };
+    if !asked.words.is_empty() {
+        let (role, wanted) = asked.words.split_once(' ').unwrap_or((asked.words, ""));
+        return Ok(of(crew.role(role)?.name).begin(wanted));
+    }
+    let mut names = vec![MAIN.to_owned()];
+    names.extend(crew.settings.config.all_roles().into_iter().map(|role| role.name));
     let rows = names
         .iter()
-        .map(|name| app.crew.role(name).map(|role| vec![role.name, role.model, role.effort]));
-    let rows = rows.collect::<Result<_>>()?;
-    app.dialog = Some(Dialog::new(
+        .map(|name| crew.role(name).map(|role| vec![role.name, role.model, role.effort]));
+    Ok(vec![AppEvent::Open(Dialog::list(
         "Choose a role to change its model",
         &["role", "model", "effort"],
-        rows,
-        move |app, row, _| {
-            choose(app, row.map(|row| names[row].clone()).into_iter().collect(), true);
-            Ok(())
-        },
-    ));
-    Ok(())
+        rows.collect::<Result<_>>()?,
+        move |_, row| Ok(of(names[row].clone()).begin("")),
+    ))])
 }
 
-/// Asks for each of `roles` in turn, from the last.
-pub fn choose(app: &mut App, mut roles: Vec<String>, is_kept: bool) {
-    let Some(role) = roles.pop() else { return };
-    let list = |crew: &crate::agent::crew::Crew, cancel: &_| {
-        Ok(crew.models(cancel)?.iter().map(Model::row).collect::<Vec<_>>())
-    };
-    app.start("listing the models", list, move |app, mut rows| {
-        let (present, names): (_, Vec<String>) =
-            (app.crew.role(&role)?.model, rows.iter().map(|row| row[0].clone()).collect());
-        let (title, chosen) = (
-            format!("The model for {role} (now {present})"),
-            names.iter().position(|name| *name == present),
-        );
-        let room = app.look.width.saturating_sub(28).max(10);
-        rows.iter_mut().for_each(|row| row[0] = crate::ui::text::shorten(&row[0], room));
-        // A name that the list lacks may still work, as an alias does.
-        let mut dialog = Dialog::new(&title, &Model::HEADINGS, rows, move |app, row, typed| {
-            let name = row.map_or(typed, |row| names[row].clone());
-            if !name.is_empty() {
-                set(app, &role, &name, is_kept)?;
-            }
-            choose(app, roles, is_kept);
-            Ok(())
-        });
-        dialog.menu.chosen = chosen.unwrap_or(0);
-        app.dialog = Some(dialog);
-        Ok(())
-    });
-}
-
-fn set(app: &mut App, role: &str, model: &str, is_kept: bool) -> Result<()> {
-    if is_kept {
-        setup::config::store(&app.crew.settings.folders, &format!("roles.{role}"), "model", model)?;
+impl Choosing {
+    /// `wanted` is a model's name, a part of one, or nothing.
+    pub fn begin(self, wanted: &str) -> AppEvents {
+        let wanted = wanted.trim().to_owned();
+        vec![AppEvent::Start(Work::short("listing the models", move |crew, cancel| {
+            let models = crew.models(cancel).context(
+                "cannot list the server's models; `fable-agent --model NAME` takes one unchecked",
+            )?;
+            self.among(crew, models, &wanted)
+        }))]
     }
-    app.crew.mode.hold().models.insert(role.to_owned(), model.to_owned());
-    app.say(format!(
-        "{role} now runs on {model}{}",
-        if is_kept { "." } else { ", for this session; /roles keeps a choice." }
-    ));
-    Ok(())
+
+    fn among(self, crew: &Crew, models: &[Model], wanted: &str) -> Result<AppEvents> {
+        if Model::named(models, wanted).is_some() {
+            return self.set(crew, wanted);
+        }
+        match Model::matching(models, wanted)[..] {
+            [] => bail!("the server lists no model like `{wanted}` that can call tools"),
+            [only] if !wanted.is_empty() => self.set(crew, &only.id),
+            ref several => self.offer(crew, several),
+        }
+    }
+
+    fn offer(self, crew: &Crew, models: &[&Model]) -> Result<AppEvents> {
+        let present = crew.role(&self.role)?.model;
+        let title = format!("The model for {} (now {present})", self.role);
+        let names: Vec<String> = models.iter().map(|model| model.id.clone()).collect();
+        let chosen = names.iter().position(|name| *name == present);
+        let mut rows: Vec<Vec<String>> = models.iter().map(|model| model.row()).collect();
+        for row in &mut rows {
+            row[0] = shorten(&row[0], NAME_COLUMNS);
+        }
+        let mut dialog =
+            Dialog::new(&title, &Model::HEADINGS, rows, move |crew, row, typed| match row {
+                Some(row) => self.set(crew, &names[row]),
+                None => Ok(self.begin(&typed)),
+            });
+        dialog.menu.chosen = chosen.unwrap_or(0);
+        Ok(vec![AppEvent::Open(dialog)])
+    }
+
+    fn set(self, crew: &Crew, model: &str) -> Result<AppEvents> {
+        let role = &self.role;
+        let mut news = format!("{role} now runs on {model}");
+        if self.is_kept {
+            setup::config::store(&crew.settings.folders, &format!("roles.{role}"), "model", model)?;
+        } else {
+            news += ", for this session; /roles keeps a choice";
+        }
+        crew.mode.hold().models.insert(role.clone(), model.to_owned());
+        let mut events = switched(crew, news + ".");
+        if let Some(next) = self.next {
+            events.extend(Self { role: next.to_owned(), next: None, ..self }.begin(""));
+        }
+        Ok(events)
+    }
 }

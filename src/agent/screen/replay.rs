@@ -11,7 +11,8 @@ use crate::agent::tools::{self, Plan};
 use crate::sys::lock::Hold;
 
 pub fn show_session(app: &mut App) {
-    (app.main, app.delegates) = (Transcript::default(), Delegates::default());
+    app.main = Transcript::default();
+    app.delegates = Delegates::default();
     let crew = app.crew.clone();
     app.main.push(Entry::Report(format!(
         "fable-agent {}\n{}",

@@ -1,153 +1,196 @@
 //! The commands that move between sessions, and back in one.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::app::App;
+use super::commands::Invocation;
 use super::dialog::Dialog;
 use super::entry::Entry;
+use super::event::{AppEvent, AppEvents};
 use super::lines::unpainted;
-use super::{commands, replay};
+use crate::agent::crew::Crew;
 use crate::agent::rewind::{self, Point};
 use crate::agent::session::Session;
 use crate::agent::session::shelf::{self, Saved};
 use crate::sys::lock::Hold;
 use crate::undo::Needs;
 
-#[expect(clippy::unnecessary_wraps, reason = "every command has one signature")]
-pub fn clear(app: &mut App, _: &str) -> Result<()> {
-    app.crew.switch_to(Session::new(&app.crew.settings));
-    replay::show_session(app);
-    Ok(())
+/// More digits than this are the start of an id.
+const LONGEST_ROW_NUMBER: usize = 3;
+
+pub fn clear(crew: &Crew) -> AppEvents {
+    crew.switch_to(Session::new(&crew.settings));
+    vec![AppEvent::SessionChanged]
 }
 
-fn saved(app: &App, everywhere: bool) -> Vec<Saved> {
-    let mut all = shelf::list(&app.crew.settings.folders);
-    all.retain(|saved| everywhere || saved.cwd == app.crew.settings.cwd);
+fn numbered_table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> AppEvent {
+    let rows =
+        rows.zip(1..).map(|(row, number): (_, u32)| [vec![number.to_string()], row].concat());
+    AppEvent::table(&[&["#"], headings].concat(), rows.collect())
+}
+
+fn row_number(word: &str) -> Option<usize> {
+    if word.len() > LONGEST_ROW_NUMBER {
+        return None;
+    }
+    word.parse().ok()
+}
+
+fn of_this_folder(crew: &Crew) -> Vec<Saved> {
+    let mut all = shelf::list(&crew.settings.folders);
+    all.retain(|saved| saved.cwd == crew.settings.cwd);
     all
 }
 
-fn pick(app: &mut App, title: &str, react: fn(&mut App, &str) -> Result<()>) -> Result<()> {
-    let mut all = saved(app, false);
-    all.retain(|saved| saved.id != app.crew.session_id());
+/// A number goes by the list as it was shown, since removing or using a session reorders it.
+fn id_of(asked: &Invocation, word: &str) -> Result<String> {
+    let folders = &asked.crew.settings.folders;
+    let Some(number) = row_number(word) else { return shelf::find(folders, word) };
+    let mut ids = asked.listed_sessions.to_vec();
+    if ids.is_empty() {
+        ids = of_this_folder(asked.crew).into_iter().map(|saved| saved.id).collect();
+    }
+    let id = number.checked_sub(1).and_then(|at| ids.get(at));
+    shelf::find(folders, id.with_context(|| format!("/sessions has no row {number}"))?)
+}
+
+fn pick(
+    crew: &Crew,
+    title: &str,
+    react: fn(&Crew, &str) -> Result<AppEvents>,
+) -> Result<AppEvents> {
+    let mut all = of_this_folder(crew);
+    all.retain(|saved| saved.id != crew.session_id());
     ensure!(!all.is_empty(), "this folder has no other saved session");
     let rows = all.iter().map(Saved::row).collect();
-    app.dialog = Some(Dialog::new(title, &Saved::HEADINGS[..3], rows, move |app, row, _| {
-        row.map_or(Ok(()), |row| react(app, &all[row].id))
-    }));
-    Ok(())
+    let dialog = Dialog::list(title, &Saved::HEADINGS[..3], rows, move |crew, row| {
+        react(crew, &all[row].id)
+    });
+    Ok(vec![AppEvent::Open(dialog)])
 }
 
-pub fn list(app: &mut App, words: &str) -> Result<()> {
-    match words.split_whitespace().collect::<Vec<_>>()[..] {
-        [] | ["all"] => {
-            let rows = saved(app, !words.is_empty()).iter().map(Saved::row).collect();
-            commands::table(app, &Saved::HEADINGS[..3 + usize::from(!words.is_empty())], rows);
-            Ok(())
-        }
-        ["rm"] => pick(app, "Remove a session", remove),
-        ["rm", id] => remove(app, id),
-        _ => bail!("use /sessions, /sessions all or /sessions rm [ID]"),
+pub fn list(asked: &Invocation) -> Result<AppEvents> {
+    let crew = asked.crew;
+    let show = |all: Vec<Saved>, headings: &[&str]| {
+        let table = numbered_table(headings, all.iter().map(Saved::row));
+        vec![table, AppEvent::SessionsListed(all.into_iter().map(|saved| saved.id).collect())]
+    };
+    match asked.words.split_whitespace().collect::<Vec<_>>()[..] {
+        [] => Ok(show(of_this_folder(crew), &Saved::HEADINGS[..3])),
+        ["all"] => Ok(show(shelf::list(&crew.settings.folders), &Saved::HEADINGS)),
+        ["rm"] => pick(crew, "Remove a session", remove),
+        ["rm", word] => remove(crew, &id_of(asked, word)?),
+        _ => bail!("use /sessions, /sessions all or /sessions rm [number | id]"),
     }
 }
 
-fn remove(app: &mut App, prefix: &str) -> Result<()> {
-    let id = shelf::find(&app.crew.settings.folders, prefix)?;
-    ensure!(id != app.crew.session_id(), "that is this session; /clear leaves it");
-    shelf::remove(&app.crew.settings.folders, &id)?;
-    app.say(format!("Removed session {id}."));
-    Ok(())
+fn remove(crew: &Crew, id: &str) -> Result<AppEvents> {
+    ensure!(id != crew.session_id(), "that is this session; /clear leaves it");
+    shelf::remove(&crew.settings.folders, id)?;
+    Ok(vec![AppEvent::say(format!("Removed session {id}."))])
 }
 
-pub fn resume(app: &mut App, prefix: &str) -> Result<()> {
-    if prefix.is_empty() {
-        return pick(app, "Resume a session", resume);
+pub fn resume(asked: &Invocation) -> Result<AppEvents> {
+    if asked.words.is_empty() {
+        return pick(asked.crew, "Resume a session", open);
     }
-    let settings = &app.crew.settings;
-    let id = shelf::find(&settings.folders, prefix)?;
-    ensure!(id != app.crew.session_id(), "that is this session");
-    let session = Session::open(settings, &id)?;
+    open(asked.crew, &id_of(asked, asked.words)?)
+}
+
+fn open(crew: &Crew, id: &str) -> Result<AppEvents> {
+    ensure!(id != crew.session_id(), "that is this session");
+    let session = Session::open(&crew.settings, id)?;
     ensure!(
-        session.cwd() == Some(&settings.cwd),
+        session.cwd() == Some(&crew.settings.cwd),
         "that session is of another folder; leave, and run `fable-agent --resume {id}`"
     );
-    app.crew.resume(session);
-    replay::show_session(app);
-    Ok(())
+    crew.resume(session);
+    Ok(vec![AppEvent::SessionChanged])
 }
 
-pub fn checkpoint(app: &mut App, label: &str) -> Result<()> {
-    let label = if label.is_empty() { "checkpoint" } else { label };
-    rewind::name_this(&app.crew, label)?;
-    app.say(format!("Checkpoint: {label}"));
-    Ok(())
+pub fn checkpoint(asked: &Invocation) -> Result<AppEvents> {
+    let label = if asked.words.is_empty() { "checkpoint" } else { asked.words };
+    rewind::name_this(asked.crew, label)?;
+    Ok(vec![AppEvent::say(format!("Checkpoint: {label}"))])
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "every command has one signature")]
-pub fn checkpoints(app: &mut App, _: &str) -> Result<()> {
-    commands::table(
-        app,
-        &Point::HEADINGS,
-        rewind::points(&app.crew).iter().map(Point::row).collect(),
-    );
-    Ok(())
+pub fn checkpoints(crew: &Crew) -> AppEvents {
+    vec![numbered_table(&Point::HEADINGS, rewind::points(crew).iter().map(Point::row))]
 }
 
-/// Each with whether it takes back the conversation, and which files.
-const WAYS: [(&str, bool, Option<Needs>); 5] = [
-    ("Take back both", true, Some(Needs::SecondYes)),
-    ("Only the conversation", true, None),
-    ("Only the files", false, Some(Needs::SecondYes)),
-    ("Nothing", false, None),
-    ("Both, and overwrite the skipped files too", true, Some(Needs::Force)),
+/// How much of a rewind the user may choose.
+struct Way {
+    words: &'static str,
+    conversation: bool,
+    files: Option<Needs>,
+}
+
+/// The last is offered only where it would do more than the first.
+const WAYS: [Way; 5] = [
+    Way { words: "Take back both", conversation: true, files: Some(Needs::SecondYes) },
+    Way { words: "Only the conversation", conversation: true, files: None },
+    Way { words: "Only the files", conversation: false, files: Some(Needs::SecondYes) },
+    Way { words: "Nothing", conversation: false, files: None },
+    Way {
+        words: "Both, and overwrite the skipped files too",
+        conversation: true,
+        files: Some(Needs::Force),
+    },
 ];
 
-pub fn rewind(app: &mut App, words: &str) -> Result<()> {
-    let points = rewind::points(&app.crew);
+pub fn rewind(asked: &Invocation) -> Result<AppEvents> {
+    let words = asked.words;
+    let mut points = rewind::points(asked.crew);
     ensure!(!points.is_empty(), "there is nothing to go back to yet");
-    let mut dialog = Dialog::new(
-        "Go back to",
-        &Point::HEADINGS,
-        points.iter().map(Point::row).collect(),
-        move |app, row, _| {
-            if let Some(point) = row.map(|row| points[row].clone()) {
-                let (preview, can_force) = rewind::preview(&app.crew, &point);
-                let ways =
-                    WAYS.iter().filter(|(.., files)| can_force || *files != Some(Needs::Force));
-                let offered: Vec<&str> = ways.map(|(words, ..)| *words).collect();
-                let dialog = Dialog::choice(
-                    &format!("Go back to {}", point.row()[1]),
-                    &offered,
-                    move |app, way| go_back(app, &point, WAYS[way].1, WAYS[way].2),
-                );
-                app.dialog =
-                    Some(dialog.with_body(unpainted(&preview).trim_end().to_owned() + "\n\n"));
-            }
-            Ok(())
-        },
-    );
-    dialog.edit(|typed| *typed += words);
-    app.dialog = Some(dialog);
-    Ok(())
-}
-
-fn go_back(app: &mut App, point: &Point, conversation: bool, files: Option<Needs>) -> Result<()> {
-    let restored = files.map(|given| rewind::restore_files(&app.crew, point, given)).transpose()?;
-    if conversation {
-        rewind::restore_conversation(&app.crew, point)?;
-        app.crew.approved.hold().clear();
-        replay::show_session(app);
-        app.say("The conversation is rewound.");
-        app.input.set(point.prompt.as_deref().unwrap_or_default());
+    if let Some(number) = row_number(words) {
+        let point = number.checked_sub(1).and_then(|at| points.get(at));
+        let point = point.with_context(|| format!("/checkpoints has no row {number}"))?;
+        return Ok(offer_ways(asked.crew, point.clone()));
     }
-    restored.into_iter().for_each(|line| app.say(line));
-    Ok(())
+    points.retain(|point| point.label.to_lowercase().contains(&words.to_lowercase()));
+    match &points[..] {
+        [] => bail!("there is no checkpoint like `{words}`; /checkpoints lists them"),
+        [only] if !words.is_empty() => Ok(offer_ways(asked.crew, only.clone())),
+        several => {
+            let rows = several.iter().map(Point::row).collect();
+            let dialog = Dialog::list("Go back to", &Point::HEADINGS, rows, move |crew, row| {
+                Ok(offer_ways(crew, points[row].clone()))
+            });
+            Ok(vec![AppEvent::Open(dialog)])
+        }
+    }
 }
 
-pub fn diff(app: &mut App, _: &str) -> Result<()> {
-    let diff = rewind::diff(&app.crew)?.filter(|diff| !diff.is_empty());
-    app.main.push(diff.map_or_else(
-        || Entry::Notice("No file has changed in this session.".to_owned()),
-        Entry::Diff,
-    ));
-    Ok(())
+fn offer_ways(crew: &Crew, point: Point) -> AppEvents {
+    let (preview, can_force) = rewind::preview(crew, &point);
+    let mut offered: Vec<&str> = WAYS.iter().map(|way| way.words).collect();
+    if !can_force {
+        offered.pop();
+    }
+    let title = format!("Go back to {}", point.label);
+    let dialog =
+        Dialog::choice(&title, &offered, move |crew, row| go_back(crew, &point, &WAYS[row]));
+    vec![AppEvent::Open(dialog.with_body(unpainted(&preview).trim_end().to_owned() + "\n\n"))]
+}
+
+fn go_back(crew: &Crew, point: &Point, way: &Way) -> Result<AppEvents> {
+    let restored = way.files.map(|given| rewind::restore_files(crew, point, given)).transpose()?;
+    let mut events = Vec::new();
+    if way.conversation {
+        rewind::restore_conversation(crew, point)?;
+        crew.approved.hold().clear();
+        events.extend([
+            AppEvent::SessionChanged,
+            AppEvent::say("The conversation is rewound."),
+            AppEvent::SetInput(point.prompt.clone().unwrap_or_default()),
+        ]);
+    }
+    events.extend(restored.map(AppEvent::say));
+    Ok(events)
+}
+
+pub fn diff(asked: &Invocation) -> Result<AppEvents> {
+    Ok(vec![match rewind::diff(asked.crew)? {
+        Some(diff) if !diff.is_empty() => AppEvent::Show(Entry::Diff(diff)),
+        _ => AppEvent::say("No file has changed in this session."),
+    }])
 }

@@ -31,7 +31,8 @@ impl Transcript {
         if let Some((Entry::Reply { is_streaming: is_streaming @ true, .. }, laid_out)) =
             self.entries.last_mut()
         {
-            (*is_streaming, *laid_out) = (false, None);
+            *is_streaming = false;
+            *laid_out = None;
         }
     }
 
@@ -47,8 +48,8 @@ impl Transcript {
     }
 
     pub fn apply(&mut self, event: Event) {
-        let is_continued = self.entries.len() > self.streamed_from;
-        match (event, self.entries.last_mut().filter(|_| is_continued)) {
+        let streamed = self.entries.get_mut(self.streamed_from..).unwrap_or_default();
+        match (event, streamed.last_mut()) {
             (Event::Text(more), Some((Entry::Reply { text, .. }, laid_out)))
             | (Event::Reasoning(more), Some((Entry::Reasoning(text), laid_out))) => {
                 *text += &more;
@@ -79,7 +80,8 @@ impl Transcript {
             (Event::Diff { id, diff }, _) => self.change_call(&id, |call| call.diff = diff),
             (Event::Done { id, result, failed }, _) => self.change_call(&id, |call| {
                 if call.failed.is_none() {
-                    (call.output, call.failed) = (result, Some(failed));
+                    call.output = result;
+                    call.failed = Some(failed);
                 }
             }),
             (Event::Plan(steps), _) => {
@@ -120,7 +122,8 @@ impl Transcript {
         look: Look,
     ) -> (usize, usize) {
         while lines > line && at > 0 {
-            (lines, at) = (lines - line, at - 1);
+            lines -= line;
+            at -= 1;
             line = self.lines_of(at, look).len();
         }
         (at, line.saturating_sub(lines))
@@ -133,10 +136,12 @@ impl Transcript {
         let (mut at, mut line) = self.above(start, scroll.min(0).unsigned_abs(), look);
         line += scroll.max(0).unsigned_abs();
         while at < self.entries.len() && line >= self.lines_of(at, look).len() {
-            (line, at) = (line - self.lines_of(at, look).len(), at + 1);
+            line -= self.lines_of(at, look).len();
+            at += 1;
         }
         self.top = Some((at, line)).filter(|top| *top < last_page);
-        let ((first, mut skipped), mut view) = (self.top.unwrap_or(last_page), Vec::new());
+        let (first, mut skipped) = self.top.unwrap_or(last_page);
+        let mut view = Vec::new();
         for at in first..self.entries.len() {
             let room = height - view.len();
             if room == 0 {

@@ -1,13 +1,12 @@
 //! A first run: logging in, and choosing the models.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::app::App;
 use super::dialog::Dialog;
-use super::models;
+use super::entry::Entry;
+use super::event::{AppEvent, AppEvents, Work};
+use super::models::Choosing;
 use crate::agent::crew::Crew;
 use crate::agent::provider::Login;
 use crate::roles::{EXECUTOR, MAIN};
@@ -19,53 +18,56 @@ const WAYS: [&str; 3] = [
     "Paste a key that I have",
 ];
 
-pub fn begin(app: &mut App) {
-    let mut dialog = Dialog::choice("Welcome to fable-agent", &WAYS, |app, way| {
-        if way == 2 {
-            let mut dialog = Dialog::text("Paste your OpenRouter key", |app, key| {
-                log_in(app, |_, _| Ok(key));
-                Ok(())
-            });
-            dialog.is_secret = true;
-            app.dialog = Some(dialog);
-            return Ok(());
-        }
-        let login = Arc::new(Login::begin(&app.crew.provider, way == 1)?);
-        let page = format!("Open this page to log in:\n{}", login.address);
-        let exchange = |login: &Login, crew: &Crew, cancel: &CancellationToken, code: String| {
-            crew.wait(cancel, login.exchange(&crew.provider, &code))?
-        };
-        if way == 0 {
-            app.main.push(super::entry::Entry::Report(page));
-            log_in(app, move |crew, cancel| {
-                exchange(&login, crew, cancel, login.await_browser(cancel)?)
-            });
-        } else {
-            let dialog = Dialog::text("Paste the code that the page shows", move |app, code| {
-                log_in(app, move |crew, cancel| exchange(&login, crew, cancel, code));
-                Ok(())
-            });
-            app.dialog = Some(dialog.with_body(page));
-        }
-        Ok(())
+pub fn dialog() -> Dialog {
+    let mut dialog = Dialog::choice("Welcome to fable-agent", &WAYS, |crew, way| match way {
+        0 => by_browser(crew),
+        1 => by_code(crew),
+        _ => Ok(by_key()),
     });
     dialog.menu.chosen = Login::is_remote().into();
-    app.dialog = Some(dialog.with_body(ABOUT.to_owned()));
+    dialog.with_body(ABOUT.to_owned())
+}
+
+fn page(login: &Login) -> String {
+    format!("Open this page to log in:\n{}", login.address)
+}
+
+fn by_browser(crew: &Crew) -> Result<AppEvents> {
+    let login = Login::begin(&crew.provider, false)?;
+    let page = AppEvent::Show(Entry::Report(page(&login)));
+    let work = log_in(move |crew, cancel| {
+        let code = login.await_browser(cancel)?;
+        crew.wait(cancel, login.exchange(&crew.provider, &code))?
+    });
+    Ok(vec![page, work])
+}
+
+fn by_code(crew: &Crew) -> Result<AppEvents> {
+    let login = Login::begin(&crew.provider, true)?;
+    let page = page(&login);
+    let dialog = Dialog::text("Paste the code that the page shows", move |code| {
+        log_in(move |crew, cancel| crew.wait(cancel, login.exchange(&crew.provider, &code))?)
+    });
+    Ok(vec![AppEvent::Open(dialog.with_body(page))])
+}
+
+fn by_key() -> AppEvents {
+    let mut dialog = Dialog::text("Paste your OpenRouter key", |key| log_in(|_, _| Ok(key)));
+    dialog.is_secret = true;
+    vec![AppEvent::Open(dialog)]
 }
 
 fn log_in(
-    app: &mut App,
     get_key: impl FnOnce(&Crew, &CancellationToken) -> Result<String> + Send + 'static,
-) {
-    let work = |crew: &Crew, cancel: &CancellationToken| {
+) -> AppEvent {
+    AppEvent::Start(Work::short("logging in", |crew, cancel| {
         let key = get_key(crew, cancel)?;
-        crew.wait(cancel, crew.provider.adopt_key(&crew.settings.folders, &key))?
-    };
-    app.start("logging in", work, |app, ()| {
-        app.say(
+        crew.wait(cancel, crew.provider.adopt_key(&crew.settings.folders, &key))??;
+        let mut events = vec![AppEvent::say(
             "Logged in. Choose a model for each of the two main roles; Esc keeps the usual ones.",
-        );
-        models::choose(app, vec![EXECUTOR.to_owned(), MAIN.to_owned()], true);
-        Ok(())
-    });
+        )];
+        let choosing = Choosing { role: MAIN.to_owned(), is_kept: true, next: Some(EXECUTOR) };
+        events.extend(choosing.begin(""));
+        Ok(events)
+    }))
 }

@@ -14,8 +14,9 @@ pub const SMALLEST_PRUNED: usize = 1000;
 #[derive(Default)]
 pub struct History {
     pub messages: Vec<Arc<Message>>,
-    /// The latest prompt or task, which a brief must not paraphrase.
-    pub request: String,
+    pub request: Asked,
+    /// As the server counted it, in this process.
+    pub latest_prompt: Option<Prompt>,
     /// The size of the context when the server last said it, and the bytes added since.
     counted_tokens: u64,
     bytes_since: usize,
@@ -23,22 +24,38 @@ pub struct History {
     open_calls: BTreeMap<String, String>,
 }
 
+/// What the user has said since the last answer, which a brief must not paraphrase.
+#[derive(Default)]
+pub struct Asked {
+    pub text: String,
+    pub is_answered: bool,
+    images: Vec<Arc<Message>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Prompt {
+    pub bytes: usize,
+    pub tokens: usize,
+}
+
 impl History {
     pub fn apply(&mut self, record: &Record) {
         match record {
             Record::Message { message, .. } => {
-                if let Message::User { content } = &**message {
-                    self.request.clone_from(content);
-                }
+                self.follow_request(message);
                 self.push(message.clone());
             }
             Record::Counted { tokens, .. } => {
-                (self.counted_tokens, self.bytes_since) = (*tokens, 0);
+                self.counted_tokens = *tokens;
+                self.bytes_since = 0;
             }
             Record::Pruned { before, .. } => self.prune(*before),
             Record::Compacted { brief, .. } => {
                 *self = Self { request: std::mem::take(&mut self.request), ..Self::default() };
                 self.push(Message::User { content: brief.clone() }.into());
+                if !self.request.is_answered {
+                    self.request.images.clone().into_iter().for_each(|image| self.push(image));
+                }
             }
             Record::Delegated { delegate, call, .. } => {
                 let hint = format!(" Use follow_up {delegate} to go on with that delegate.");
@@ -49,6 +66,33 @@ impl History {
             }
             _ => {}
         }
+    }
+
+    fn follow_request(&mut self, message: &Arc<Message>) {
+        let request = &mut self.request;
+        match &**message {
+            Message::User { content } if request.is_answered || request.text.is_empty() => {
+                *request = Asked { text: content.clone(), ..Asked::default() };
+            }
+            Message::User { content } => request.text += &format!("\n\n{content}"),
+            Message::Image(_) => {
+                let is_text = |one: &&Arc<Message>| !matches!(***one, Message::Image(_));
+                let before = self.messages.iter().rfind(is_text).map(|one| &**one);
+                if matches!(before, Some(Message::User { .. })) {
+                    request.images.push(message.clone());
+                }
+            }
+            // The stand-in for an interrupted reply has no model.
+            Message::Assistant(reply) => {
+                request.is_answered = reply.calls.is_empty() && !reply.model.is_empty();
+            }
+            Message::Note { .. } => request.is_answered = false,
+            Message::Tool { .. } => {}
+        }
+    }
+
+    pub fn has_replies(&self) -> bool {
+        self.messages.iter().any(|message| matches!(**message, Message::Assistant(_)))
     }
 
     /// Keeps every call paired with one result, whatever a kill left out.

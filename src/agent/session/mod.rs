@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use history::{History, SMALLEST_PRUNED};
+pub use history::{History, Prompt, SMALLEST_PRUNED};
 
 use crate::agent::events::AgentId;
 use crate::agent::message::Message;
@@ -37,6 +37,9 @@ pub enum Record {
         prompt: String,
         model: String,
         solo: bool,
+        /// Where the user has chosen one over the config's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        effort: Option<String>,
     },
     Checkpoint {
         at: u64,
@@ -142,7 +145,9 @@ impl Session {
 
     pub fn open(settings: &Settings, id: &str) -> Result<Self> {
         let mut file = claim(&shelf::file_of(&settings.folders, id), id)?;
-        let (mut records, mut line, mut is_torn) = (Vec::new(), Vec::new(), false);
+        let mut records = Vec::new();
+        let mut line = Vec::new();
+        let mut is_torn = false;
         let mut reader = BufReader::new(&file);
         while reader.read_until(b'\n', &mut line)? > 0 {
             records.push(serde_json::from_slice(&line).unwrap_or(Record::Unreadable));
@@ -191,7 +196,8 @@ impl Session {
 
     /// The records that no rewind has taken back, in order, each with its line.
     pub fn live(&self) -> Vec<(usize, &Record)> {
-        let (mut live, mut next) = (Vec::new(), self.records.len());
+        let mut live = Vec::new();
+        let mut next = self.records.len();
         while let Some(line) = next.checked_sub(1) {
             next = line;
             match &self.records[line] {
@@ -214,6 +220,10 @@ impl Session {
         let mut history = History::default();
         self.of(agent).for_each(|record| history.apply(record));
         history
+    }
+
+    pub fn latest_turn(&self) -> Option<&Record> {
+        self.records.iter().rfind(|record| matches!(record, Record::Turn { .. }))
     }
 
     pub fn cwd(&self) -> Option<&str> {

@@ -68,7 +68,7 @@ impl Kit {
                 Kind::Edits => may_edit,
                 Kind::Delegates => !delegates.is_empty(),
                 Kind::Searches => crew.provider.speaks_openrouter(&role.model),
-                Kind::Skills => !crew.instructions().skills.is_empty(),
+                Kind::Skills => crew.instructions().skills_for_model().next().is_some(),
                 Kind::Leads => depth == 0 || role.tools.is_some(),
                 Kind::Any => true,
             };
@@ -147,6 +147,7 @@ impl Job<'_> {
     /// The real place of a file or folder that the call may look at.
     fn look_at(&self, path: &str) -> Result<String> {
         let path = files::real_text(Path::new(&self.locate(path)));
+        self.worker.works_at(&path);
         if is_foreign(self.worker, &path) {
             let subject =
                 Subject::new(&format!("{} {path}", self.call.name), format!("looking at {path}"));

@@ -79,12 +79,7 @@ struct Named {
 pub fn skill(job: &Job) -> Result<String> {
     let Named { name } = job.arguments()?;
     let instructions = job.worker.crew.instructions();
-    let skill =
-        instructions.skills.get(&name).with_context(|| format!("there is no skill `{name}`"))?;
-    let text = files::read_text(&skill.file)?.context("the skill's file is gone")?;
-    Ok(format!(
-        "From {}; its other files are beside it.\n\n{}",
-        skill.file.display(),
-        super::ends_of(&text, 50_000)
-    ))
+    let found = instructions.skills_for_model().find(|(one, _)| **one == name);
+    let (_, skill) = found.with_context(|| format!("there is no skill `{name}`"))?;
+    skill.text()
 }

@@ -1,29 +1,52 @@
-//! Getting one reply out of the model: retries, and the bill for every attempt.
+//! Getting one answer out of the server: retries, and the bill for every attempt.
 
-use std::cell::RefCell;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use tokio_util::sync::CancellationToken;
+use anyhow::{Result, bail};
 
 use super::Worker;
-use crate::agent::crew::Interrupted;
 use crate::agent::events::{Event, MAIN_AGENT};
-use crate::agent::message::{Message, Reply};
-use crate::agent::provider::{Assembly, Failure, Kind, Request, Usage};
-use crate::agent::session::Record;
-use crate::sys::clock;
+use crate::agent::provider::{Assembly, Ending, Failure, Kind, Request};
 use crate::sys::lock::Hold;
-use crate::transcript::agent::Charge;
 
 const ATTEMPTS: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_mins(2);
-/// An interrupt must not feel slow for the sake of its bill.
-const BILL_WAIT: Duration = Duration::from_secs(2);
+const LONGEST_OWN_PAUSE: Duration = Duration::from_secs(15);
+const LONGEST_ASKED_PAUSE: Duration = Duration::from_mins(2);
+/// Outlasts a limit that is counted by the minute.
+const PATIENCE_FOR_LIMITS: Duration = Duration::from_secs(70);
 
 pub fn is_overflow(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == Kind::Overflow)
+}
+
+#[derive(Default)]
+struct Retries {
+    attempts: u32,
+    waited: Duration,
+}
+
+impl Retries {
+    /// How long to wait before the next attempt, or why there is none.
+    fn pause_after(&mut self, failure: Failure) -> Result<(Duration, Failure)> {
+        if matches!(failure.kind, Kind::Overflow | Kind::Final) {
+            return Err(failure.into());
+        }
+        let own = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.attempts));
+        let pause = failure.wait.unwrap_or(own.min(LONGEST_OWN_PAUSE));
+        self.attempts += 1;
+        if pause > LONGEST_ASKED_PAUSE {
+            bail!("{failure}; it asks for a wait of {} seconds", pause.as_secs());
+        }
+        let may_yet_lift = failure.kind == Kind::Limited
+            && self.waited < PATIENCE_FOR_LIMITS
+            && pause >= FIRST_PAUSE;
+        if self.attempts >= ATTEMPTS && !may_yet_lift {
+            bail!("{failure}; gave up after {} attempts", self.attempts);
+        }
+        self.waited += pause;
+        Ok((pause, failure))
+    }
 }
 
 impl Worker<'_> {
@@ -34,134 +57,94 @@ impl Worker<'_> {
     }
 
     pub fn request<'r>(&'r self, routing_key: &'r str) -> Request<'r> {
+        let settings = &self.crew.settings;
+        let mode = self.crew.mode.hold();
+        let effort_key = format!("roles.{}.effort", self.role.name);
         Request {
             model: &self.role.model,
             effort: &self.role.effort,
+            is_effort_chosen: mode.efforts.contains_key(&self.role.name)
+                || settings.config.sources.contains_key(&effort_key),
             system: &self.system,
             tools: &self.kit.definitions,
             messages: &self.history.messages,
             session: routing_key,
-            waits_long: self.id == MAIN_AGENT && !self.crew.mode.hold().solo,
-            max_tokens: self.crew.settings.options.max_tokens,
+            waits_long: self.id == MAIN_AGENT && !mode.solo,
+            max_tokens: settings.options.max_tokens,
+            own_fields: &settings.options.request,
         }
-    }
-
-    /// The reply, which is by then part of the history.
-    pub(super) fn next_reply(&mut self) -> Result<Reply> {
-        self.compact_if_due()?;
-        let key = self.routing_key();
-        let said = RefCell::new(String::new());
-        let ask = |worker: &Self| {
-            worker.ask(&worker.request(&key), &|event| {
-                match &event {
-                    Event::Text(more) => said.borrow_mut().push_str(more),
-                    Event::Retracted => said.borrow_mut().clear(),
-                    _ => {}
-                }
-                worker.tell(event);
-            })
-        };
-        let mut assembly = match ask(self) {
-            Err(error) if is_overflow(&error) && self.history.messages.len() > 1 => {
-                self.compact(false)?;
-                ask(self)?
-            }
-            // Or the model would take the request for one that it has yet to begin.
-            Err(error) if error.is::<Interrupted>() => {
-                let content = said.take() + "\n[The user interrupted this reply.]";
-                self.add(Message::Assistant(Reply { content, ..Reply::default() }))?;
-                return Err(error);
-            }
-            result => result?,
-        };
-        let sent = self.history.bytes() + self.system.len();
-        self.add(Message::Assistant(assembly.reply.clone()))?;
-        if let Some(usage) = assembly.usage.filter(|usage| usage.input > 0) {
-            let tokens = u64::from(usage.input) + u64::from(usage.output);
-            self.note(Record::Counted { agent: self.id, tokens })?;
-            // No tokenizer packs this many bytes into a token.
-            if sent > 16_000
-                && u64::from(usage.input) * 12 < sent as u64
-                && !self.crew.provider.is_openrouter
-            {
-                self.crew.notice_once("truncated", format!(
-                    "the server counted only {} tokens of a far longer prompt, so it may be dropping the rest; raise its context size",
-                    usage.input
-                ));
-            }
-        }
-        if assembly.is_cut_off && assembly.reply.calls.is_empty() {
-            self.tell(Event::Notice("the answer was cut off by the output limit".to_owned()));
-            assembly.reply.content += "\n[cut off by the output limit]";
-        }
-        Ok(assembly.reply)
     }
 
     pub fn ask(&self, request: &Request, show: &dyn Fn(Event)) -> Result<Assembly> {
         let crew = self.crew;
-        for attempt in 1.. {
+        let mut request = *request;
+        let mut dialect = crew.provider.dialect(request.model);
+        dialect.takes_images &= crew.listed(request.model).is_none_or(|model| model.takes_images);
+        let mut retries = Retries::default();
+        loop {
             crew.check_cost()?;
             self.tell(Event::Requesting);
             let mut assembly = Assembly::default();
-            let ended = crew.wait(&self.cancel, crew.provider.stream(request, &mut assembly, show));
+            let attempt = crew.provider.stream(&request, dialect, &mut assembly, show);
+            let ended = crew.wait(&self.cancel, attempt);
             self.bill(request.model, &assembly, matches!(ended, Ok(Ok(()))))?;
-            let Err(failure) = ended? else { return Ok(assembly) };
+            let failure = match ended? {
+                _ if self.ran_into_window(request.model, &assembly) => {
+                    Failure::new(Kind::Overflow, "the reply ran into the end of the model's window")
+                }
+                Ok(()) => {
+                    crew.provider.keep_dialect(request.model, dialect);
+                    return Ok(assembly);
+                }
+                Err(failure) => failure,
+            };
             show(Event::Retracted);
-            let pause = failure.wait.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempt - 1));
-            if failure.kind != Kind::Passing {
-                return Err(failure.into());
-            } else if pause > LONGEST_PAUSE {
-                return Err(anyhow!(
-                    "{failure}; it asks for a wait of {} seconds",
-                    pause.as_secs()
-                ));
-            } else if attempt == ATTEMPTS {
-                return Err(anyhow!("{failure}; gave up after {ATTEMPTS} attempts"));
+            if let Some((other, notice)) = request.remedy(dialect, &failure) {
+                dialect = other;
+                if let Some(notice) = notice {
+                    self.tell(Event::Notice(notice.to_owned()));
+                }
+            } else if let Some(most) = failure.affordable_output()
+                && request.max_tokens.is_none_or(|asked| most < asked)
+            {
+                request.max_tokens = Some(most);
+                crew.notice_once(
+                    "credit",
+                    "credit is low, so replies are limited to what it covers",
+                );
+            } else {
+                let (pause, failure) = retries.pause_after(failure)?;
+                let notice = format!("{failure}; trying again in {:.1} s", pause.as_secs_f64());
+                self.tell(Event::Notice(crew.hide(notice)));
+                self.tell(Event::Retrying(pause));
+                crew.wait(&self.cancel, async { tokio::time::sleep(pause).await })?;
             }
-            self.tell(Event::Notice(
-                crew.hide(format!("{failure}; trying again in {:.1} s", pause.as_secs_f64())),
-            ));
-            self.tell(Event::Retrying(pause));
-            crew.wait(&self.cancel, async { tokio::time::sleep(pause).await })?;
         }
-        Err(Interrupted.into())
+    }
+
+    /// Most servers give the same reason for that as for the limit on a reply's length.
+    fn ran_into_window(&self, model: &str, assembly: &Assembly) -> bool {
+        match (assembly.ending, assembly.usage) {
+            (Some(Ending::Window), _) => true,
+            (Some(Ending::OutputLimit), Some(usage)) => {
+                self.crew.try_models(&self.cancel);
+                self.crew.window(model).is_some_and(|window| usage.total() >= window / 20 * 19)
+            }
+            _ => false,
+        }
     }
 
     fn bill(&self, model: &str, assembly: &Assembly, is_whole: bool) -> Result<()> {
         let crew = self.crew;
-        let look_up = || {
-            let id =
-                assembly.generation.as_ref().filter(|_| crew.provider.speaks_openrouter(model))?;
-            let lookup =
-                async { tokio::time::timeout(BILL_WAIT, crew.provider.generation(id)).await };
-            let found =
-                crew.wait(&CancellationToken::new(), lookup).ok()?.ok().and_then(Result::ok);
-            if found.is_none() {
-                crew.notice_once("unbilled", "the server did not say what an unfinished reply cost, so the total may be a little low");
-            }
-            found
-        };
-        let usage =
-            assembly.usage.or_else(|| if is_whole { Some(Usage::default()) } else { look_up() });
-        let Some(usage) = usage else { return Ok(()) };
-        crew.charge(Charge {
-            time: clock::now(),
-            session: crew.session_id(),
-            project: crew.settings.project.clone(),
-            role: self.role.name.clone(),
-            model: model.to_owned(),
-            // Gemini can count the same tokens as both read and written.
-            input_tokens: usage
-                .input
-                .saturating_sub(usage.cache_read)
-                .saturating_sub(usage.cache_write),
-            output_tokens: usage.output,
-            cache_read_tokens: usage.cache_read,
-            cache_write_tokens: usage.cache_write,
-            cost_usd: usage.cost,
-        })?;
-        let tokens = self.history.tokens().max(u64::from(usage.input) + u64::from(usage.output));
-        self.tell(Event::Billed { cost: usage.cost, tokens });
+        if assembly.usage.is_none() && !is_whole {
+            return crew.bill_broken_reply(&self.role.name, model, assembly);
+        }
+        let usage = assembly.usage.unwrap_or_default();
+        let cost = crew.bill(&self.role.name, model, usage, &self.cancel)?;
+        self.tell(Event::Billed { cost, tokens: self.history.tokens().max(usage.total()) });
+        if is_whole {
+            crew.look_up_bills()?;
+        }
         Ok(())
     }
 }

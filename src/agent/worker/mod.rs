@@ -1,10 +1,14 @@
 //! One agent at work: it asks its model, runs the calls, and goes round until there is an answer.
 
+mod appending;
+mod arguments;
 mod asking;
 mod compaction;
 mod delegation;
 mod gatekeeper;
 mod repeats;
+mod replies;
+mod text_calls;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -38,6 +42,7 @@ pub struct Worker<'c> {
     task: Option<String>,
     system: String,
     history: History,
+    waiting: Mutex<appending::Waiting>,
     /// The fingerprint of each file as this agent last saw it.
     seen: Mutex<BTreeMap<String, String>>,
 }
@@ -64,6 +69,7 @@ impl<'c> Worker<'c> {
         Ok(Self {
             seen: Mutex::new(seen.collect()),
             history: session.history(id),
+            waiting: Mutex::default(),
             is_read_only: role.access == Access::Reads,
             task: None,
             crew,

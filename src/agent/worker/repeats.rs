@@ -1,5 +1,6 @@
 //! Notices a model that makes the same calls, with the same results, again and again.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
@@ -8,12 +9,13 @@ use crate::agent::message::Call;
 
 const WARN_AT: usize = 3;
 const STOP_AT: usize = 6;
-const LONGEST_CYCLE: usize = 4;
 
 #[derive(Default)]
 pub struct Repeats {
     /// A hash of each round trip's calls and results.
-    rounds: Vec<u64>,
+    seen: HashSet<u64>,
+    /// The round trips since the last that brought anything new.
+    stale: Vec<u64>,
     present: DefaultHasher,
 }
 
@@ -26,7 +28,12 @@ impl Repeats {
 
     /// Returns a warning for the model, if one is due.
     pub fn close_round(&mut self) -> Option<String> {
-        self.rounds.push(std::mem::take(&mut self.present).finish());
+        let round = std::mem::take(&mut self.present).finish();
+        if self.seen.insert(round) {
+            self.stale.clear();
+        } else {
+            self.stale.push(round);
+        }
         let times = self.times();
         (times >= WARN_AT).then(|| {
             format!("[You are in a loop: the same calls have been repeated {times} times with the same results. Try another way, or stop and say what blocks you.]")
@@ -41,11 +48,9 @@ impl Repeats {
         Ok(())
     }
 
+    /// How often it has gone round, in a cycle of any length and in any order.
     fn times(&self) -> usize {
-        let times = |length: usize| {
-            let cycles = || self.rounds.rchunks_exact(length);
-            cycles().take_while(|cycle| Some(*cycle) == cycles().next()).count()
-        };
-        (1..=LONGEST_CYCLE).map(times).max().unwrap_or(0)
+        let different: HashSet<&u64> = self.stale.iter().collect();
+        1 + self.stale.len() / different.len().max(1)
     }
 }

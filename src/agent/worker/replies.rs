@@ -1,0 +1,116 @@
+//! The next reply of a conversation: making room for it, and checking that it is what it seems.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, bail};
+
+use super::asking::is_overflow;
+use super::{Worker, arguments, text_calls};
+use crate::agent::crew::Interrupted;
+use crate::agent::events::Event;
+use crate::agent::message::{Message, Reply};
+use crate::agent::provider::{Assembly, Ending};
+use crate::agent::session::{Prompt, Record};
+use crate::agent::tools::Kit;
+
+const TEXT_CALL_ATTEMPTS: usize = 3;
+const NOT_A_CALL: &str =
+    "[Your tool call came as text, so it was not run. Make it as a real tool call.]";
+
+impl Worker<'_> {
+    /// The reply, which is by then part of the history.
+    pub(super) fn next_reply(&mut self) -> Result<Reply> {
+        self.take_up_new_tools()?;
+        for _ in 0..TEXT_CALL_ATTEMPTS {
+            let mut reply = self.one_reply()?;
+            if !reply.calls.is_empty() || !text_calls::holds_a_call(&reply.content, &self.kit) {
+                for call in &mut reply.calls {
+                    arguments::fit(call, &self.kit.definitions);
+                }
+                return Ok(reply);
+            }
+            self.tell(Event::Notice("a tool call came as text, and was not run".to_owned()));
+            self.add(Message::Note { content: NOT_A_CALL.to_owned() })?;
+        }
+        bail!(
+            "{} keeps writing its tool calls as text; use another model, or turn on the server's parser for them",
+            self.role.model
+        )
+    }
+
+    fn take_up_new_tools(&mut self) -> Result<()> {
+        let mut latest = self.history.messages.iter().rev().map(|message| &**message);
+        let Some(Message::Assistant(reply)) =
+            latest.find(|one| !matches!(one, Message::Tool { .. }))
+        else {
+            return Ok(());
+        };
+        if self.crew.servers.refresh_after(self, &reply.calls)? {
+            self.kit = Kit::of(self.crew, &self.role, self.depth, &self.cancel)?;
+        }
+        Ok(())
+    }
+
+    fn one_reply(&mut self) -> Result<Reply> {
+        self.compact_if_due()?;
+        self.add_waiting()?;
+        let mut assembly = match self.stream_reply() {
+            Err(error) if is_overflow(&error) && self.history.has_replies() => {
+                self.compact(false)?;
+                self.stream_reply()?
+            }
+            result => result?,
+        };
+        let bytes = self.history.bytes() + self.fixed_bytes();
+        self.add(Message::Assistant(assembly.reply.clone()))?;
+        if let Some(usage) = assembly.usage.filter(|usage| usage.input > 0) {
+            self.note(Record::Counted { agent: self.id, tokens: usage.total() })?;
+            self.warn_if_truncated(Prompt { bytes, tokens: usage.input as usize });
+        }
+        if assembly.is_cut_off() && assembly.reply.calls.is_empty() {
+            self.tell(Event::Notice("the answer was cut off by the output limit".to_owned()));
+            assembly.reply.content += "\n[cut off by the output limit]";
+        }
+        if assembly.ending == Some(Ending::Unknown) {
+            let reason = self.crew.hide(assembly.reason);
+            self.tell(Event::Notice(format!(
+                "the server ended the reply with `{reason}`, so it may be unfinished"
+            )));
+        }
+        Ok(assembly.reply)
+    }
+
+    fn stream_reply(&mut self) -> Result<Assembly> {
+        let key = self.routing_key();
+        let said = RefCell::new(String::new());
+        let result = self.ask(&self.request(&key), &|event| {
+            match &event {
+                Event::Text(more) => said.borrow_mut().push_str(more),
+                Event::Retracted => said.borrow_mut().clear(),
+                _ => {}
+            }
+            self.tell(event);
+        });
+        // Or the model would take the request for one that it has yet to begin.
+        if result.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
+            let content = said.take() + "\n[The user interrupted this reply.]";
+            self.add(Message::Assistant(Reply { content, ..Reply::default() }))?;
+        }
+        result
+    }
+
+    /// Ollama drops what does not fit its window, and answers as if nothing were wrong.
+    fn warn_if_truncated(&mut self, prompt: Prompt) {
+        // No tokenizer packs this many bytes of ordinary text into a token.
+        let is_too_few = prompt.bytes > 16_000 && prompt.tokens * 8 < prompt.bytes;
+        let has_stalled = self.history.latest_prompt.replace(prompt).is_some_and(|before| {
+            prompt.bytes > before.bytes + 1000 && (2000..=before.tokens).contains(&prompt.tokens)
+        });
+        if (is_too_few || has_stalled) && !self.crew.provider.is_openrouter {
+            self.crew.notice_once("truncated", format!(
+                "the server counted only {} tokens of a longer prompt, so it may be dropping the rest; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH) and set agent.context_window to match",
+                prompt.tokens
+            ));
+        }
+    }
+}
