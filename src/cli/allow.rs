@@ -1,10 +1,8 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
-use super::{HostChoice, current_folder, not_installed, say};
-use crate::host::Folders;
-use crate::session::{self, Session};
-use crate::setup;
+use super::{HostChoice, say};
+use crate::session::Session;
 use crate::store::switch;
 use crate::ui::text::count;
 
@@ -22,22 +20,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (hosts, cwd) = (Folders::all(arguments.host.host)?, current_folder()?);
-    let inside =
-        hosts.iter().rev().find_map(|folders| Some((folders, folders.host.current_session()?)));
-    let latest = || {
-        let each = hosts.iter().filter_map(|folders| {
-            Some((folders, session::latest_in(folders, &cwd.to_string_lossy())?))
-        });
-        each.max_by_key(|(_, (time, _))| *time).map(|(folders, (_, id))| (folders, id))
-    };
-    let (folders, id) = inside.or_else(latest).context(
-        "no session has been active in this folder; type `/fable allow` in the session itself, or in Codex `! fable allow`",
-    )?;
-    let is_on = switch::is_on(folders);
-    ensure!(is_on || setup::is_installed(folders), not_installed(Some(folders.host)));
+    let (folders, id) = arguments.host.session("allow")?;
     let now = crate::sys::clock::now();
-    let mut session = Session::open(folders, &id)?;
+    let mut session = Session::open(&folders, &id)?;
     if arguments.revoke {
         session.state.turn.granted = 0;
         session.save()?;
@@ -46,8 +31,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     session.state.add_grant(arguments.files.into(), now);
     let state = session.save()?;
     say(&format!(
-        "The main agent may edit {} beyond its limit, within the next hour. A call past another limit uses one too.",
+        "The main agent may edit {} beyond its limit, within the next hour. A shell write or a call past another limit uses one too.",
         count(state.grant(now), "code file")
     ))?;
-    if is_on { Ok(()) } else { say("fable is off, so for now there is no limit.") }
+    if switch::is_on(&folders) {
+        Ok(())
+    } else {
+        say("fable is off, so for now there is no limit.")
+    }
 }

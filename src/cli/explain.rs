@@ -29,7 +29,7 @@ const MAIN_MODEL: &str = "claude-fable-5-2";
   fable explain --role runner 'rm -rf build'
   fable explain --preset saver --file src/app.py --lines 120
   fable explain --agent executor --times 9
-  fable explain --steps 15")]
+  fable explain --preset saver --steps 9")]
 pub struct Arguments {
     /// The command, in quotes, or - to read it from standard input
     command: Option<String>,
@@ -54,7 +54,7 @@ pub struct Arguments {
     /// Explain running the Workflow script in this file
     #[arg(long, value_name = "PATH")]
     workflow: Option<PathBuf>,
-    /// Explain the end of a turn's Nth round trip
+    /// Explain a turn's Nth round trip of work
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     steps: Option<u16>,
     /// Explain a prompt that resends this many tokens after two idle hours
@@ -95,7 +95,7 @@ impl Arguments {
                 effort: self.effort.clone(),
             })
         } else if self.steps.is_some() {
-            return Ok(Moment::RoundTrip(Vec::new()));
+            Action::Look
         } else if self.cold.is_some() {
             return Ok(Moment::Prompt { typed: Some(String::new()) });
         } else if let Some(command) = self.command.clone().filter(|command| command != "-") {
@@ -114,7 +114,7 @@ impl Arguments {
         let mut event =
             Event::new(&folders.host.traits().client, &cwd.to_string_lossy(), self.moment()?);
         event.caller.role = self.role.clone().filter(|role| role != "main");
-        if self.role.is_none() && (self.agent.is_some() || self.workflow.is_some()) {
+        if event.caller.is_main() {
             event.caller.model = Some(MAIN_MODEL.to_owned());
         }
         let mut config = store::config::load(&folders, &cwd);
@@ -134,10 +134,7 @@ impl Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (event, context) = arguments.scene()?;
     let mut state = State::default();
-    let mut decision = Decision::default();
-    for _ in 0..arguments.steps.unwrap_or(arguments.times) {
-        decision = engine::rehearse(&event, &context, &mut state);
-    }
+    let decision = play(arguments, &event, &context, &mut state);
     let facts = Inquiry::new(&context, &event);
     let finding = decision.findings.first().filter(|finding| finding.verdict > Verdict::Pass);
     let counted = !state.turn.files.is_empty();
@@ -207,6 +204,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     text.extend(decision.analysis.incomplete.map(|why| format!("note     {why}\n")));
     text.extend(finding.map(|finding| format!("\n{}\n", printable_lines(&finding.message()))));
     print(&text)
+}
+
+/// Each call has a round trip to itself.
+fn play(arguments: &Arguments, event: &Event, context: &Context, state: &mut State) -> Decision {
+    let mut decision = Decision::default();
+    for _ in 0..arguments.steps.unwrap_or(arguments.times) {
+        decision = engine::rehearse(event, context, state);
+        let Moment::BeforeTool(action) = &event.moment else { continue };
+        let has_run = decision.verdict() < Verdict::Ask;
+        let calls = if has_run && action.is_work() { vec![Action::Look] } else { Vec::new() };
+        let mut end = Event::new(event.client, &event.cwd, Moment::RoundTrip(calls));
+        end.caller.role.clone_from(&event.caller.role);
+        let after = engine::rehearse(&end, context, state);
+        if arguments.steps.is_some() && decision.verdict() == Verdict::Pass {
+            decision = after;
+        }
+        if decision.findings.first().is_some_and(|one| one.is_labour) {
+            break;
+        }
+    }
+    decision
 }
 
 fn verb(change: &Change, path: &PathPattern) -> &'static str {

@@ -12,6 +12,7 @@ mod filters;
 mod install;
 mod log;
 mod man;
+mod pause;
 mod policy;
 mod preset;
 mod replay;
@@ -31,6 +32,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::config::{Config, Problem};
 use crate::hook;
 use crate::host::{Folders, Host};
+use crate::session;
 use crate::setup;
 use crate::store;
 use crate::sys::env;
@@ -73,6 +75,10 @@ enum Command {
     Adopt(adopt::Arguments),
     /// Let one or N more files or calls past the limits, within the next hour
     Allow(allow::Arguments),
+    /// Lift the limits in this session alone; undo, policies and protection go on
+    Pause(HostChoice),
+    /// Bring a paused session's limits back
+    Resume(HostChoice),
     /// Show what the gate makes of a command or an edit, without running it
     Explain(explain::Arguments),
     /// Show the settings in effect, or set one
@@ -141,6 +147,29 @@ impl HostChoice {
         let all = self.every_client()?;
         all.iter().try_for_each(|folders| setup::config::store(folders, section, key, value))?;
         Ok(all)
+    }
+
+    /// For commands about one session: the one that we run inside, or else the project's latest.
+    fn session(&self, command: &str) -> Result<(Folders, String)> {
+        let hosts = Folders::all(self.host)?;
+        let cwd = current_folder()?;
+        let inside =
+            hosts.iter().rev().find_map(|folders| Some((folders, folders.host.current_session()?)));
+        let latest = || {
+            let each = hosts.iter().filter_map(|folders| {
+                Some((folders, session::latest_in(folders, &cwd.to_string_lossy())?))
+            });
+            each.max_by_key(|(_, (time, _))| *time).map(|(folders, (_, id))| (folders, id))
+        };
+        let (folders, id) = inside.or_else(latest).with_context(|| {
+            format!(
+                "no session has been active in this folder; type `/fable {command}` in the session \
+                 itself, or in Codex `! fable {command}`"
+            )
+        })?;
+        let is_in_use = store::switch::is_on(folders) || setup::is_installed(folders);
+        anyhow::ensure!(is_in_use, not_installed(Some(folders.host)));
+        Ok((folders.clone(), id))
     }
 
     /// For commands about one client: the one named, the one that we run inside, or the one installed.
@@ -220,6 +249,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Uninstall(arguments) => install::uninstall(&arguments),
         Command::Adopt(arguments) => adopt::run(&arguments),
         Command::Allow(arguments) => allow::run(&arguments),
+        Command::Pause(choice) => pause::run(&choice, true),
+        Command::Resume(choice) => pause::run(&choice, false),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Preset(arguments) => preset::run(&arguments),
         Command::Policy(arguments) => policy::run(&arguments),

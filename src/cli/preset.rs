@@ -6,9 +6,10 @@ use super::{HostChoice, load_config, print, say, tidy};
 use crate::config::{Config, Preset};
 use crate::ui::screen;
 
-const KEYS: [(&str, &str); 10] = [
+const KEYS: [(&str, &str); 11] = [
     ("limit", "code files a turn"),
     ("lines", "new lines of code a turn"),
+    ("handover", "round trips, then a hand-over"),
     ("steps", "round trips to a note"),
     ("plans", "a note on a to-do list too"),
     ("scratch", "temp files"),
@@ -31,10 +32,13 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(preset) = arguments.name else {
-        let config = load_config(&arguments.host.folders()?)?;
         print(&(table() + "\n"))?;
-        say(&format!("In force: {}. `fable preset NAME` chooses one.", config.gate.preset.name()))?;
-        return overrides(&config, config.gate.preset);
+        for folders in arguments.host.every_client()? {
+            let config = load_config(&folders)?;
+            say(&format!("In force for {}: {}.", folders.host.title, config.gate.preset.name()))?;
+            overrides(&config, config.gate.preset)?;
+        }
+        return say("`fable preset NAME` chooses one.");
     };
     for folders in arguments.host.store("gate", "preset", preset.name())? {
         say(&format!("The preset is {} for {}.", preset.name(), folders.host.title))?;

@@ -3,14 +3,13 @@
 //! The client reads `CLAUDE.md` once for each context, and earlier hook output stays in the history.
 //! So the model is told only of a change, and "off" has to revoke "on" in words.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use super::Inquiry;
 use crate::config::Gate;
 use crate::gate::event::{Action, Moment};
-use crate::gate::{self, Audience, Decision, Facts};
+use crate::gate::model::Tier;
+use crate::gate::{self, Audience, Case, Decision};
 use crate::host::Folders;
 use crate::roles;
 use crate::session::{State, Topic};
@@ -20,6 +19,9 @@ use crate::ui::text;
 
 const REVOKED: &str = "fable is now off. Its instructions about delegating and its edit limit no \
                        longer apply: edit files yourself as usual.";
+
+const PAUSED: &str =
+    "none. The user has paused fable in this session, so do the work yourself as usual.";
 
 /// Whether the instructions come from the hook, because no `CLAUDE.md` import carries them.
 fn delivered_by_hook(folders: &Folders) -> bool {
@@ -92,13 +94,15 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     // The client drops whatever a hook says along with a call that the user declines.
     let is_answered = matches!(inquiry.event.moment, Moment::Prompt { .. } | Moment::RoundTrip(_));
     if is_answered && let Some(asked) = state.asked.take() {
-        let lead = "fable: the edit that was put to the user did not go through.";
+        let lead = "fable: the call that was put to the user did not go through.";
         decision.tell(Audience::Model, format!("{lead} {}", asked.advice));
     }
     let config = inquiry.config();
-    let limits = gate::limits(&config.gate);
+    let limits = if state.turn.is_paused { PAUSED.to_owned() } else { gate::limits(&config.gate) };
     // With no record, a conversation is taken to know them as they are, as it is for the switch.
-    let has_record = state.told.has_heard_of(Topic::Limits) || config.quota.exceeded.is_some();
+    let has_record = state.told.has_heard_of(Topic::Limits)
+        || state.turn.is_paused
+        || config.quota.exceeded.is_some();
     let is_news = state.told.record(Topic::Limits, &limits);
     if is_news && has_record && inquiry.context.folders.host.is_hooked {
         let news = format!("fable: your limits for each user request are now: {limits}");
@@ -124,15 +128,29 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     }
 }
 
-pub fn no_cheaper_model(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
-    if state.told.record(Topic::NoCheaperModel, "told") {
-        let start = inquiry.command_start();
-        let way_out = format!(
-            "fable: your main model is no dearer than the executor's, so delegating saves little. \
-             Until your quota is back: {start}fable off, or {start}fable roles set executor \
-             --model MODEL with a cheaper one."
+/// Says when the limits stand aside because the main model is no dearer than the executor's.
+pub fn main_model(case: &Case, state: &mut State, decision: &mut Decision) {
+    // Nothing is cheaper than the smallest, so there is nothing to suggest.
+    let is_even = case.caller_tier() > Some(Tier::Small) && case.has_no_cheaper_model();
+    if !case.config.gate.enabled
+        || !state.told.record(Topic::Aside, if is_even { "yes" } else { "" })
+    {
+        return;
+    }
+    let news = if is_even {
+        "fable: your model is no dearer than the executor's, so do the work yourself, with no limits."
+    } else {
+        "fable: your model has changed, so your limits apply again."
+    };
+    decision.tell(Audience::Model, news.to_owned());
+    if is_even && state.told.record(Topic::NoCheaperModel, "told") {
+        let start = case.facts.command_start();
+        let line = format!(
+            "fable stands aside: your main model is no dearer than the executor's, so delegating \
+             would save nothing. To choose a cheaper executor: {start}fable roles set executor \
+             --model MODEL"
         );
-        decision.tell(Audience::User, way_out);
+        decision.tell(Audience::User, line);
     }
 }
 
@@ -163,11 +181,7 @@ fn presumably_briefed(folders: &Folders, transcript: &str) -> bool {
 
 /// The time of a transcript's first dated line. A fork keeps its parent's.
 fn started(transcript: &Path) -> Option<u64> {
-    if !transcript.is_file() {
-        return None;
-    }
-    let mut head = Vec::new();
-    File::open(transcript).ok()?.take(64 << 10).read_to_end(&mut head).ok()?;
+    let head = files::read_start(transcript, 64 << 10).ok()?;
     let head = String::from_utf8_lossy(&head);
     clock::parse(head.split_once("\"timestamp\":\"")?.1.split('"').next()?)
 }

@@ -8,7 +8,7 @@ use super::Context;
 use crate::config::Config;
 use crate::gate::event::{Event, Workflow};
 use crate::gate::{ColdCache, Facts, Places, SubagentModel};
-use crate::host::claude::{agents, settings};
+use crate::host::claude::{agent_tool, agents, settings};
 use crate::host::{Folders, Host};
 use crate::prices::Prices;
 use crate::roles::Role;
@@ -23,6 +23,7 @@ pub struct Inquiry<'a> {
     real_paths: RefCell<BTreeMap<String, String>>,
     project: OnceCell<String>,
     latest_request: OnceCell<Option<tail::Request>>,
+    has_agent_tool: OnceCell<bool>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -33,6 +34,7 @@ impl<'a> Inquiry<'a> {
             real_paths: RefCell::default(),
             project: OnceCell::new(),
             latest_request: OnceCell::new(),
+            has_agent_tool: OnceCell::new(),
         }
     }
 
@@ -53,6 +55,17 @@ impl<'a> Inquiry<'a> {
         self.latest_request.get_or_init(read).as_ref()
     }
 
+    fn claude_lacks_agent_tool(&self) -> bool {
+        let machine = &self.context.machine;
+        // Only Linux has this file, and the transcript says the same a moment later.
+        let process = machine.setting("CLAUDE_PID").map(|id| format!("/proc/{id}/cmdline"));
+        let arguments = process.and_then(|file| machine.read_text(&file)).unwrap_or_default();
+        agent_tool::is_left_out_by(&arguments.split('\0').collect::<Vec<_>>())
+            || agent_tool::is_denied_by(&machine.client_settings(&self.context.folders, &self.event.cwd))
+            // A client too old to name its model lists no agents either.
+            || (self.event.caller.model.is_some() && tail::lacks_agent_tool(&self.event.transcript))
+    }
+
     /// The project that a session's checkpoints and grants belong to.
     fn session_project(&self) -> String {
         let folder = self.context.folders.started_in.as_ref().unwrap_or(&self.event.cwd);
@@ -65,9 +78,7 @@ impl<'a> Inquiry<'a> {
             state.project = self.session_project();
         }
     }
-}
 
-impl Inquiry<'_> {
     fn with_family(&self, model: String) -> String {
         settings::with_family(model, &self.event.cwd)
     }
@@ -186,6 +197,18 @@ impl Facts for Inquiry<'_> {
             Host::Claude | Host::Agent => None,
             Host::Codex => tail::codex_response(&self.event.transcript),
         }
+    }
+
+    fn reports_batches(&self) -> bool {
+        self.context.folders.host.reports_batches
+    }
+
+    fn has_agent_tool(&self) -> bool {
+        let look = || match self.context.folders.host {
+            Host::Claude => !self.claude_lacks_agent_tool(),
+            Host::Codex | Host::Agent => true,
+        };
+        *self.has_agent_tool.get_or_init(look)
     }
 
     fn cold_cache(&self) -> Option<ColdCache> {

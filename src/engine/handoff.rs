@@ -54,9 +54,7 @@ fn list(files: &mut Vec<String>, file: String) {
 
 fn keep_draft(inquiry: &Inquiry, action: &Action, handoff: &mut Handoff, out: &mut Outcome) {
     let denial = &out.decision.findings[0];
-    if !denial.wastes_typing {
-        return;
-    }
+    let (true, Some(file)) = (denial.is_labour, &denial.file) else { return };
     let (form, text) = match action {
         Action::Shell(command) => ("a shell command", command.text.clone()),
         Action::Edit(Edit { patch: Some(patch), .. }) => ("a patch", patch.clone()),
@@ -70,9 +68,14 @@ fn keep_draft(inquiry: &Inquiry, action: &Action, handoff: &mut Handoff, out: &m
         return;
     }
     let path = drafts::path_of(&inquiry.context.folders, &inquiry.event.session, &text);
-    let file = inquiry.real_path(denial.file.as_deref().unwrap_or_default());
+    let file = inquiry.real_path(file);
     handoff.drafts.retain(|old| old.file != file || old.saved_at != path);
-    handoff.drafts.push(Draft { file, form: form.to_owned(), saved_at: path.clone() });
+    handoff.drafts.push(Draft {
+        file,
+        form: form.to_owned(),
+        saved_at: path.clone(),
+        is_old: false,
+    });
     handoff.drafts.drain(..handoff.drafts.len().saturating_sub(MOST_DRAFTS));
     out.jobs.push(Job::KeepDraft { path, text });
 }
@@ -121,7 +124,7 @@ pub(super) fn deliver(inquiry: &Inquiry, handoff: &mut Handoff, out: &mut Outcom
         lines.append(&mut copies);
     }
     if !lines.is_empty() {
-        let news = format!("fable: earlier in this turn:\n{}", lines.join("\n"));
+        let news = format!("fable: before you started:\n{}", lines.join("\n"));
         out.decision.tell(Audience::Model, news);
     }
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::host;
+use crate::host::claude::settings::Settings;
+use crate::host::{self, Folders};
 use crate::shell::World;
 use crate::sys::{env, files, paths};
 
@@ -15,6 +16,7 @@ pub trait Machine: World {
     fn read_text(&self, path: &str) -> Option<String>;
     /// The top of the folder's git repository, or else the folder.
     fn project_of(&self, folder: &str) -> String;
+    fn client_settings(&self, folders: &Folders, cwd: &str) -> Settings;
 }
 
 pub struct ThisMachine;
@@ -72,6 +74,10 @@ impl Machine for ThisMachine {
     fn project_of(&self, folder: &str) -> String {
         host::project_of(folder)
     }
+
+    fn client_settings(&self, folders: &Folders, cwd: &str) -> Settings {
+        Settings::load(folders, Path::new(cwd))
+    }
 }
 
 /// For a past session, whose files are no longer as they were: nothing is there, and nothing is a link.
@@ -114,5 +120,9 @@ impl Machine for BlankMachine {
 
     fn project_of(&self, folder: &str) -> String {
         folder.to_owned()
+    }
+
+    fn client_settings(&self, _: &Folders, _: &str) -> Settings {
+        Settings(Vec::new())
     }
 }

@@ -128,6 +128,7 @@ fn needs_session(inquiry: &Inquiry, case: Option<&Case>) -> bool {
             capture::may_change(event, &case.analysis)
                 || case.action.hands_work_over()
                 || (is_main && !case.analysis.reads.is_empty())
+                || (is_main && case.config.gate.handover.is_some() && case.action.is_work())
                 || oversight::is_dear_delegate(inquiry, case)
         }
         (Moment::RoundTrip(_), Some(case)) => {

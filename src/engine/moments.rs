@@ -3,7 +3,7 @@
 use super::checkpoints::{self, Seen};
 use super::{Inquiry, Job, Outcome, briefing, handoff, oversight};
 use crate::gate::event::{Action, Moment};
-use crate::gate::{self, Case, Decision, Verdict};
+use crate::gate::{self, Case, Decision, Facts, Verdict};
 use crate::session::{Question, State, Topic};
 use crate::sys::clock;
 use crate::undo::capture;
@@ -25,7 +25,7 @@ pub(super) fn decide(inquiry: &Inquiry, case: Option<&Case>, state: Option<&mut 
         (Moment::BeforeTool(_), Some(case)) => before_tool(inquiry, case, state, out),
         (Moment::AfterTool, _) => after_tool(inquiry, state, out),
         (Moment::RoundTrip(calls), Some(case)) => round_trip(inquiry, case, calls, state, out),
-        (Moment::AgentStart, Some(_)) => handoff::deliver(inquiry, &mut state.handoff, out),
+        (Moment::AgentStart, Some(_)) => agent_start(inquiry, state, out),
         (Moment::TurnEnd { is_scheduled, has_background_work }, _) => {
             state.is_scheduled = *is_scheduled;
             briefing::notices(state, &mut out.decision);
@@ -33,7 +33,9 @@ pub(super) fn decide(inquiry: &Inquiry, case: Option<&Case>, state: Option<&mut 
         }
         (Moment::BeforeTool(_) | Moment::RoundTrip(_) | Moment::AgentStart, None) => {}
     }
-    if let Some(case) = case {
+    if let Some(case) = case
+        && !state.turn.is_paused
+    {
         oversight::check_delegate(inquiry, case, &mut state.told, out);
     }
     outcome
@@ -94,17 +96,17 @@ fn before_tool(inquiry: &Inquiry, case: &Case, state: &mut State, out: &mut Outc
     let event = inquiry.event;
     join_turn(inquiry, state, out);
     let has_turn = event.prompt_id.is_some();
-    out.decision = judge_call(inquiry, case, has_turn.then_some(state));
+    out.decision = judge_call(inquiry, case, (has_turn || state.turn.is_paused).then_some(state));
     if let Some(first) = out.decision.findings.first()
         && let Some(files) = first.lets_through.clone()
     {
         let call = event.call_id.clone();
-        state.asked = Some(Question { call, files, advice: first.advice.clone() });
+        let is_look = matches!(case.action, Action::Read(_) | Action::Look);
+        state.asked = Some(Question { call, files, advice: first.advice.clone(), is_look });
     }
     if event.caller.is_main() && has_turn {
-        if out.decision.findings.iter().any(|one| one.wastes_typing) && case.has_no_cheaper_model()
-        {
-            briefing::no_cheaper_model(inquiry, state, &mut out.decision);
+        if case.action.is_work() {
+            briefing::main_model(case, state, &mut out.decision);
         }
         handoff::follow_call(inquiry, case, &mut state.handoff, out);
         if case.config.quota.exceeded.is_some() || !case.config.problems.is_empty() {
@@ -153,9 +155,25 @@ fn round_trip(
         return;
     }
     join_turn(inquiry, state, out);
+    state.turn.end_round_trip(&event.declined);
+    // Nothing else reports the end of a read.
+    if state.asked.take_if(|asked| asked.is_look && !event.declined.contains(&asked.call)).is_some()
+    {
+        state.turn.free(Vec::new());
+    }
+    if calls.iter().any(Action::hands_work_over) {
+        state.turn.hand_over();
+    }
     out.decision = gate::judge(case, Some(&mut state.turn));
     handoff::follow_round_trip(inquiry, calls, &mut state.handoff);
     briefing::limits(inquiry, state, &mut out.decision);
+}
+
+fn agent_start(inquiry: &Inquiry, state: &mut State, out: &mut Outcome) {
+    if inquiry.depth() == 1 {
+        state.turn.hand_over();
+    }
+    handoff::deliver(inquiry, &mut state.handoff, out);
 }
 
 /// Brings the state to this call's turn, in case no prompt hook has.

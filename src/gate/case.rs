@@ -67,34 +67,51 @@ impl<'a> Case<'a> {
     /// None for a caller whom the edit rules do not apply to.
     pub(super) fn code_writes(&self) -> &[CodeWrite] {
         self.code_writes.get_or_init(|| {
-            if self.event.caller.role.is_some() && self.config.gate.subagents == Subagents::Pass {
+            if !self.event.caller.is_main() && self.config.gate.subagents == Subagents::Pass {
                 return Vec::new();
             }
-            Some(writes::code_writes(self))
-                .filter(|writes| !writes.is_empty() && self.is_gated())
-                .unwrap_or_default()
+            let writes = writes::code_writes(self);
+            if writes.is_empty() || self.is_gated() { writes } else { Vec::new() }
         })
     }
 
-    pub fn is_gated(&self) -> bool {
-        let tier = self.caller_tier();
-        match self.event.caller.role {
-            Some(_) => {
-                self.config.gate.subagents == Subagents::Cheaper
-                    && tier > Some(self.executor_tier())
-            }
-            // Delegating from a model cheaper than the executor's would cost more.
-            None => tier.is_none_or(|tier| {
-                tier == Tier::Top
-                    || Tier::of(&self.facts.role(EXECUTOR).model)
-                        .is_none_or(|executor| tier >= executor)
-            }),
-        }
+    /// Those of `code_writes` that can be named, as real paths.
+    pub(super) fn known_code_files(&self) -> Vec<String> {
+        let known = self.code_writes().iter().filter_map(|write| write.path.known());
+        known.map(|path| self.facts.real_path(path)).collect()
     }
 
-    /// Whether delegating has no cheaper model to go to, as after the main model's quota has run out.
+    fn is_gated(&self) -> bool {
+        if self.event.caller.is_main() {
+            return !self.has_no_cheaper_model();
+        }
+        self.config.gate.subagents == Subagents::Cheaper
+            && self.caller_tier() > Some(self.executor_tier())
+    }
+
+    /// Whether delegating would save nothing, as when the user has moved to the executor's model.
     pub fn has_no_cheaper_model(&self) -> bool {
-        self.caller_tier().is_some_and(|tier| tier <= self.executor_tier())
+        self.caller_tier().is_some_and(|tier| {
+            Tier::of(&self.facts.role(EXECUTOR).model).is_some_and(|executor| tier <= executor)
+        })
+    }
+
+    /// Where this is false, a refusal would leave the work undone or cost more. It may read files,
+    /// so it is asked last.
+    pub(super) fn can_hand_over(&self) -> bool {
+        self.is_gated() && !self.event.is_planning && self.facts.has_agent_tool()
+    }
+
+    /// The same for each call of one reply, if that can be told.
+    pub(super) fn reply(&self) -> Option<String> {
+        // Where the client reports a reply's end, that is what parts one from the next.
+        if self.facts.reports_batches() { Some(String::new()) } else { self.facts.response() }
+    }
+
+    /// Whether this event's response is another than the `last`, which it then becomes.
+    pub(super) fn is_new_response(&self, last: &mut Option<String>) -> bool {
+        let earlier = std::mem::replace(last, self.facts.response());
+        last.is_none() || *last != earlier
     }
 
     pub fn can_ask(&self) -> bool {
@@ -144,7 +161,9 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn over_limit(&self, reason: String, file: &str) -> Finding {
-        let denial = Finding::deny(reason, self.how_to_delegate("Delegate it")).about(file);
+        let denial =
+            Finding::deny(reason, self.how_to_delegate("The user asks you to delegate it"))
+                .about(file);
         denial.in_short(format!("{} is over the limit too", self.shown(file)))
     }
 

@@ -58,8 +58,8 @@ pub struct Finding {
     pub advice: String,
     pub for_user: Option<String>,
     pub rewrite: Rewrite,
-    /// Whether it refuses code that has been typed.
-    pub wastes_typing: bool,
+    /// Whether it refuses work that the executor is to take over.
+    pub is_labour: bool,
     /// Of a question: the code files that are free for the turn once the user says yes.
     pub lets_through: Option<Vec<String>>,
 }

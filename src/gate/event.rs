@@ -32,7 +32,11 @@ pub struct Event {
     pub call_id: String,
     /// Of a round trip: the calls that may have changed files.
     pub batch_ids: Vec<String>,
+    /// Of a round trip: the calls that the client, the user or a hook kept from running.
+    pub declined: Vec<String>,
     pub in_background: bool,
+    /// Whether the session is in plan mode.
+    pub is_planning: bool,
     pub cwd: String,
     pub transcript: String,
     /// Whether a person is there to answer.
@@ -52,7 +56,9 @@ impl Event {
             prompt_id: Some(String::new()),
             call_id: String::new(),
             batch_ids: Vec::new(),
+            declined: Vec::new(),
             in_background: false,
+            is_planning: false,
             cwd: cwd.to_owned(),
             transcript: String::new(),
             is_attended: true,
@@ -111,6 +117,8 @@ pub enum Action {
     Edit(Edit),
     Shell(CommandLine),
     Read(String),
+    /// Any other reading or searching, of files or the web.
+    Look,
     /// The model writes a to-do list, or has its plan approved.
     Plan,
     Delegate(Delegate),
@@ -148,6 +156,15 @@ impl Action {
 
     pub fn powershell(text: String) -> Self {
         Self::Shell(CommandLine { text, dialect: Dialect::PowerShell })
+    }
+
+    /// Whether it is something that a delegate could do instead. The clients keep adding tools, so
+    /// whatever is not named here is never refused.
+    pub fn is_work(&self) -> bool {
+        matches!(
+            self,
+            Self::Edit(_) | Self::Shell(_) | Self::Read(_) | Self::Look | Self::Opaque(_)
+        )
     }
 
     pub fn hands_work_over(&self) -> bool {

@@ -27,6 +27,10 @@ pub trait Facts {
     fn workflow(&self, workflow: &Workflow) -> Option<String>;
     /// The id of the response whose call this is, where several events may share one.
     fn response(&self) -> Option<String>;
+    /// Whether the client says when all of a reply's calls are done.
+    fn reports_batches(&self) -> bool;
+    /// False only if the session can be seen to have no way to start the executor.
+    fn has_agent_tool(&self) -> bool;
     /// Set if the prompt cache has expired.
     fn cold_cache(&self) -> Option<ColdCache>;
     fn subagent_model(&self) -> Option<SubagentModel>;

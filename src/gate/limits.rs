@@ -16,6 +16,12 @@ pub fn limits(gate: &Gate) -> String {
     if gate.shell_writes == ShellWrites::Deny {
         parts.push("write no code through the shell".to_owned());
     }
+    if let Some(most) = gate.handover {
+        let trips = count(most, "round trip");
+        parts.push(format!(
+            "after {trips} of your own work, the user asks you to delegate the rest"
+        ));
+    }
     parts.extend(gate.delegates.map(|most| format!("start at most {}", count(most, "agent"))));
     if gate.ceiling {
         parts.push("leave a role's model and effort as they are".to_owned());

@@ -27,10 +27,11 @@ pub use turn::Turn;
 
 use event::Moment;
 use rules::{Guards, RULES, Rule};
+use turn::Denial;
 
 use crate::config::Mode;
 
-/// From this denial in a turn on, the message is short.
+/// From this denied reply in a turn on, the message is short.
 const INSISTENT: usize = 3;
 
 /// Judges a case, and spends from the turn. With no turn, the rules that count are left out.
@@ -39,10 +40,10 @@ pub fn judge(case: &Case, turn: Option<&mut Turn>) -> Decision {
     let mut no_turn = Turn::default();
     let turn = turn.unwrap_or(&mut no_turn);
     let unspent = turn.clone();
+    let has_limits = case.config.gate.enabled && !turn.is_paused;
     let mut findings: Vec<Finding> = Vec::new();
     for rule in RULES {
-        let is_lifted = !case.config.gate.enabled && rule.guards != Guards::User;
-        if is_lifted || (rule.counts && !has_turn) {
+        if (!has_limits && rule.guards != Guards::User) || (rule.counts && !has_turn) {
             continue;
         }
         let Some(mut finding) = apply(rule, case, turn) else { continue };
@@ -51,8 +52,8 @@ pub fn judge(case: &Case, turn: Option<&mut Turn>) -> Decision {
             continue;
         }
         // A call spends nothing if it is denied, or before the user has said yes.
-        *turn = unspent;
-        if rule.guards == Guards::Typing && case.config.gate.mode == Mode::Ask && case.can_ask() {
+        turn.clone_from(&unspent);
+        if rule.guards == Guards::Labour && case.config.gate.mode == Mode::Ask && case.can_ask() {
             findings.retain(|earlier| earlier.verdict == Verdict::Ask);
             findings.insert(0, as_question(case, finding));
         } else {
@@ -62,12 +63,21 @@ pub fn judge(case: &Case, turn: Option<&mut Turn>) -> Decision {
         break;
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
-    Decision { analysis: case.analysis.clone(), ..Decision::of(findings) }
+    let decision = Decision { analysis: case.analysis.clone(), ..Decision::of(findings) };
+    // Only the main agent's round trips are followed to their end.
+    let is_followed = case.event.caller.is_main() && !case.event.call_id.is_empty();
+    if is_followed && has_turn && decision.verdict() != Verdict::Deny {
+        turn.note_spending(&case.event.call_id, &unspent, case.known_code_files());
+    }
+    decision
 }
 
 /// What a rule finds, after grants and warn mode.
 fn apply(rule: &Rule, case: &Case, turn: &mut Turn) -> Option<Finding> {
     let mut finding = (rule.check)(case, turn)?;
+    if rule.guards == Guards::Labour && !case.can_hand_over() {
+        return None;
+    }
     finding.rule = rule.name;
     let is_call = matches!(case.event.moment, Moment::BeforeTool(_));
     let stops_call = is_call && finding.verdict > Verdict::Note;
@@ -84,28 +94,38 @@ fn apply(rule: &Rule, case: &Case, turn: &mut Turn) -> Option<Finding> {
         finding.for_user = Some(format!("fable (warn mode): {}.", finding.reason));
     } else if finding.verdict == Verdict::Reroute {
         let start = case.facts.command_start();
-        let line = format!("fable: {}. To stop such moves: {start}fable off", finding.reason);
+        let line = format!("fable: {}. To stop such moves: {start}fable pause", finding.reason);
         finding.for_user = Some(line);
     }
     Some(finding)
 }
 
 fn as_question(case: &Case, denial: Finding) -> Finding {
-    let known = case.code_writes().iter().filter_map(|write| write.path.known());
-    let files = known.map(|path| case.facts.real_path(path)).collect();
-    Finding { verdict: Verdict::Ask, lets_through: Some(files), ..denial }
+    Finding { verdict: Verdict::Ask, lets_through: Some(case.known_code_files()), ..denial }
 }
 
 fn refuse(rule: &Rule, case: &Case, turn: &mut Turn, denial: &mut Finding) {
     // The client shows a denial as a hook's error, so the person gets a plain line beside it.
     let mut line = format!("fable stopped this on purpose: {}.", denial.reason);
-    if rule.guards == Guards::Typing {
-        denial.wastes_typing = true;
-        turn.denials = turn.denials.saturating_add(1);
-        // A model that keeps trying variants gets fewer and firmer words.
+    let this = case.reply().map(|reply| Denial {
+        reply,
+        call: case.event.call_id.clone(),
+        rule: rule.name.to_owned(),
+    });
+    let last = std::mem::replace(&mut turn.last_denial, this.clone());
+    let sibling = last.filter(|last| this.as_ref().is_some_and(|this| this.is_beside(last)));
+    let is_same_reply = sibling.is_some();
+    let is_repeat =
+        rule.guards == Guards::Labour && sibling.is_some_and(|one| one.rule == rule.name);
+    if rule.guards == Guards::Labour {
+        denial.is_labour = true;
+        turn.denials = turn.denials.saturating_add((!is_same_reply).into());
         if turn.denials >= INSISTENT {
+            // A model that keeps trying variants gets fewer and firmer words.
             denial.reason = std::mem::take(&mut denial.in_short);
             denial.advice = format!("Stop trying variants and delegate: {}.", case.executor_call());
+        } else if is_repeat {
+            denial.advice = format!("Delegate it with the rest: {}.", case.executor_call());
         }
     }
     if let Some(command) = rule.way_out {
@@ -115,5 +135,7 @@ fn refuse(rule: &Rule, case: &Case, turn: &mut Turn, denial: &mut Finding) {
             denial.advice += &format!(" To let it through, the user types: {typed}");
         }
     }
-    denial.for_user = Some(line);
+    if !is_repeat {
+        denial.for_user = Some(line);
+    }
 }

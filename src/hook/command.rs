@@ -7,21 +7,8 @@ use anyhow::{Context, Result, ensure};
 use crate::host::{Host, Payload};
 use crate::sys::{env, process};
 
-const COMMANDS: [&str; 13] = [
-    "on",
-    "off",
-    "status",
-    "allow",
-    "preset",
-    "undo",
-    "report",
-    "diff",
-    "checkpoints",
-    "log",
-    "policy",
-    "roles",
-    "config",
-];
+const COMMANDS: &str = "on off status allow pause resume preset undo report replay explain diff \
+                        checkpoints log policy roles config";
 
 /// What the command prints, or why it cannot be run.
 pub fn answer(words: &str, payload: &Payload) -> String {
@@ -34,9 +21,9 @@ fn run(words: &str, payload: &Payload) -> Result<String> {
         words.push("status".to_owned());
     }
     ensure!(
-        COMMANDS.contains(&words[0].as_str()),
+        COMMANDS.split(' ').any(|command| command == words[0]),
         "in a session, /fable takes one of: {}",
-        COMMANDS.join(", ")
+        COMMANDS.replace(' ', ", ")
     );
     let mut command = Command::new(env::current_program()?);
     command.args(words).env("NO_COLOR", "1");

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::Stdio;
 
+use crate::gate::Turn;
 use crate::host::quota::Window;
 use crate::host::{Folders, Host, Payload};
 use crate::session;
@@ -71,13 +72,22 @@ fn budget(folders: &Folders, payload: &Payload, now: u64) -> String {
     let gate = store::config::load(folders, Path::new(&cwd.unwrap_or_default())).gate;
     let state = payload.text("session_id").and_then(|id| session::peek(folders, &id));
     let state = state.unwrap_or_default();
+    if state.turn.is_paused {
+        return "fable paused".to_owned();
+    }
     let is_this_turn = payload.text("prompt_id").is_some_and(|id| id == state.prompt_id);
-    let (files, lines) =
-        if is_this_turn { (state.turn.files.len(), state.turn.lines) } else { (0, 0) };
-    let lines = gate.lines.filter(|_| lines > 0).map(|most| format!(", {lines}/{most} lines"));
-    format!(
-        "fable {files}/{}{}",
-        gate.limit.max(files) + state.grant(now),
-        lines.unwrap_or_default()
-    )
+    let turn = if is_this_turn { &state.turn } else { &Turn::default() };
+    let files = turn.files.len();
+    let mut text = format!("fable {files}/{}", gate.limit.max(files) + state.grant(now));
+    if let Some(most) = gate.lines
+        && turn.lines > 0
+    {
+        text += &format!(", {}/{most} lines", turn.lines);
+    }
+    if let Some(most) = gate.handover
+        && turn.handover.worked > 0
+    {
+        text += &format!(", {}/{most} round trips", turn.handover.worked);
+    }
+    text
 }

@@ -20,6 +20,8 @@ pub fn action(tool: &str, input: &Payload) -> Action {
     let action = match name {
         _ if is_trial => None,
         "execute_shell_command" => command(input),
+        // It changes no file, and is how work is wrapped up.
+        "create_pull_request" | "create_merge_request" => Some(Action::Other),
         "move_file" => moved(input),
         _ if is_edit_tool(name) => edit(name, input),
         _ => return Action::Opaque(edit(name, input).map(|edit| (tool.to_owned(), edit.into()))),

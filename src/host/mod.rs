@@ -143,6 +143,7 @@ fn event(host: Host, payload: &Payload, moment: Moment) -> Event {
     let mut event = Event::new(&host.traits().client, cwd.as_deref().unwrap_or("/"), moment);
     event.session = payload.text("session_id").unwrap_or(event.session);
     event.prompt_id = payload.text("prompt_id");
+    event.is_planning = payload.starts_with("permission_mode", "plan\"");
     event.call_id = payload.text("tool_use_id").unwrap_or_default();
     event.transcript = payload.text("transcript_path").unwrap_or_default();
     event.caller = Caller { role, model: payload.text("model"), id, task: None };

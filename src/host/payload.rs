@@ -43,8 +43,13 @@ impl<'a> Payload<'a> {
 
     /// Whether a member is a string with this plain start, without decoding the rest.
     pub fn starts_with(&self, key: &str, start: &str) -> bool {
-        let text = self.0.get(key).and_then(|raw| raw.get().strip_prefix('"'));
+        let text = self.raw(key).and_then(|raw| raw.strip_prefix('"'));
         text.is_some_and(|text| text.starts_with(start))
+    }
+
+    /// A member's JSON, as it was sent.
+    pub fn raw(&self, key: &str) -> Option<&'a str> {
+        Some(self.0.get(key)?.get())
     }
 
     pub fn set(&mut self, key: &str, value: &'a RawValue) {

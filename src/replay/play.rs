@@ -54,7 +54,7 @@ impl Player {
         let start = place.request + usize::from(finding.verdict == Verdict::Note);
         let rest = &place.conversation.requests[start..place.turn_end];
         let length = match finding.verdict {
-            Verdict::Deny if finding.wastes_typing => {
+            Verdict::Deny if finding.is_labour => {
                 1 + rest[1..].iter().take_while(|one| one.reply == Reply::Works).count()
             }
             Verdict::Note => rest.iter().take_while(|one| one.reply == Reply::Works).count(),

@@ -60,8 +60,11 @@ impl Session {
 
 /// The state without waiting for its lock, for callers that change nothing.
 pub fn peek(folders: &Folders, id: &str) -> Option<State> {
-    let bytes = files::read(&folders.own(&name_of(id))).ok()??;
-    serde_json::from_slice(&bytes).ok()
+    read(&folders.own(&name_of(id)))
+}
+
+fn read(path: &Path) -> Option<State> {
+    serde_json::from_slice(&files::read(path).ok()??).ok()
 }
 
 /// The most recently active session in `folder`'s project, or else in one that holds `folder`.
@@ -97,7 +100,11 @@ pub fn sweep_if_due(folders: &Folders, now: u64) -> bool {
         all.iter().filter(move |path| path.extension().is_some_and(|one| one == wanted))
     };
     for path in named("json").filter(|path| is_idle(path)) {
-        _ = fs::remove_file(path);
+        // A pause lasts for as long as the client keeps a session to resume.
+        let is_resumable = files::modified(path).is_some_and(|last| last + 30 * DAY > now);
+        if !is_resumable || !read(path).is_some_and(|state| state.turn.is_paused) {
+            _ = fs::remove_file(path);
+        }
     }
     for folder in named(drafts::EXTENSION) {
         drafts::sweep(folder, is_idle);

@@ -62,6 +62,9 @@ pub struct Question {
     pub files: Vec<String>,
     /// What the model is told after a no.
     pub advice: String,
+    /// Whether it only reads or searches.
+    #[serde(default)]
+    pub is_look: bool,
 }
 
 /// What the main agent knows this turn that an executor does not.
@@ -80,6 +83,9 @@ pub struct Draft {
     /// Such as `the whole file`.
     pub form: String,
     pub saved_at: PathBuf,
+    /// Whether it is from the turn before.
+    #[serde(default)]
+    pub is_old: bool,
 }
 
 impl State {
@@ -87,7 +93,10 @@ impl State {
         prompt_id.clone_into(&mut self.prompt_id);
         self.previous_turn = std::mem::replace(&mut self.turn_id, unique_name());
         self.turn = self.turn.next();
-        self.handoff = Handoff::default();
+        // The model may have stopped to ask whether to delegate.
+        let drafts = self.handoff.drafts.drain(..).filter(|draft| !draft.is_old);
+        let drafts = drafts.map(|draft| Draft { is_old: true, ..draft }).collect();
+        self.handoff = Handoff { drafts, ..Handoff::default() };
         self.prompt = prompt;
     }
 

@@ -23,6 +23,7 @@ pub enum Topic<'a> {
     Quota,
     ColdCache,
     NoCheaperModel,
+    Aside,
     AnyDearDelegate,
     DearDelegate(&'a str),
 }
@@ -35,6 +36,7 @@ impl Topic<'_> {
             Self::Quota => "quota".to_owned(),
             Self::ColdCache => "cold".to_owned(),
             Self::NoCheaperModel => "pointless".to_owned(),
+            Self::Aside => "aside".to_owned(),
             Self::AnyDearDelegate => "dear-delegate".to_owned(),
             Self::DearDelegate(role) => format!("dear-delegate:{role}"),
         }

@@ -13,8 +13,20 @@ pub struct Analysis {
     pub looks: Vec<super::Look>,
     /// The text that its patches put into files.
     pub typed: Vec<Typed>,
+    pub purpose: Purpose,
     /// Why part or all of the command could not be followed.
     pub incomplete: Option<&'static str>,
+}
+
+/// The most that any program of a command is there for.
+#[derive(Default, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// Printing and filtering around the other programs.
+    #[default]
+    Glue,
+    /// Showing, committing or publishing what is done, or waiting.
+    WrapUp,
+    Work,
 }
 
 /// Text that an edit tool puts into a file.

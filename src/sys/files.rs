@@ -49,6 +49,15 @@ pub fn read_rest(file: &mut File, expected: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// At most the first `most` bytes of a regular file.
+pub fn read_start(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
 /// The last `most` bytes of a file of any size.
 pub fn read_end(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     let mut file = native::open(path, OpenOptions::new().read(true), 0)?;

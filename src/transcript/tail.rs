@@ -9,30 +9,82 @@ use serde_json::Value;
 use crate::host::quota::Window;
 use crate::prices::{Rates, Tokens};
 use crate::sys::clock::{self, HOUR};
-use crate::sys::files;
+use crate::sys::{content, files};
 
 /// Each is tried in turn, since one line may hold a whole file.
-const LENGTHS: [u64; 3] = [32 << 10, 512 << 10, 8 << 20];
+const FAR: &[u64] = &[32 << 10, 512 << 10, 8 << 20];
+/// For what every call asks, and that may not be there at all.
+const NEAR: &[u64] = &[32 << 10, 256 << 10];
 const MINUTES_IN_A_WEEK: u64 = 7 * 24 * 60;
 
 /// The first answer of `read` to the lines that hold one of `marks`, newest first.
 fn find<T>(
     transcript: &str,
+    lengths: &[u64],
     marks: &[&str],
     mut read: impl FnMut(&Value) -> Option<T>,
 ) -> Option<T> {
-    for length in LENGTHS {
+    for &length in lengths {
         let bytes = files::read_end(Path::new(transcript), length).ok()?;
-        let is_marked =
-            |line: &&[u8]| marks.iter().any(|mark| memmem::find(line, mark.as_bytes()).is_some());
-        let mut lines = bytes.rsplit(|byte| *byte == b'\n').filter(is_marked);
-        let found = lines
-            .find_map(|line| read(&serde_json::from_str(&crate::sys::content::decode(line)).ok()?));
+        let found = find_in(&bytes, marks, &mut read);
         if found.is_some() || (bytes.len() as u64) < length {
             return found;
         }
     }
     None
+}
+
+fn find_in<T>(
+    bytes: &[u8],
+    marks: &[&str],
+    mut read: impl FnMut(&Value) -> Option<T>,
+) -> Option<T> {
+    let mut places: Vec<usize> =
+        marks.iter().flat_map(|mark| memmem::find_iter(bytes, mark.as_bytes())).collect();
+    places.sort_unstable();
+    let mut start = bytes.len();
+    for place in places.into_iter().rev() {
+        if place >= start {
+            continue;
+        }
+        start = memchr::memrchr(b'\n', &bytes[..place]).map_or(0, |at| at + 1);
+        let end = memchr::memchr(b'\n', &bytes[place..]).map_or(bytes.len(), |at| place + at);
+        let line = serde_json::from_str(&content::decode(&bytes[start..end]));
+        if let Some(found) = line.ok().and_then(|line| read(&line)) {
+            return Some(found);
+        }
+    }
+    None
+}
+
+/// Whether a transcript of Claude Code's shows that its session has no Agent tool.
+pub fn lacks_agent_tool(transcript: &str) -> bool {
+    const MISSING: &str = "No such tool available: Agent";
+    const MARKS: [&str; 4] =
+        ["\"prompt_snapshot\"", "\"agent_listing_delta\"", MISSING, "\"agentType\""];
+    let says = |line: &Value| {
+        let answer = &line["message"]["content"][0];
+        match line["attachment"]["type"].as_str() {
+            Some("prompt_snapshot") => {
+                let tools = line["attachment"]["tools"].as_array()?;
+                Some(tools.iter().all(|tool| tool["name"] != "Agent"))
+            }
+            Some("agent_listing_delta") => Some(false),
+            _ if line["toolUseResult"]["agentType"].is_string() => Some(false),
+            _ if answer["is_error"] != true => None,
+            _ => {
+                let text = answer["content"].as_str()?.trim_start_matches("<tool_use_error>");
+                text.trim_start_matches("Error: ").starts_with(MISSING).then_some(true)
+            }
+        }
+    };
+    find(transcript, &FAR[1..2], &MARKS, says).unwrap_or_else(|| {
+        let head = files::read_start(Path::new(transcript), FAR[1]).unwrap_or_default();
+        let has = |text: &str| memmem::find(&head, text.as_bytes()).is_some();
+        // The agents are listed in an attachment before the first reply.
+        find_in(&head, &MARKS, says)
+            .unwrap_or_else(|| has(r#""type":"attachment""#) && has(r#""type":"assistant""#))
+    })
 }
 
 /// Claude Code's latest main request.
@@ -65,7 +117,7 @@ pub fn claude_request(transcript: &str) -> Option<Request> {
         line["message"]["usage"].pointer(key).and_then(Value::as_u64).unwrap_or(0)
     };
     let (model, tokens, time) =
-        find(transcript, &["\"usage\"", "\"compact_boundary\""], |line| {
+        find(transcript, FAR, &["\"usage\"", "\"compact_boundary\""], |line| {
             if line["subtype"] == "compact_boundary" && is_main(line) {
                 return Some(None);
             }
@@ -81,7 +133,7 @@ pub fn claude_request(transcript: &str) -> Option<Request> {
             (line["type"] == "assistant" && is_main(line) && tokens > 0)
                 .then_some(Some((model, tokens, time)))
         })??;
-    let cached_for = find(transcript, &["\"usage\""], |line| {
+    let cached_for = find(transcript, FAR, &["\"usage\""], |line| {
         let wrote =
             |kind: &str| count(line, &format!("/cache_creation/ephemeral_{kind}_input_tokens")) > 0;
         let asked =
@@ -99,14 +151,14 @@ pub fn claude_request(transcript: &str) -> Option<Request> {
 
 /// The id of Codex's latest response.
 pub fn codex_response(rollout: &str) -> Option<String> {
-    find(rollout, &["\"token_usage_record\""], |line| {
+    find(rollout, NEAR, &["\"token_usage_record\""], |line| {
         Some(line["payload"]["response_id"].as_str()?.to_owned())
     })
 }
 
 /// The weekly use that Codex last recorded, and when.
 pub fn codex_week(rollout: &str) -> Option<(Window, u64)> {
-    find(rollout, &["\"rate_limits\""], |line| {
+    find(rollout, NEAR, &["\"rate_limits\""], |line| {
         let limits = line["payload"].get("rate_limits")?;
         let mut windows = [&limits["primary"], &limits["secondary"]].into_iter();
         let week = windows.find(|window| window["window_minutes"] == MINUTES_IN_A_WEEK);

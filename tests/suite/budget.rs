@@ -165,7 +165,7 @@ fn with_no_turn_identity_edits_pass() {
 }
 
 #[test]
-fn the_gate_stands_aside_for_a_main_model_cheaper_than_the_executor() {
+fn the_gate_stands_aside_for_a_main_model_no_dearer_than_the_executor() {
     let home = spent();
     let as_model =
         |model: Option<&str>| home.hook(&merged(write("c.py"), &json!({ "model": model })));
@@ -175,14 +175,16 @@ fn the_gate_stands_aside_for_a_main_model_cheaper_than_the_executor() {
         "claude-sonnet-5-6[1m]",
         "us.anthropic.claude-sonnet-4-6-20260101-v1:0",
         "claude-sonnet-5@20260301",
+        OPUS,
+        "claude-opus-4-8",
     ] {
-        as_model(Some(cheaper)).passes();
+        assert_eq!(as_model(Some(cheaper)).verdict(), "pass");
     }
-    for gated in [Some(FABLE), Some(OPUS), Some("claude-opus-4-8"), Some("somebody-else"), None] {
+    for gated in [Some(FABLE), Some("somebody-else"), None] {
         as_model(gated).denies("budget");
     }
     home.put("~/.claude/agents/executor.md", "---\nname: executor\nmodel: sonnet\n---\n");
-    as_model(Some("claude-sonnet-5-6")).denies("budget").says("\"executor\" (Sonnet)");
+    as_model(Some(OPUS)).denies("budget").says("\"executor\" (Sonnet)");
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn a_reroute_keeps_every_other_field_and_never_allows() {
     assert_eq!(
         reply,
         json!({
-            "systemMessage": "fable: general-purpose moved from Fable to Opus. To stop such moves: ! fable off",
+            "systemMessage": "fable: general-purpose moved from Fable to Opus. To stop such moves: ! fable pause",
             "hookSpecificOutput": { "hookEventName": "PreToolUse", "updatedInput": merged(input, &json!({ "model": "opus" })) },
         })
     );

@@ -33,6 +33,11 @@ fn of_typing() {
     let sed = [bash("sed -i s/a/b/ a.py")];
     insta::assert_snapshot!("shell_write", shown(&home("classic"), "shell-write", &sed));
     insta::assert_snapshot!("lines", shown(&home("saver"), "lines", &[write_lines("a.py", 500)]));
+    let busy = home("strict");
+    for _ in 0..3 {
+        busy.batch(&[bash("ls")]);
+    }
+    insta::assert_snapshot!("handover", shown(&busy, "handover", &[bash("cargo test")]));
     let stubborn = home("classic");
     for file in &files[..4] {
         stubborn.hook(file);

@@ -53,15 +53,6 @@ fn a_project_can_switch_the_limits_off_but_not_the_policies() {
 }
 
 #[test]
-fn a_main_model_on_the_executors_level_hears_of_the_way_out_once() {
-    let home = Home::on();
-    let call = merged(bash("echo 1 > a.py"), &json!({ "model": "claude-opus-5-5" }));
-    home.bash("echo 1 > a.py").omits("no dearer");
-    home.hook(&call).denies("shell-write").says("no dearer").says("roles set executor");
-    home.hook(&call).denies("shell-write").omits("no dearer");
-}
-
-#[test]
 fn roles_are_set_added_and_removed() {
     let home = Home::installed(&[]).install(&["--host", "codex"]);
     let file = "~/.claude/fable/agents/executor.md";

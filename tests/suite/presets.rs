@@ -12,7 +12,10 @@ fn gate(home: &Home, host: &str) -> Value {
 fn a_preset_is_set_for_every_client_and_single_keys_override_it() {
     let home = Home::installed(&[]).install(&["--host", "codex"]);
     assert_eq!(gate(&home, "claude"), json!([2, null, 15, "code", "code", null, null]));
-    home.run(&["preset"]).succeeds().says("In force: classic").says("gate.cold_tokens");
+    home.run(&["preset"])
+        .succeeds()
+        .says("In force for Claude Code: classic")
+        .says("gate.cold_tokens");
     home.run(&["preset", "Saver"]).succeeds().says("Claude Code").says("Codex");
     assert_eq!(gate(&home, "codex"), json!([2, 80, null, "free", "free", 8, 100_000]));
     home.run(&["preset", "strict"]).succeeds();
@@ -182,7 +185,7 @@ fn explain_shows_each_rule() {
     home.put("flow.js", "await parallel(Array.from({ length: 20 }, () => () => agent('a', { agentType: 'runner' })))");
     let cases = [
         ("--file a.py --lines 81", "deny (rule: lines)"),
-        ("--steps 14", "verdict  pass"),
+        ("--steps 14", "deny (rule: handover)"),
         ("--agent executor --times 9", "ask (rule: fan-out)"),
         ("--workflow flow.js", "up to 20 agents"),
         ("--agent runner --effort max", "reroute (rule: ceiling)"),

@@ -36,7 +36,7 @@ fn no_agent_may_weaken_the_gate() {
     ];
     for command in commands {
         println!("{command}");
-        home.bash(command).denies("protection").says("they can type `");
+        home.bash(command).denies("protection").says("they can ");
         home.hook(&by("executor", bash(command))).denies("protection");
     }
     for file in [
@@ -46,7 +46,7 @@ fn no_agent_may_weaken_the_gate() {
         "~/.claude/fable/active.md",
         ".claude/fable.toml",
     ] {
-        home.hook(&by("executor", write(home.at(file)))).denies("protection").says("fable off`");
+        home.hook(&by("executor", write(home.at(file)))).denies("protection").says("themselves");
     }
 }
 
@@ -87,7 +87,7 @@ fn the_file_behind_a_symlinked_config_is_guarded_too() {
     let home = Home::on();
     home.put("~/dotfiles/gate.toml", "[gate]\nlimit = 1");
     home.link("~/.claude/fable/config.toml", home.at("~/dotfiles/gate.toml"));
-    home.write("~/dotfiles/gate.toml").denies("protection").says("fable off`");
+    home.write("~/dotfiles/gate.toml").denies("protection").says("themselves");
     home.bash("sed -i s/1/9/ ~/dotfiles/gate.toml").denies("protection");
     home.write("~/dotfiles/other.toml").passes();
 }

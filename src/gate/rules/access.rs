@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
     name: "access",
     guards: Guards::Routing,
     counts: false,
-    way_out: Some("fable off"),
+    way_out: Some("fable pause"),
     check,
 };
 

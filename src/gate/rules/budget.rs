@@ -7,7 +7,7 @@ use crate::ui::text;
 
 pub const RULE: Rule = Rule {
     name: "budget",
-    guards: Guards::Typing,
+    guards: Guards::Labour,
     counts: true,
     way_out: Some("fable allow"),
     check,

@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     name: "delegation",
     guards: Guards::Routing,
     counts: false,
-    way_out: Some("fable off"),
+    way_out: Some("fable pause"),
     check,
 };
 
@@ -28,9 +28,10 @@ fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
         ),
 
         _ if !case.config.gate.reroute => None,
-        Action::NativeSpawn => {
-            deny("a native agent would run on your own model", case.how_to_delegate("Delegate it"))
-        }
+        Action::NativeSpawn => deny(
+            "a native agent would run on your own model",
+            case.how_to_delegate("The user asks you to delegate it"),
+        ),
         Action::Delegate(Delegate { agent_type: Some(name), .. }) if role_key(name) == "fork" => {
             if case.caller_tier() <= Some(case.executor_tier()) {
                 return None;

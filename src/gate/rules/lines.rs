@@ -10,7 +10,7 @@ use crate::ui::text::count;
 
 pub const RULE: Rule = Rule {
     name: "lines",
-    guards: Guards::Typing,
+    guards: Guards::Labour,
     counts: true,
     way_out: Some("fable allow"),
     check,

@@ -6,6 +6,7 @@ mod ceiling;
 mod cold_cache;
 pub mod delegation;
 mod fan_out;
+mod handover;
 mod lines;
 mod policy;
 mod protection;
@@ -31,8 +32,9 @@ pub struct Rule {
 pub enum Guards {
     /// The user's own say, which warn mode does not soften.
     User,
-    /// What the main agent types. Its denials are counted.
-    Typing,
+    /// What the main agent does itself. Its denials are counted, and it stands aside where there is
+    /// nobody to hand the work to.
+    Labour,
     /// That delegates are cheaper at all. Warn mode still moves them, and no grant lifts this.
     Routing,
     /// Other ways to spend the quota. A grant lets one call through.
@@ -45,7 +47,7 @@ impl Rule {
     pub fn softens(&self, verdict: Verdict) -> bool {
         match self.guards {
             Guards::User => false,
-            Guards::Typing | Guards::Routing => verdict == Verdict::Deny,
+            Guards::Labour | Guards::Routing => verdict == Verdict::Deny,
             Guards::Spending => verdict > Verdict::Note,
         }
     }
@@ -63,6 +65,8 @@ pub const RULES: &[Rule] = &[
     shell_write::RULE,
     budget::RULE,
     lines::RULE,
+    // After those, so that the grant which frees a file lifts this too.
+    handover::RULE,
     steps::RULE,
     cold_cache::RULE,
 ];

@@ -34,30 +34,31 @@ pub const RULE: Rule =
     Rule { name: "protection", guards: Guards::User, counts: false, way_out: None, check };
 
 fn check(case: &Case, _: &mut Turn) -> Option<Finding> {
-    let finding = |what: String, command: &str| {
-        let start = if command.ends_with("install") { "! " } else { case.facts.command_start() };
-        let advice = format!(
-            "Carry on within the gate. If the user wants this, they can type `{start}{command}`."
-        );
+    let denial = |what: &str, way: &str| {
+        let advice = format!("Carry on within the gate. If the user wants this, they can {way}.");
         Finding::deny(format!("only the user may {what}"), advice)
     };
     case.changes().find_map(|change| match change {
         Change::Run { program, arguments, .. } => {
-            let skips_gate = Started::by(change).is_some_and(|client| client.is_without_gate());
-            let command = weakens(program, arguments).or(skips_gate.then_some("fable off"))?;
+            if Started::by(change).is_some_and(|client| client.is_without_gate()) {
+                return Some(denial("start a client without the gate", "start it themselves"));
+            }
+            let command = weakens(program, arguments)?;
             let what = if command.contains("undo") {
                 "undo changes that may be their own"
             } else {
                 "switch fable off or weaken it"
             };
-            Some(finding(what.to_owned(), command))
+            let start =
+                if command.ends_with("install") { "! " } else { case.facts.command_start() };
+            Some(denial(what, &format!("type `{start}{command}`")))
         }
         change if change.paths().any(|path| disables_hooks(case, path)) => {
-            Some(finding("switch the hooks off".to_owned(), "fable off"))
+            Some(denial("switch the hooks off", "do it themselves"))
         }
         change => {
             let path = change.paths().find(|path| is_guarded(case, change, path))?;
-            Some(finding(format!("change {}", case.shown(path)), "fable off").about(path))
+            Some(denial(&format!("change {}", case.shown(path)), "do it themselves").about(path))
         }
     })
 }
@@ -83,19 +84,20 @@ fn weakens(program: &str, arguments: &[String]) -> Option<&'static str> {
         ("fable", ["allow", ..]) => Some("fable allow 3"),
         ("fable", ["undo", ..]) if has("--force") => Some("fable undo --force"),
         ("fable", ["roles", _, ..]) => Some("fable roles set ROLE"),
-        ("fable", ["config", _, ..]) => Some("fable config set KEY VALUE"),
         ("fable", ["preset", _, ..]) => Some("fable preset NAME"),
+        ("fable", ["replay", ..]) if has("--offer") => Some("fable preset NAME"),
+        ("fable", ["config", _, ..]) => Some("fable config set KEY VALUE"),
         ("fable", ["policy", _, ..]) => Some("fable policy NAME"),
         ("fable", ["agent", "trust", ..]) | ("fable-agent", ["trust", ..]) => {
             Some("fable agent trust")
         }
         // A forged prompt sent to the hook would refill the budget.
-        ("fable", ["off" | "hook", ..]) => Some("fable off"),
+        ("fable", ["off" | "pause" | "hook", ..]) => Some("fable pause"),
         ("cargo", ["uninstall", ..])
         | ("claude", ["plugin" | "plugins", "disable" | "uninstall" | "remove", ..])
             if names_fable() =>
         {
-            Some("fable off")
+            Some("fable uninstall")
         }
         _ => None,
     }

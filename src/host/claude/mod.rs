@@ -1,10 +1,12 @@
 //! Claude Code's tools.
 
+pub mod agent_tool;
 pub mod agents;
 pub mod settings;
 
 use super::{Payload, Traits};
 use crate::gate::event::{Action, Client, Delegate, Edit, Event, Moment, Workflow};
+use crate::shell::is_among;
 use crate::sys::env::variable;
 
 pub static TRAITS: Traits = Traits {
@@ -33,6 +35,20 @@ pub static TRAITS: Traits = Traits {
     },
 };
 
+const LOOKING_TOOLS: &str = "Read Grep Glob LSP WebFetch WebSearch ListMcpResourcesTool \
+                             ReadMcpResourceTool ReadMcpResourceDirTool";
+/// How the answer starts to a call that did not run.
+const DECLINED: [&str; 6] = [
+    "PreToolUse:",
+    "Claude requested permissions",
+    "The user doesn't want to",
+    "Permission to use ",
+    "Permission for this ",
+    "<tool_use_error>",
+];
+/// One of these is in the answer to a hand-over that has reached an agent.
+const REACHED: [&str; 4] = ["agentId", "agent_id", r#"success\":true"#, r#"success":true"#];
+
 pub fn action(tool: &str, input: &Payload) -> Action {
     let replacement = |edit: &Payload| {
         (
@@ -51,7 +67,8 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             "notebook_path",
             vec![(Some(String::new()), input.text("new_source").unwrap_or_default())],
         ),
-        "Read" => input.text("file_path").map(Action::Read),
+        "Read" => Some(input.text("file_path").map_or(Action::Look, Action::Read)),
+        _ if is_among(LOOKING_TOOLS, tool) => Some(Action::Look),
         "Bash" | "Monitor" => input.text("command").map(Action::bash),
         "Agent" => Some(Action::Delegate(Delegate {
             agent_type: input.text("subagent_type"),
@@ -92,14 +109,21 @@ pub fn typed_command(payload: &Payload) -> Option<String> {
     Some(payload.text("command_args").unwrap_or_default())
 }
 
-/// The calls of a `PostToolBatch` that no hook refused.
+/// The calls of a `PostToolBatch` that no hook refused, less any hand-over that came to nothing.
 pub fn batch(payload: &Payload) -> Vec<Action> {
-    let mut calls = payload.list("tool_calls");
-    calls.retain(|call| !call.starts_with("tool_response", "PreToolUse:"));
-    let action = |call: &Payload| {
-        action(&call.text("tool_name").unwrap_or_default(), &call.object("tool_input"))
+    let ran = |call: &Payload| {
+        if call.starts_with("tool_response", "PreToolUse:") {
+            return None;
+        }
+        let action =
+            action(&call.text("tool_name").unwrap_or_default(), &call.object("tool_input"));
+        let is_in_vain = action.hands_work_over()
+            && call
+                .raw("tool_response")
+                .is_some_and(|answer| !REACHED.iter().any(|mark| answer.contains(mark)));
+        (!is_in_vain).then_some(action)
     };
-    calls.iter().map(action).collect()
+    payload.list("tool_calls").iter().filter_map(ran).collect()
 }
 
 pub fn complete(event: &mut Event, payload: &Payload) {
@@ -109,15 +133,15 @@ pub fn complete(event: &mut Event, payload: &Payload) {
     if let Some(role) = teammates_role(event, payload) {
         event.caller.role = Some(role);
     }
-    let may_write = |call: &Payload| {
-        !matches!(call.text("tool_name").as_deref(), Some("Read" | "Grep" | "Glob"))
-    };
-    event.batch_ids = payload
-        .list("tool_calls")
-        .into_iter()
-        .filter(may_write)
-        .filter_map(|call| call.text("tool_use_id"))
-        .collect();
+    for call in payload.list("tool_calls") {
+        let Some(id) = call.text("tool_use_id") else { continue };
+        if DECLINED.iter().any(|start| call.starts_with("tool_response", start)) {
+            event.declined.push(id.clone());
+        }
+        if !is_among(LOOKING_TOOLS, &call.text("tool_name").unwrap_or_default()) {
+            event.batch_ids.push(id);
+        }
+    }
 }
 
 /// One in the lead's process has its name for a type. One in a pane has no ids at all.

@@ -49,6 +49,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
             Action::Edit(Edit { changes, typed, patch: Some(text), is_foreign: false })
         }
         ("update_plan", _) => Action::Plan,
+        ("view_image" | "list_mcp_resources" | "read_mcp_resource", _) => Action::Look,
         _ if tool.starts_with("mcp__fable__") => Action::Launch(input.text("role")),
         _ if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => Action::NativeSpawn,
         _ if tool.starts_with("mcp__") => super::mcp::action(tool, input),

@@ -180,6 +180,10 @@ impl Examiner<'_> {
             .current_session()
             .or_else(latest)
             .and_then(|id| session::peek(self.folders, &id));
+        if state.as_ref().is_some_and(|state| state.turn.is_paused) {
+            self.notes
+                .push("the session is paused; `fable resume` brings its limits back".to_owned());
+        }
         let left = state.map_or(0, |state| state.grant(clock::now()));
         if left > 0 {
             self.notes.push(format!(

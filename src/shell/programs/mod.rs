@@ -10,13 +10,14 @@ mod interpreters;
 mod listing;
 mod looking;
 mod printing;
+mod purpose;
 mod runners;
 mod sed;
 mod table;
 mod wrappers;
 
-use super::Nature;
 use super::bash::eval::Machine;
+use super::{Nature, Purpose};
 use crate::shell::partial;
 use call::Call;
 
@@ -58,6 +59,7 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
             partial::parent(program),
             "/bin" | "/usr/bin" | "/usr/local/bin" | "/opt/homebrew/bin"
         );
+    machine.serves(if is_system_program { purpose::of(&call) } else { Purpose::Work });
     let asks_about_itself = match arguments {
         [only] if only == "--version" => partial::is_known(program),
         [only] if only == "--help" => !row.names.is_empty(),

@@ -188,7 +188,7 @@ static PROGRAMS: &[Program] = &[
     row("npm pnpm yarn", "+ C= prefix= filter=", ReadsIf(|call| call.arguments == ["-v"] || call.starts_with_any("ls list view info outdated why explain root config:get config:list")), runners::run_subcommand),
 
     // Tools with read-only subcommands.
-    row("fable", "host= role=", ReadsIf(|call| call.operands == ["roles"] || call.operands == ["config"] || call.starts_with_any("status verify log report replay explain checkpoints diff help")), wrappers::fable),
+    row("fable", "host= role=", ReadsIf(|call| call.operands == ["roles"] || call.operands == ["config"] || (!call.has("offer") && call.starts_with_any("status verify week log report replay explain checkpoints diff help"))), wrappers::fable),
     row("pip brew gem", "", ReadsIf(|call| call.starts_with_any("list show freeze info") && !call.has("log log-file")), opaque),
     row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u mod toolexec")), opaque),
     row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),

@@ -18,6 +18,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::parse::{self, Command};
+use crate::shell::Purpose;
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
 use crate::shell::{
     Analysis, Change, CommandLine, Dialect, Effect, Nature, PathPattern, Typed, World, partial,
@@ -235,6 +236,10 @@ impl<'w> Machine<'w> {
             let old = typed.old.as_deref().map(partial::display);
             self.analysis.typed.push(Typed { path, old, new: partial::display(&typed.new) });
         }
+    }
+
+    pub fn serves(&mut self, purpose: Purpose) {
+        self.analysis.purpose = self.analysis.purpose.max(purpose);
     }
 
     /// Notes that a program starts which is not known to be read-only.
