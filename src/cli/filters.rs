@@ -28,6 +28,9 @@ pub struct Filters {
     /// One session, whole: its id, or the start of it
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Only what ran on this model: its family, such as fable, or its id
+    #[arg(long, conflicts_with = "as_main")]
+    model: Option<String>,
     /// Treat and price the main agent as this model, such as fable
     #[arg(long, value_name = "MODEL")]
     pub as_main: Option<String>,
@@ -36,7 +39,8 @@ pub struct Filters {
 impl Filters {
     pub fn selection(&self, by_default_since: Option<&str>) -> Result<Selection> {
         let is_open_ended = self.all || self.until.is_some() || self.session.is_some();
-        let since = self.since.as_deref().or(by_default_since.filter(|_| !is_open_ended));
+        let by_default_since = if is_open_ended { None } else { by_default_since };
+        let since = self.since.as_deref().or(by_default_since);
         let cwd = current_folder()?;
         let project = self.project.clone().map(|project| {
             let is_path = project.starts_with('.')
@@ -48,6 +52,7 @@ impl Filters {
             period: Period::new(since, self.until.as_deref())?,
             project,
             session: self.session.clone(),
+            model: self.model.as_ref().map(|model| model.trim().to_lowercase().replace("[1m]", "")),
         })
     }
 }

@@ -1,14 +1,16 @@
+use std::io::IsTerminal;
+
 use anyhow::{Result, bail};
 use clap::Args;
-use serde_json::json;
 
 use super::filters::Filters;
 use super::report::no_transcripts;
 use super::{HostChoice, print, print_json, say};
 use crate::host::{Folders, Host};
-use crate::replay::{self, view};
+use crate::replay::{self, Query, User, view};
 use crate::setup;
 use crate::store::switch;
+use crate::ui::console;
 
 #[derive(Args)]
 #[command(
@@ -23,9 +25,9 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Print nothing if there is no history
-    #[arg(long, hide = true)]
-    if_any: bool,
+    /// At a terminal, ask whether to apply the recommendation; with no history, print nothing
+    #[arg(long, conflicts_with = "json")]
+    offer: bool,
     #[command(flatten)]
     host: HostChoice,
 }
@@ -40,25 +42,28 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             bail!("replay needs prices, and Codex publishes none; it covers Claude Code's history")
         }
     };
-    let filters = &arguments.filters;
-    let mut replay = replay::replay(
-        &folders,
-        &filters.selection(None)?,
-        filters.as_main.as_deref(),
-        arguments.turns,
-    )?;
-    replay.recommendation =
-        replay::recommend(&replay, setup::is_installed(&folders), switch::is_on(&folders));
+    let query = Query {
+        selection: arguments.filters.selection(None)?,
+        as_main: arguments.filters.as_main.clone(),
+        lists_turns: arguments.turns,
+        user: User {
+            is_installed: setup::is_installed(&folders),
+            is_on: switch::is_on(&folders),
+            is_subscriber: false,
+        },
+    };
+    let replay = replay::replay(&folders, &query)?;
     if arguments.json {
-        let mut described = json!(replay);
-        if arguments.turns {
-            described["interventions"] = json!(replay.interventions);
+        print_json(&replay)
+    } else if replay.sums.requests > 0 {
+        print(&view::text(&replay))?;
+        match replay.recommendation.preset() {
+            Some(preset) if arguments.offer && query.user.is_installed => {
+                offer(preset, &arguments.host)
+            }
+            _ => Ok(()),
         }
-        print_json(&described)
-    } else if replay.requests > 0 {
-        let turns = if arguments.turns { view::turns(&replay) } else { String::new() };
-        print(&(turns + &view::text(&replay)))
-    } else if arguments.if_any {
+    } else if arguments.offer {
         Ok(())
     } else if folders.transcripts().iter().any(|folder| folder.exists()) {
         say("There is nothing to replay: no request of a main agent matches.")?;
@@ -66,4 +71,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         say(&no_transcripts(&folders))
     }
+}
+
+fn offer(preset: &str, host: &HostChoice) -> Result<()> {
+    let is_attended = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let question = format!("Switch fable on with the {preset} preset?");
+    if !is_attended || !console::confirmed(&question, false)? {
+        return Ok(());
+    }
+    host.store("gate", "preset", preset)?;
+    say(&format!("The preset is {preset}."))?;
+    super::switch::run(host, true)
 }

@@ -33,6 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         selection: arguments.filters.selection(Some("7d"))?,
         as_main: arguments.filters.as_main.clone(),
         by: arguments.by,
+        reset: None,
     };
     let mut report = usage::report(&folders, &query)?;
     let others =

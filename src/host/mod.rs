@@ -13,7 +13,7 @@ pub mod reply;
 pub use codex::{ROLE_SESSION_VARIABLE, ROLE_TASK_VARIABLE, ROLE_TURN_VARIABLE, ROLE_VARIABLE};
 pub use folders::{Folders, project_of};
 pub use generated::GENERATED;
-pub use payload::Payload;
+pub use payload::{Lossy, Payload};
 
 use crate::gate::event::{Action, Caller, Client, Event, Moment};
 use crate::sys::{env, paths};

@@ -58,7 +58,7 @@ impl<'a> Payload<'a> {
 }
 
 /// Read as bytes, a string may hold a lone surrogate.
-struct Lossy;
+pub struct Lossy;
 
 impl Visitor<'_> for Lossy {
     type Value = String;

@@ -79,7 +79,7 @@ impl Prices {
         let Some(model) = model else { return Ok(None) };
         ensure!(
             self.of(model).is_some(),
-            "`{model}` has no known price; name a model such as fable or claude-opus-5-6, or price it under [prices] in fable's config.toml"
+            "`{model}` has no known price; name a model such as fable or claude-opus-5-6, or price it with `fable config set prices.MODEL`"
         );
         Ok(Some(self.resolve(model)))
     }
@@ -105,7 +105,7 @@ impl Prices {
 }
 
 /// `us.anthropic.claude-opus-4-8-20260101-v1:0[1m]` as `claude-opus-4-8`.
-fn plain_id(model: &str) -> &str {
+pub fn plain_id(model: &str) -> &str {
     let model = &model[model.find("claude-").unwrap_or(0)..];
     let mut model = model.split(['[', '@', ':']).next().unwrap_or(model);
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());

@@ -16,6 +16,8 @@ const READ_AFTER_COMPACTION: f64 = 20_000.0;
 const DENIAL: f64 = 150.0;
 const CHECK_OUT: f64 = 300.0;
 const CHECK_IN: f64 = 2000.0;
+/// Fable may use this share of a plan's weekly limit, and every model draws on the whole.
+const FABLES_SHARE: f64 = 0.5;
 
 /// What one hand-over takes, in tokens.
 #[derive(Clone, Copy, Serialize)]
@@ -26,7 +28,7 @@ pub struct Sizes {
     reading_requests: u8,
     pub brief: f64,
     pub report: f64,
-    checks: u8,
+    pub checks: u8,
     /// The share of the span's tokens that the main agent reads later.
     read_back: f64,
     /// The executor's work, as a multiple of the main agent's.
@@ -41,7 +43,7 @@ impl Sizes {
         reading_requests: 4,
         brief: 900.0,
         report: 1600.0,
-        checks: 1,
+        checks: 2,
         read_back: 0.1,
         work: 1.0,
     };
@@ -62,7 +64,7 @@ impl Sizes {
 }
 
 /// One request, as it was.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Observed {
     pub context: f64,
     pub read: f64,
@@ -73,19 +75,54 @@ pub struct Observed {
     /// Zero for a request that is not to be counted.
     pub rates: Rates,
     pub is_counted: bool,
+    pub is_fable: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Scenario<'s> {
     pub steps: &'s [Step],
+    /// Otherwise a refusal wastes a request, and the model carries on as it did.
+    pub obeys: bool,
     pub sizes: Sizes,
     pub executor: Rates,
     pub compacts_at: f64,
 }
 
+/// In dollars.
 #[derive(Clone, Copy, Default)]
-pub struct Cost {
+pub struct Spend {
+    /// The main agent's, and the part of that which is on Fable.
     pub main: f64,
-    pub executor: f64,
+    pub fable: f64,
+    /// With the executor's.
+    pub total: f64,
+}
+
+impl Spend {
+    pub fn sum(all: &[Self]) -> Self {
+        all.iter().fold(Self::default(), |sum, one| sum + *one)
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self { main: self.main * factor, fable: self.fable * factor, total: self.total * factor }
+    }
+
+    /// The smallest weekly limit that it fits in.
+    pub fn load(self) -> f64 {
+        self.total.max(self.fable / FABLES_SHARE)
+    }
+}
+
+impl std::ops::Add for Spend {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self {
+            main: self.main + more.main,
+            fable: self.fable + more.fable,
+            total: self.total + more.total,
+        }
+    }
 }
 
 /// One agent's context.
@@ -119,47 +156,67 @@ impl Agent {
     }
 }
 
-pub fn cost(requests: &[Observed], scenario: &Scenario) -> Cost {
+/// What each request costs. The first of a span that is handed over bears all of it.
+pub fn walk(requests: &[Observed], scenario: &Scenario) -> Vec<Spend> {
     let prefix = requests.first().map_or(0.0, |first| first.context);
-    let (mut main, mut executor_paid, mut at) = (Agent::default(), 0.0, 0);
+    let mut spends = vec![Spend::default(); requests.len()];
+    let mut main = Agent::default();
     let mut steps = scenario.steps.iter().filter(|step| !step.moved.is_empty()).peekable();
     let mut just_handed_over = false;
+    let mut at = 0;
     while let Some(request) = requests.get(at) {
-        let (rates, before) = (request.rates, at.checked_sub(1).map(|before| &requests[before]));
+        let rates = request.rates;
+        let before = requests[..at].last();
         let is_idle =
             request.idle_seconds >= IDLE_SECONDS && before.is_some_and(|one| one.has_hour_cache);
         if is_idle && main.cached > COMPACTS_IDLE_ABOVE {
             main.compact(rates, prefix);
         }
-        arrive(&mut main, request, before, !std::mem::take(&mut just_handed_over));
+        arrive(&mut main, request, before, !just_handed_over);
         if main.cached + main.pending > scenario.compacts_at {
             main.compact(rates, prefix);
         }
-        let Some(step) = steps.next_if(|step| step.moved.start <= at) else {
-            main.request(rates, request.output);
-            at += 1;
-            continue;
-        };
-        let (span, sizes) = (&requests[at..step.moved.end], &scenario.sizes);
         let known = (main.cached + main.pending - prefix).max(0.0);
-        if step.verdict == Verdict::Deny {
+        let mut step = steps.next_if(|step| step.moved.start <= at);
+        if step.is_some_and(|step| step.verdict == Verdict::Deny) {
             main.request(rates, request.output);
             main.pending = request.output + DENIAL;
+            if !scenario.obeys {
+                step = None;
+            }
         }
-        main.request(rates, sizes.brief);
-        main.pending = sizes.brief + sizes.report;
-        main.lost = span.windows(2).map(|pair| lost(&pair[1], &pair[0])).sum::<f64>();
-        for _ in 0..sizes.checks {
-            main.request(rates, CHECK_OUT);
-            main.pending = CHECK_OUT + CHECK_IN;
+        let mut executor_paid = 0.0;
+        if let Some(step) = step {
+            let span = &requests[at..step.moved.end];
+            hand_over(&mut main, span, requests.get(step.moved.end), &scenario.sizes);
+            executor_paid = f64::from(request.is_counted) * execute(span, known, scenario);
+        } else {
+            main.request(rates, request.output);
         }
-        let after =
-            requests.get(step.moved.end).map_or(span[span.len() - 1].context, |next| next.context);
-        main.pending += sizes.read_back * (after - request.context).max(0.0);
-        executor_paid += f64::from(request.is_counted) * execute(span, known, scenario);
-        (at, just_handed_over) = (step.moved.end, true);
+        let paid = std::mem::take(&mut main.paid);
+        spends[at] = Spend {
+            main: paid,
+            fable: f64::from(request.is_fable) * paid,
+            total: paid + executor_paid,
+        };
+        just_handed_over = step.is_some();
+        at = step.map_or(at + 1, |step| step.moved.end);
     }
-    Cost { main: main.paid, executor: executor_paid }
+    spends
+}
+
+/// The main agent's side: the brief, the report, its checks and what it reads back.
+fn hand_over(main: &mut Agent, span: &[Observed], next: Option<&Observed>, sizes: &Sizes) {
+    let first = &span[0];
+    main.request(first.rates, sizes.brief);
+    main.pending = sizes.brief + sizes.report;
+    main.lost = span.windows(2).map(|pair| lost(&pair[1], &pair[0])).sum::<f64>();
+    for _ in 0..sizes.checks {
+        main.request(first.rates, CHECK_OUT);
+        main.pending = CHECK_OUT + CHECK_IN;
+    }
+    let after = next.or(span.last()).map_or(0.0, |request| request.context);
+    main.pending += sizes.read_back * (after - first.context).max(0.0);
 }
 
 /// The share of the context before that a request did not find in the cache.
@@ -174,10 +231,13 @@ fn lost(request: &Observed, before: &Observed) -> f64 {
 
 /// Brings the context to where it stands before a request.
 fn arrive(main: &mut Agent, request: &Observed, before: Option<&Observed>, grows: bool) {
-    let Some(before) = before.filter(|_| !request.follows_compaction) else {
-        main.cached = request.read;
-        main.pending = request.context - request.read;
-        return;
+    let before = match before {
+        Some(before) if !request.follows_compaction => before,
+        _ => {
+            main.cached = request.read;
+            main.pending = request.context - request.read;
+            return;
+        }
     };
     let growth = request.context - before.context;
     if growth < 0.0 {
@@ -193,7 +253,8 @@ fn arrive(main: &mut Agent, request: &Observed, before: Option<&Observed>, grows
 
 /// What the executor pays to start cold, read again what the main agent knew, and do the span.
 fn execute(span: &[Observed], known: f64, scenario: &Scenario) -> f64 {
-    let (sizes, rates) = (&scenario.sizes, scenario.executor);
+    let sizes = &scenario.sizes;
+    let rates = scenario.executor;
     let mut executor = Agent { pending: sizes.prefix + sizes.brief, ..Agent::default() };
     for _ in 0..sizes.reading_requests {
         executor.request(rates, CHECK_OUT);

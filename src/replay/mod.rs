@@ -1,21 +1,22 @@
 //! A user's own history, played through the engine under each preset, and what that would have
 //! saved by the cost model. It changes nothing and runs nothing.
 
+mod assumptions;
 mod cost;
 mod outcome;
 mod play;
+mod pricing;
 mod recommendation;
 pub mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
 pub use outcome::Replay;
-use outcome::{Played, Pricing};
-pub use recommendation::recommend;
+pub use recommendation::User;
 
 use crate::config::{Config, Preset};
 use crate::engine::{BlankMachine, Context, Inquiry};
@@ -28,59 +29,72 @@ use crate::roles::{self, EXECUTOR};
 use crate::store;
 use crate::transcript::Selection;
 use crate::transcript::claude::{self, Options, Reading};
+use crate::transcript::conversation::Conversation;
+use crate::transcript::ledger::Ledger;
 use crate::transcript::scan::scan;
-use cost::Sizes;
+use crate::usage::obedience;
+use assumptions::Assumptions;
+use play::{Played, Steps};
+use pricing::Pricing;
 
-/// The user's own configuration, after the presets.
-const OWN: &str = "yours";
-/// Fewer hand-overs than this say little about the user's own sizes.
-const ENOUGH_HANDOFFS: usize = 10;
-const TOKENS_PER_BYTE: f64 = 0.33;
+pub struct Query {
+    pub selection: Selection,
+    pub as_main: Option<String>,
+    pub lists_turns: bool,
+    pub user: User,
+}
 
-pub fn replay(
-    folders: &Folders,
-    selection: &Selection,
-    as_main: Option<&str>,
-    lists_turns: bool,
-) -> Result<Replay> {
+pub fn replay(folders: &Folders, query: &Query) -> Result<Replay> {
     let config = store::config::load(folders, Path::new(""));
     let prices = Prices::load(config.prices.clone())?;
-    let options = Options { as_main: prices.priced(as_main)?, all_calls: true };
-    let roles = installed_roles(folders);
-    let (ledger, readings) =
-        scan(&folders.transcripts(), &selection.period, |transcript, ledger| {
-            let mut reading = claude::read(transcript, ledger, &options)?;
-            let steps = match &mut reading {
-                Reading::Main(conversation) if selection.includes(&conversation.origin) => {
-                    let contexts = contexts(folders, &conversation.origin.project, &roles);
-                    let mut steps = play::play(conversation, ledger, contexts.0);
-                    steps.extend(contexts.1.map(|preset| steps[preset as usize].clone()));
-                    steps
-                }
-                Reading::Main(conversation) => {
-                    conversation.calls = Vec::new();
-                    Vec::new()
-                }
-                Reading::Delegate(..) => Vec::new(),
-            };
-            Ok((reading, steps))
-        });
-    let (sizes, own_sizes) = sizes(readings.iter().map(|(reading, _)| reading));
-    let played = readings.iter().filter_map(|(reading, steps)| match reading {
-        Reading::Main(conversation) if !steps.is_empty() => Some(Played { conversation, steps }),
+    let stage = Stage {
+        folders,
+        config: &config,
+        selection: &query.selection,
+        options: Options { as_main: prices.priced(query.as_main.as_deref())?, all_calls: true },
+        roles: installed_roles(folders),
+    };
+    let executor = &stage.roles[EXECUTOR].model;
+    prices.priced(Some(executor)).context("the executor's model")?;
+    let mut history = stage.play_all(0.0);
+    let assumptions =
+        Assumptions::learn(&history.ledger, history.readings.iter().map(|(reading, _)| reading));
+    // A note that is followed changes what the gate sees after it.
+    if assumptions.heeded.notes > 0.0 {
+        history = stage.play_all(assumptions.heeded.notes);
+    }
+    let History { ledger, readings } = &history;
+    let played = readings.iter().filter_map(|one| match one {
+        (Reading::Main(conversation), Some(steps)) => Some(Played { conversation, steps }),
         _ => None,
     });
-    let executor = prices
-        .priced(Some(&roles[EXECUTOR].model))
-        .context("the executor's model")?
-        .unwrap_or_default();
-    let mut replay =
-        Pricing { prices: &prices, ledger: &ledger, selection, sizes, executor, lists_turns }
-            .weigh(played)?;
-    replay.as_main = options.as_main;
-    replay.own_sizes = own_sizes;
-    replay.notes.extend(config.problems.iter().map(ToString::to_string));
-    Ok(replay)
+    let played: Vec<Played> = played.collect();
+    let pricing = Pricing::new(&prices, &config, ledger, &query.selection, &assumptions, executor)?;
+    let sums = outcome::add_up(&played, &pricing);
+    let interventions =
+        query.lists_turns.then(|| outcome::interventions(&played, &pricing, ledger));
+    let mut notes = unpriced_notes(&played, &prices);
+    notes.extend(ledger.skipped());
+    notes.extend(config.problems.iter().map(ToString::to_string));
+    let of_today = |model: &str| pricing::of_today(model, &prices, &config);
+    Ok(Replay {
+        recommendation: recommendation::recommend(&sums, &query.user),
+        sums,
+        as_main: stage.options.as_main.as_deref().map(of_today),
+        executor: of_today(executor),
+        assumptions,
+        notes,
+        interventions,
+    })
+}
+
+fn unpriced_notes(played: &[Played], prices: &Prices) -> Vec<String> {
+    let models: BTreeSet<&str> =
+        played.iter().map(|one| one.conversation.origin.model.as_str()).collect();
+    let note = |model| {
+        format!("{model} has no price, so its requests are left out; --as-main MODEL prices them.")
+    };
+    models.into_iter().filter(|model| prices.of(model).is_none()).map(note).collect()
 }
 
 fn installed_roles(folders: &Folders) -> BTreeMap<String, Role> {
@@ -91,59 +105,62 @@ fn installed_roles(folders: &Folders) -> BTreeMap<String, Role> {
         .into()
 }
 
-/// One for each preset, then the user's own, unless that is just the preset given beside them.
-fn contexts(
-    folders: &Folders,
-    project: &str,
-    roles: &BTreeMap<String, Role>,
-) -> (Vec<Context>, Option<Preset>) {
-    let folders = Folders { started_in: Some(project.to_owned()), ..folders.clone() };
-    let own = store::config::load(&folders, Path::new(project));
-    let is_a_preset = own.sources.keys().all(|key| {
-        key == "gate.preset" || !(key.starts_with("gate.") || key.starts_with("policy."))
-    });
-    let same_as = is_a_preset.then_some(own.gate.preset);
-    let presets =
-        Preset::NAMES.map(|(_, preset)| Config { gate: preset.gate(), ..Config::default() });
-    let context = |config: Config| Context {
-        config: config.into(),
-        machine: Arc::new(BlankMachine),
-        roles: roles.clone().into(),
-        ..Context::imagined(folders.clone())
-    };
-    (presets.into_iter().chain((!is_a_preset).then_some(own)).map(context).collect(), same_as)
+struct History {
+    ledger: Ledger,
+    /// Each file, with its steps if it was played.
+    readings: Vec<(Reading, Option<Steps>)>,
 }
 
-/// The central sizes, with the user's own medians where there are enough, and the names of those.
-fn sizes<'r>(readings: impl Iterator<Item = &'r Reading>) -> (Sizes, Vec<&'static str>) {
-    let [mut prefixes, mut reading, mut briefs, mut reports] = [const { Vec::new() }; 4];
-    for one in readings {
-        match one {
-            Reading::Main(conversation) => {
-                briefs.extend(&conversation.briefs);
-                reports.extend(&conversation.reports);
-            }
-            Reading::Delegate(role, first)
-                if role.ends_with(EXECUTOR) || role == "general-purpose" =>
-            {
-                prefixes.extend(first.first());
-                reading.extend(first.get(4).map(|fifth| fifth.saturating_sub(first[0])));
-            }
-            Reading::Delegate(..) => {}
-        }
+/// What every conversation is played against.
+struct Stage<'s> {
+    folders: &'s Folders,
+    config: &'s Config,
+    selection: &'s Selection,
+    options: Options,
+    roles: BTreeMap<String, Role>,
+}
+
+impl Stage<'_> {
+    /// Each file is played as it is read, since all the calls of a long history would not fit in memory.
+    fn play_all(&self, notes_heeded: f64) -> History {
+        let (ledger, readings) =
+            scan(&self.folders.transcripts(), &self.selection.period, |file, ledger| {
+                let mut reading = claude::read(file, ledger, &self.options)?;
+                let mut steps = None;
+                if let Reading::Main(conversation) = &mut reading {
+                    obedience::mark_reactions(conversation, self.config);
+                    if !conversation.requests.is_empty()
+                        && self.selection.includes_session(&conversation.origin)
+                    {
+                        steps = Some(self.play(conversation, ledger, notes_heeded));
+                    }
+                    conversation.calls = Vec::new();
+                }
+                Ok((reading, steps))
+            });
+        History { ledger, readings }
     }
-    let (mut sizes, mut own) = (Sizes::CENTRAL, Vec::new());
-    for (name, size, mut samples, scale) in [
-        ("prefix", &mut sizes.prefix, prefixes, 1.0),
-        ("reading", &mut sizes.reading, reading, 1.0),
-        ("brief", &mut sizes.brief, briefs, TOKENS_PER_BYTE),
-        ("report", &mut sizes.report, reports, TOKENS_PER_BYTE),
-    ] {
-        if samples.len() >= ENOUGH_HANDOFFS {
-            samples.sort_unstable();
-            *size = (f64::from(samples[samples.len() / 2]) * scale).round();
-            own.push(name);
+
+    fn play(&self, conversation: &mut Conversation, ledger: &Ledger, notes_heeded: f64) -> Steps {
+        let project = conversation.origin.project.clone();
+        let folders = Folders { started_in: Some(project.clone()), ..self.folders.clone() };
+        let context = |config: Config, roles: &BTreeMap<String, Role>| Context {
+            config: config.into(),
+            machine: Arc::new(BlankMachine),
+            roles: roles.clone().into(),
+            ..Context::imagined(folders.clone())
+        };
+        let plain = |preset: Preset| Config { gate: preset.gate(), ..Config::default() };
+        let mut contexts =
+            Vec::from(Preset::NAMES.map(|(_, preset)| context(plain(preset), &self.roles)));
+        contexts.push(context(store::config::load(&folders, Path::new(&project)), &self.roles));
+        // The gate stands aside for a main model that is no dearer than the executor's.
+        let mut cheaper = self.roles.clone();
+        if let Some(executor) = cheaper.get_mut(EXECUTOR) {
+            "sonnet".clone_into(&mut executor.model);
         }
+        contexts.push(context(plain(Preset::Saver), &cheaper));
+        let mut gated = play::play(conversation, ledger, contexts, notes_heeded);
+        Steps { with_sonnet: gated.pop().unwrap_or_default(), gated }
     }
-    (sizes, own)
 }

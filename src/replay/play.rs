@@ -3,9 +3,11 @@
 
 use std::ops::Range;
 
+use super::cost::Sizes;
 use crate::engine::{self, Context};
 use crate::gate::event::{Action, Event, Moment};
 use crate::gate::{Decision, Verdict};
+use crate::host::Host;
 use crate::session::State;
 use crate::sys::clock::HOUR;
 use crate::transcript::conversation::{Conversation, Reply};
@@ -13,7 +15,6 @@ use crate::transcript::ledger::{Ledger, Message};
 use crate::transcript::tail;
 
 /// Where the gate steps in.
-#[derive(Clone)]
 pub struct Step {
     pub turn: usize,
     pub request: usize,
@@ -21,6 +22,25 @@ pub struct Step {
     pub rule: &'static str,
     /// The requests that go to the executor. Only a denial's starts at its own request.
     pub moved: Range<usize>,
+}
+
+impl Step {
+    /// A note that is ignored stops nothing.
+    pub fn interrupts(&self) -> bool {
+        self.verdict != Verdict::Note || !self.moved.is_empty()
+    }
+}
+
+pub struct Steps {
+    /// Under each preset, then under the user's own configuration.
+    pub gated: Vec<Vec<Step>>,
+    /// Under `saver`, with a Sonnet executor.
+    pub with_sonnet: Vec<Step>,
+}
+
+pub struct Played<'p> {
+    pub conversation: &'p Conversation,
+    pub steps: &'p Steps,
 }
 
 struct Player {
@@ -37,27 +57,27 @@ struct Place<'c> {
     turn: usize,
     request: usize,
     turn_end: usize,
+    heeds_a_note: bool,
 }
 
 impl Player {
+    fn rehearse(&mut self, event: &Event) -> Decision {
+        engine::rehearse(event, &self.context, &mut self.state)
+    }
+
     fn hear(&mut self, event: &Event, place: &Place) {
         if place.request < self.resumes_at {
             return;
         }
-        let Decision { findings, .. } = engine::rehearse(event, &self.context, &mut self.state);
-        let Some(finding) = findings
-            .first()
-            .filter(|finding| !matches!(finding.verdict, Verdict::Pass | Verdict::Warn))
-        else {
-            return;
-        };
+        let Decision { findings, .. } = self.rehearse(event);
+        let Some(finding) = findings.first() else { return };
         let start = place.request + usize::from(finding.verdict == Verdict::Note);
         let rest = &place.conversation.requests[start..place.turn_end];
+        let work = |from| rest[from..].iter().take_while(|one| one.reply() == Reply::Works).count();
         let length = match finding.verdict {
-            Verdict::Deny if finding.is_labour => {
-                1 + rest[1..].iter().take_while(|one| one.reply == Reply::Works).count()
-            }
-            Verdict::Note => rest.iter().take_while(|one| one.reply == Reply::Works).count(),
+            Verdict::Pass | Verdict::Warn => return,
+            Verdict::Deny if finding.is_labour => 1 + work(1),
+            Verdict::Note if place.heeds_a_note => work(0),
             _ => 0,
         };
         self.steps.push(Step {
@@ -69,14 +89,13 @@ impl Player {
         });
         if length > 0 {
             self.resumes_at = start + length;
-            engine::rehearse(
-                &Event::new(event.client, &event.cwd, Moment::RoundTrip(vec![Action::FollowUp])),
-                &self.context,
-                &mut self.state,
-            );
+            let checks = (0..Sizes::CENTRAL.checks).map(|_| Action::Look);
+            for call in [Action::FollowUp].into_iter().chain(checks) {
+                self.rehearse(&Event::new(event.client, &event.cwd, Moment::RoundTrip(vec![call])));
+            }
         } else if finding.verdict == Verdict::Hold {
             // The user sent it, so they would have sent it again.
-            engine::rehearse(event, &self.context, &mut self.state);
+            self.rehearse(event);
         }
     }
 }
@@ -86,63 +105,76 @@ pub fn play(
     conversation: &mut Conversation,
     ledger: &Ledger,
     contexts: Vec<Context>,
+    notes_heeded: f64,
 ) -> Vec<Vec<Step>> {
-    let Some(client) = contexts.first().map(|context| &context.folders.host.traits().client) else {
-        return Vec::new();
-    };
-    let mut players: Vec<Player> = contexts
-        .into_iter()
-        .map(|context| Player {
-            context,
-            state: State::default(),
-            steps: Vec::new(),
-            resumes_at: 0,
-        })
-        .collect();
+    let player =
+        |context| Player { context, state: State::default(), steps: Vec::new(), resumes_at: 0 };
+    let mut players: Vec<Player> = contexts.into_iter().map(player).collect();
     let mut calls = std::mem::take(&mut conversation.calls).into_iter().peekable();
-    let (conversation, mut cwd) = (&*conversation, conversation.origin.project.clone());
-    let (mut model, mut previous) = (String::new(), None::<Message>);
+    let conversation = &*conversation;
+    let mut cwd = conversation.origin.project.clone();
+    let mut model = String::new();
+    let mut previous = None::<Message>;
     for (turn, (_, span)) in conversation.spans().enumerate() {
-        for request in span.clone() {
-            let Some(message) = ledger.get(conversation.requests[request].key) else { continue };
-            let place = Place { conversation, turn, request, turn_end: span.end };
+        for at in span.clone() {
+            let request = &conversation.requests[at];
+            let Some(message) = ledger.get(request.key) else { continue };
             if previous.is_none_or(|previous| previous.origin != message.origin) {
                 model = ledger.model_of(message.origin);
             }
-            let (mut moments, mut batch) = (Vec::new(), Vec::new());
-            if request == span.start {
+            let mut moments = Vec::new();
+            if at == span.start {
                 for Player { context, .. } in &mut players {
                     context.now = message.time.into();
                     context.latest_request = previous.map(|previous| latest(&previous, &model));
                 }
-                moments.push((cwd.clone(), Moment::Prompt { typed: Some(String::new()) }));
+                moments.push(Moment::Prompt { typed: Some(String::new()) });
             }
-            while let Some(call) = calls.next_if(|call| call.request <= request) {
+            let made = std::iter::from_fn(|| calls.next_if(|call| call.request <= at));
+            let actions = made.filter(|call| !call.is_void).map(|call| {
                 cwd = call.cwd;
-                match call.action {
-                    Action::Plan => batch.push(Action::Plan),
-                    action if !call.is_void && !matches!(action, Action::Other) => {
-                        moments.push((cwd.clone(), Moment::BeforeTool(action)));
-                    }
-                    _ => {}
-                }
-            }
-            match conversation.requests[request].reply {
-                Reply::Answers => {}
-                Reply::Delegates => {
-                    moments.push((cwd.clone(), Moment::RoundTrip(vec![Action::FollowUp])));
-                }
-                Reply::Works | Reply::Asks => moments.push((cwd.clone(), Moment::RoundTrip(batch))),
-            }
-            for (cwd, moment) in moments {
-                let mut event = Event::new(client, &cwd, moment);
+                call.action
+            });
+            moments.extend(round_trip(actions, request.reply()));
+            // A key is a hash, so this draw is even, and the same on every run.
+            let heeds_a_note = ((request.key % 1000) as f64) < notes_heeded * 1000.0;
+            let place = Place { conversation, turn, request: at, turn_end: span.end, heeds_a_note };
+            for moment in moments {
+                let mut event = Event::new(&Host::Claude.traits().client, &cwd, moment);
                 event.caller.model = Some(model.clone());
-                players.iter_mut().for_each(|player| player.hear(&event, &place));
+                event.is_planning = request.is_planning;
+                for player in &mut players {
+                    player.hear(&event, &place);
+                }
             }
             previous = Some(message);
         }
     }
     players.into_iter().map(|player| player.steps).collect()
+}
+
+/// What the hook would have heard of one reply: each call, and then the end of the batch.
+fn round_trip(actions: impl Iterator<Item = Action>, reply: Reply) -> Vec<Moment> {
+    let mut moments = Vec::new();
+    let mut batch = Vec::new();
+    for action in actions {
+        // Of a call that is over, only the kind matters.
+        if action.is_work() {
+            batch.push(Action::Look);
+        }
+        match action {
+            Action::Plan => batch.push(Action::Plan),
+            Action::Other => {}
+            action => moments.push(Moment::BeforeTool(action)),
+        }
+    }
+    if reply == Reply::Delegates {
+        batch.push(Action::FollowUp);
+    }
+    if reply != Reply::Answers {
+        moments.push(Moment::RoundTrip(batch));
+    }
+    moments
 }
 
 fn latest(message: &Message, model: &str) -> tail::Request {

@@ -1,69 +1,35 @@
 //! A replay as text for an 80-column screen.
 
-use super::outcome::{Outcome, Replay};
+use super::assumptions::Assumptions;
+use super::outcome::{Intervention, Outcome, Replay};
+use crate::config::Preset;
 use crate::ui::screen::{self, BAD, DIM, GOOD, HEADING, fit, paint};
 use crate::ui::text::{count, dollars, local_time, percent};
 
-fn row(outcome: &Outcome, turns: usize) -> String {
-    let figure = |saved: f64, width: usize| {
-        let text = format!("{:>width$}", percent(saved));
-        if text.contains('-') { paint(BAD, &text) } else { text }
-    };
-    let interrupted = format!(
-        "{} ({})",
-        outcome.turns_interrupted,
-        percent(outcome.turns_interrupted as f64 / turns as f64)
-    );
-    let (central, worst) = (outcome.central, outcome.pessimistic);
-    format!(
-        "{:<23}{interrupted:>12}  {}{}  {}{}",
-        outcome.name,
-        figure(central.main_saved, 8),
-        figure(worst.main_saved, 12),
-        figure(central.total_saved, 8),
-        figure(worst.total_saved, 12)
-    )
-}
-
 pub fn text(replay: &Replay) -> String {
+    let sums = &replay.sums;
     let priced = replay.as_main.as_ref().map(|model| format!(" as {model}")).unwrap_or_default();
     let mut lines = vec![
+        paint(HEADING, &screen::wrap(&headline(&sums.presets))),
         screen::wrap(&format!(
-            "Replayed {} in {}. The main agent's cost{priced}: {} at list prices. Savings are modelled, as shares of that.",
-            count(replay.turns, "turn"),
-            count(replay.sessions, "session"),
-            dollars(replay.main_cost_usd)
+            "That is modelled on {} in {}, where the main agent{priced} cost {} at today's list prices.",
+            count(sums.turns, "turn"),
+            count(sums.sessions, "session"),
+            dollars(sums.main_cost_usd)
         )),
         String::new(),
-        paint(
-            HEADING,
-            &format!("{:>35}  {:>20}  {:>20}", "turns", "main model's saving", "total saving"),
-        ),
-        paint(
-            HEADING,
-            &format!(
-                "{:<23}{:>12}  {:>8}{:>12}  {2:>8}{3:>12}",
-                "preset", "interrupted", "central", "pessimistic"
-            ),
-        ),
+        heading(["", "the week", "turns", "main model's", "total"]),
+        heading(["preset", "lasts", "interrupted", "saving", "saving"]),
     ];
-    lines.extend(replay.presets.iter().map(|outcome| row(outcome, replay.turns)));
+    lines.extend(sums.presets.iter().map(|outcome| row(outcome, sums.turns)));
     lines.push(paint(HEADING, "alternative"));
-    lines.extend(replay.alternatives.iter().map(|outcome| row(outcome, replay.turns)));
-    let has_a_loss = lines.iter().skip(4).any(|line| line.contains('-'));
-    let sizes = if replay.own_sizes.is_empty() {
-        "typical".to_owned()
-    } else {
-        format!("your own for {}", replay.own_sizes.join(", "))
-    };
-    let method = format!(
-        "{}The model is assumed to obey. The executor is {}, and hand-over sizes are {sizes}. Lower /effort and /advisor are not modelled.",
-        if has_a_loss { "A negative saving is a loss: it would have cost more. " } else { "" },
-        replay.executor
-    );
+    lines.extend(sums.alternatives.iter().map(|outcome| row(outcome, sums.turns)));
     lines.push(String::new());
     lines.extend(
-        [&method].into_iter().chain(&replay.notes).map(|note| paint(DIM, &screen::wrap(note))),
+        [&method(replay)]
+            .into_iter()
+            .chain(&replay.notes)
+            .map(|note| paint(DIM, &screen::wrap(note))),
     );
     let recommendation = &replay.recommendation;
     lines.extend([
@@ -71,13 +37,67 @@ pub fn text(replay: &Replay) -> String {
         paint(HEADING, &screen::wrap(&recommendation.reason)),
         format!("  {}", paint(GOOD, &recommendation.command)),
     ]);
-    lines.join("\n") + "\n"
+    let listed = replay.interventions.as_ref().map(|all| interventions(&sums.presets, all));
+    listed.unwrap_or_default() + &lines.join("\n") + "\n"
+}
+
+fn headline(presets: &[Outcome]) -> String {
+    let lasts = |preset: Preset| presets[preset as usize].central.week_lasts;
+    format!(
+        "Your week would last {:.1} times as long under saver, and {:.1} under strict.",
+        lasts(Preset::Saver),
+        lasts(Preset::Strict)
+    )
+}
+
+fn heading([name, lasts, interrupted, main, total]: [&str; 5]) -> String {
+    paint(HEADING, &format!("{name:<22}{lasts:>15}{interrupted:>13}{main:>15}{total:>15}"))
+}
+
+fn row(Outcome { name, counts, central, pessimistic }: &Outcome, turns: usize) -> String {
+    let saving = |central: f64, pessimistic: f64| {
+        let central = format!("{:>8}", percent(central));
+        let central = if central.contains('-') { paint(BAD, &central) } else { central };
+        central + &paint(DIM, &format!("{:>7}", format!("({})", percent(pessimistic))))
+    };
+    let interrupted = counts.turns_interrupted;
+    format!(
+        "{name:<22}{:>6.2}x {}{:>13}{}{}",
+        central.week_lasts,
+        paint(DIM, &format!("({:.2}x)", pessimistic.week_lasts)),
+        format!("{interrupted}, {:>4}", percent(interrupted as f64 / turns as f64)),
+        saving(central.main_saved, pessimistic.main_saved),
+        saving(central.total_saved, pessimistic.total_saved)
+    )
+}
+
+fn method(replay: &Replay) -> String {
+    let Assumptions { own_sizes, heeded, .. } = &replay.assumptions;
+    let refusals = if heeded.is_own {
+        format!("{} of refusals lead to a hand-over, as in your history,", percent(heeded.refusals))
+    } else {
+        "Refusals are taken as obeyed,".to_owned()
+    };
+    let notes = if heeded.notes > 0.0 {
+        format!("{} of notes are followed, as yours were", percent(heeded.notes))
+    } else {
+        "notes get no credit".to_owned()
+    };
+    let sizes = if own_sizes.is_empty() {
+        "typical".to_owned()
+    } else {
+        format!("your own for {}", own_sizes.join(", "))
+    };
+    format!(
+        "The pessimistic case is in brackets, and a negative saving is a loss. {refusals} and {notes}. The executor is {}, and hand-over sizes are {sizes}.",
+        replay.executor
+    )
 }
 
 /// Where the gate would have stepped in, under each preset.
-pub fn turns(replay: &Replay) -> String {
+fn interventions(presets: &[Outcome], all: &[Intervention]) -> String {
     let mut text = String::new();
-    for outcome in &replay.presets {
+    for outcome in presets {
         text += &paint(
             HEADING,
             &format!(
@@ -85,7 +105,7 @@ pub fn turns(replay: &Replay) -> String {
                 outcome.name, "session", "prompt", "trip", "what", "moved"
             ),
         );
-        for one in replay.interventions.iter().filter(|one| one.preset == outcome.name) {
+        for one in all.iter().filter(|one| one.preset == outcome.name) {
             let what = fit(&format!("{} {}", one.verdict, one.rule), 18);
             text += &format!(
                 "\n{} {} {} {:>4} {what}{:>3}",

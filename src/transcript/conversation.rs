@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use super::claude::Totals;
 use super::ledger::{Key, Ledger, Message, Origin};
 use crate::gate::event::Action;
 
@@ -19,6 +20,45 @@ pub struct Conversation {
     /// The sizes in bytes of the briefs that it wrote, and of the reports that came back.
     pub briefs: Vec<u32>,
     pub reports: Vec<u32>,
+    pub subjects: Vec<Subject>,
+    pub arrivals: Vec<Arrival>,
+    pub totals: Vec<Totals>,
+}
+
+/// A subagent that has a file of its own.
+pub struct Delegate {
+    pub role: String,
+    pub(super) age_rank: u32,
+    pub(super) requests: Vec<Key>,
+}
+
+impl Delegate {
+    /// Without the history that a fork copies.
+    pub fn messages(&self, ledger: &Ledger) -> impl Iterator<Item = Message> {
+        let all = self.requests.iter().filter_map(|key| ledger.get(*key));
+        all.filter(|message| message.is_from(self.age_rank))
+    }
+}
+
+/// Where a tool's result came from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Subject {
+    pub kind: SubjectKind,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SubjectKind {
+    File,
+    Command,
+    Server,
+}
+
+/// A tool's result, and the request that first carried it.
+pub struct Arrival {
+    pub request: usize,
+    pub subject: usize,
+    pub bytes: u32,
 }
 
 /// It begins with a message from the user.
@@ -42,26 +82,52 @@ pub struct Request {
     pub prose: u32,
     pub thinks: bool,
     pub follows_compaction: bool,
-    pub reply: Reply,
+    pub is_planning: bool,
+    pub(super) has_calls: bool,
+    pub(super) asks: bool,
+    /// Those that really started.
+    pub(super) delegations: u8,
     /// What fable really said to the reply.
     pub was_refused: bool,
+    /// The denial offered an edit tool as a way on.
+    pub was_told_to_edit: bool,
     pub was_noted: bool,
+    /// What came of that. Reading the transcript leaves these open.
+    pub after_denial: Option<Reaction>,
+    pub after_note: Option<Reaction>,
 }
 
-/// From least to most telling, for a reply with several calls.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
+pub enum Reaction {
+    Delegated,
+    /// It made the small fix that the denial offered.
+    Advised,
+    /// After a note: it carried on for ten round trips or more.
+    OtherRoute,
+    Stopped,
+}
+
+impl Request {
+    /// Of several calls, the most telling.
+    pub fn reply(&self) -> Reply {
+        if self.delegations > 0 {
+            Reply::Delegates
+        } else if self.asks {
+            Reply::Asks
+        } else if self.has_calls {
+            Reply::Works
+        } else {
+            Reply::Answers
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Reply {
-    #[default]
     Answers,
     Works,
     Asks,
     Delegates,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Heard {
-    Note,
-    Denial,
 }
 
 pub struct Call {
@@ -75,8 +141,7 @@ pub struct Call {
 impl Conversation {
     /// A request's final usage, and whether it is this conversation's own and not copied history.
     pub fn usage(&self, request: &Request, ledger: &Ledger) -> Option<(Message, bool)> {
-        const FLAGS: u32 = 0b11 << 29;
-        ledger.get(request.key).map(|message| (message, message.rank & !FLAGS == self.age_rank))
+        ledger.get(request.key).map(|message| (message, message.is_from(self.age_rank)))
     }
 
     /// The positions of each turn's requests.

@@ -28,6 +28,14 @@ pub struct Message {
     pub rank: u32,
 }
 
+impl Message {
+    /// Whether it is this file's own, and not copied history.
+    pub(super) fn is_from(&self, age_rank: u32) -> bool {
+        const FLAGS: u32 = 0b111 << 29;
+        self.rank & !FLAGS == age_rank
+    }
+}
+
 /// What messages have in common.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
@@ -93,9 +101,7 @@ impl Ledger {
     }
 
     pub fn add(&self, id: impl Hash, message: Message) -> Key {
-        let mut hasher = DefaultHasher::new();
-        id.hash(&mut hasher);
-        let key = hasher.finish();
+        let key = key_of(id);
         let merit =
             |message: &Message| (message.bill.tokens.output, std::cmp::Reverse(message.rank));
         let mut shard = self.shard(key);
@@ -120,7 +126,9 @@ impl Ledger {
     }
 
     pub fn note_cost(&self, key: Key, cost: Option<f64>) {
-        self.costs.hold().extend(cost.map(|cost| (key, cost)));
+        if let Some(cost) = cost {
+            self.costs.hold().insert(key, cost);
+        }
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Message)) {
@@ -133,6 +141,12 @@ impl Ledger {
             shard.hold().iter().for_each(|(key, message)| visit(message, costs.get(key).copied()));
         }
     }
+}
+
+pub fn key_of(id: impl Hash) -> Key {
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    hasher.finish()
 }
 
 pub fn seconds(timestamp: &str) -> Option<u32> {

@@ -7,6 +7,7 @@ pub mod conversation;
 pub mod ledger;
 pub mod period;
 pub mod scan;
+mod skim;
 pub mod tail;
 
 use crate::sys::paths;
@@ -17,10 +18,18 @@ pub struct Selection {
     pub period: period::Period,
     pub project: Option<String>,
     pub session: Option<String>,
+    /// Part of a model's id, in lower case.
+    pub model: Option<String>,
 }
 
 impl Selection {
     pub fn includes(&self, origin: &Origin) -> bool {
+        self.includes_session(origin)
+            && self.model.as_ref().is_none_or(|part| origin.model.to_lowercase().contains(part))
+    }
+
+    /// On whichever model.
+    pub fn includes_session(&self, origin: &Origin) -> bool {
         let project = paths::tidy(&origin.project);
         let in_project = |wanted: &String| {
             if paths::is_absolute(wanted) {

@@ -57,6 +57,17 @@ impl Period {
     pub fn day_of(&self, time: i64) -> Date {
         self.zone.to_datetime(Timestamp::from_second(time).unwrap_or_default()).date()
     }
+
+    /// The day on which the week of `time` began: at a reset of the quota if one is known, or else
+    /// on a Monday.
+    pub fn week_of(&self, time: i64, reset: Option<u64>) -> Date {
+        const WEEK: i64 = 7 * 86_400;
+        if let Some(reset) = reset {
+            return self.day_of(time - (time - reset.cast_signed()).rem_euclid(WEEK));
+        }
+        let day = self.day_of(time);
+        day.saturating_sub(Span::new().days(day.weekday().to_monday_zero_offset()))
+    }
 }
 
 fn point(text: &str, now: &ZonedDateTime, latest: Date) -> Result<Point> {
@@ -85,7 +96,9 @@ fn point(text: &str, now: &ZonedDateTime, latest: Date) -> Result<Point> {
     if let Ok(moment) = text.parse() {
         return Ok(Point::Moment(moment));
     }
-    if let Some(moment) = text.parse::<DateTime>().ok().filter(|_| text.contains(':')) {
+    if text.contains(':')
+        && let Ok(moment) = text.parse::<DateTime>()
+    {
         return Ok(Point::Moment(moment.to_zoned_datetime(now.time_zone().clone())?.timestamp()));
     }
     let parts: Vec<&str> = text

@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
 
+use ruzstd::decoding::StreamingDecoder;
 use walkdir::WalkDir;
 
 use super::ledger::Ledger;
 use super::period::Period;
+use crate::sys::clock;
 use crate::ui::progress::Progress;
 
 pub struct Transcript {
@@ -27,7 +30,8 @@ pub fn scan<T: Send>(
     period: &Period,
     read: impl Fn(&Transcript, &Ledger) -> io::Result<T> + Sync,
 ) -> (Ledger, Vec<T>) {
-    let (mut transcripts, files, unreadable) = find(roots, period);
+    let Listing { found, files, unreadable } = list(roots);
+    let mut transcripts = select(found, roots, period);
     // So that no core is left with a large one at the end.
     transcripts.sort_by_key(|one| std::cmp::Reverse(one.size));
     let ledger = Ledger::new(files);
@@ -61,76 +65,93 @@ pub fn scan<T: Send>(
     (ledger, results.into_iter().map(|(_, result)| result).collect())
 }
 
-/// The files that may fall in the period, how many there are in all, and how many are unreadable.
-fn find(roots: &[PathBuf], period: &Period) -> (Vec<Transcript>, usize, usize) {
-    let (mut found, mut files, mut unreadable) = (Vec::new(), 0, 0);
-    for entry in roots
-        .iter()
-        .filter(|root| root.exists())
-        .flat_map(|root| WalkDir::new(root).follow_links(true))
-    {
-        let Ok((metadata, path)) =
-            entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())))
-        else {
-            unreadable += 1;
+#[derive(Default)]
+struct Listing {
+    found: Vec<Found>,
+    files: usize,
+    unreadable: usize,
+}
+
+/// Ordered by age.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    created: Option<SystemTime>,
+    written: i64,
+    path: PathBuf,
+    size: u64,
+}
+
+fn list(roots: &[PathBuf]) -> Listing {
+    let mut listing = Listing::default();
+    let roots = roots.iter().filter(|root| root.exists());
+    for entry in roots.flat_map(|root| WalkDir::new(root).follow_links(true)) {
+        let Ok((metadata, entry)) = entry.and_then(|entry| Ok((entry.metadata()?, entry))) else {
+            listing.unreadable += 1;
             continue;
         };
-        if path.extension().is_none_or(|extension| extension != "jsonl") {
+        // Codex can be set to compress its older rollouts.
+        if !entry.file_name().to_string_lossy().trim_end_matches(".zst").ends_with(".jsonl") {
             continue;
         }
-        files += 1;
-        unreadable += usize::from(!metadata.is_file());
-        let written = metadata
-            .modified()
-            .map_or(i64::MAX, |time| crate::sys::clock::seconds(time).cast_signed());
-        if metadata.is_file() {
-            found.push((
-                metadata.created().or_else(|_| metadata.modified()).ok(),
-                written,
-                path,
-                metadata.len(),
-            ));
+        listing.files += 1;
+        if !metadata.is_file() {
+            listing.unreadable += 1;
+            continue;
         }
+        let modified = metadata.modified().ok();
+        listing.found.push(Found {
+            created: metadata.created().ok().or(modified),
+            written: modified.map_or(i64::MAX, |time| clock::seconds(time).cast_signed()),
+            path: entry.into_path(),
+            size: metadata.len(),
+        });
     }
-    // A file last written before the period holds nothing from it, but it may name the main model of
-    // a subagent that ran on.
-    let is_recent = |written: i64| period.start.is_none_or(|start| written >= start);
+    listing
+}
+
+/// A file last written before the period holds nothing from it, but it may name the main model of a
+/// subagent that ran on.
+fn select(mut found: Vec<Found>, roots: &[PathBuf], period: &Period) -> Vec<Transcript> {
+    let is_recent = |file: &Found| period.start.is_none_or(|start| file.written >= start);
     let active: HashSet<PathBuf> = found
         .iter()
-        .filter(|(_, written, ..)| is_recent(*written))
-        .flat_map(|(_, _, path, _)| path.ancestors().skip(1).map(Path::to_owned))
+        .filter(|file| is_recent(file))
+        .flat_map(|file| file.path.ancestors().skip(1).map(Path::to_owned))
         .collect();
-    found.retain(|(_, written, path, _)| {
-        is_recent(*written) || active.contains(&path.with_extension(""))
-    });
+    found.retain(|file| is_recent(file) || active.contains(&file.path.with_extension("")));
     found.sort();
-    let transcript = |((_, _, path, size), age_rank): ((_, _, PathBuf, u64), u32)| {
-        let parts = roots
-            .iter()
-            .find_map(|root| path.strip_prefix(root).ok())
-            .into_iter()
-            .flatten()
-            .map(|part| part.to_string_lossy().into_owned())
-            .collect();
-        Transcript { path, parts, age_rank, size }
+    let transcript = |(Found { path, size, .. }, age_rank)| {
+        let below = roots.iter().find_map(|root| path.strip_prefix(root).ok());
+        let parts = below.into_iter().flatten().map(|part| part.to_string_lossy().into_owned());
+        Transcript { parts: parts.collect(), path, age_rank, size }
     };
-    (found.into_iter().zip(0..).map(transcript).collect(), files, unreadable)
+    found.into_iter().zip(0..).map(transcript).collect()
 }
 
 impl Transcript {
+    fn open(&self) -> io::Result<Box<dyn Read>> {
+        let file = File::open(&self.path)?;
+        if self.path.extension().is_some_and(|extension| extension == "zst") {
+            let unpacked = StreamingDecoder::new(BufReader::new(file));
+            return Ok(Box::new(unpacked.map_err(io::Error::other)?));
+        }
+        Ok(Box::new(file))
+    }
+
     /// Gives `read` each line and its offset. It answers `None` if the line is corrupt.
     pub fn lines(
         &self,
         ledger: &Ledger,
         mut read: impl FnMut(&[u8], u64) -> Option<()>,
     ) -> io::Result<()> {
-        let mut reader = BufReader::with_capacity(128 << 10, File::open(&self.path)?);
-        let (mut offset, mut long_line) = (0, Vec::new());
+        let mut reader = BufReader::with_capacity(128 << 10, self.open()?);
+        let mut offset = 0;
+        let mut long_line = Vec::new();
         let mut read = |bytes: &[u8]| {
             let line = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii();
-            let inside = line.strip_prefix(b"{").filter(|_| line.ends_with(b"}"));
-            let is_whole =
-                inside.is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'"' | b'}', ..]));
+            let is_whole = line.starts_with(b"{")
+                && line.ends_with(b"}")
+                && matches!(line[1..].trim_ascii_start(), [b'"' | b'}', ..]);
             if !line.is_empty() && (!is_whole || read(line, offset).is_none()) {
                 ledger.skipped_lines.fetch_add(1, Relaxed);
             }

@@ -1,5 +1,6 @@
 //! What the model really did after each denial and note.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,73 +10,101 @@ use crate::engine::BlankMachine;
 use crate::gate::event::Action;
 use crate::gate::is_named_like_code;
 use crate::shell::{self, Change, PathPattern, World};
-use crate::transcript::conversation::{Call, Conversation, Heard, Reply};
+use crate::transcript::conversation::{Call, Conversation, Reaction, Reply, Request};
 
 /// The note asks for a hand-over only if about this many round trips remain.
 const LONG_REST: usize = 10;
 
-#[derive(Clone, Copy)]
-pub enum Reaction {
-    Delegated,
-    /// After a note: it carried on for ten round trips or more.
-    OtherRoute,
-    Stopped,
+#[derive(Default, Serialize)]
+pub struct Obedience {
+    pub denials: Tally,
+    pub notes: Tally,
+}
+
+impl Obedience {
+    pub fn count(&mut self, request: &Request) {
+        self.denials.count(request.after_denial);
+        self.notes.count(request.after_note);
+    }
 }
 
 #[derive(Default, Serialize)]
 pub struct Tally {
     pub delegated: usize,
+    pub advised: usize,
     pub other_route: usize,
     pub stopped: usize,
 }
 
 impl Tally {
-    pub fn count(&mut self, reaction: Reaction) {
-        *match reaction {
-            Reaction::Delegated => &mut self.delegated,
-            Reaction::OtherRoute => &mut self.other_route,
-            Reaction::Stopped => &mut self.stopped,
-        } += 1;
+    fn count(&mut self, reaction: Option<Reaction>) {
+        match reaction {
+            Some(Reaction::Delegated) => self.delegated += 1,
+            Some(Reaction::Advised) => self.advised += 1,
+            Some(Reaction::OtherRoute) => self.other_route += 1,
+            Some(Reaction::Stopped) => self.stopped += 1,
+            None => {}
+        }
     }
 
     pub fn total(&self) -> usize {
-        self.delegated + self.other_route + self.stopped
+        self.delegated + self.advised + self.other_route + self.stopped
     }
 }
 
-/// For each request that fable spoke to, its position and what came of it.
-pub fn reactions(conversation: &Conversation, config: &Config) -> Vec<(usize, Heard, Reaction)> {
-    let requests = &conversation.requests;
-    let typing: Vec<usize> = conversation
-        .calls
-        .iter()
-        .filter(|call| types_code(call, config))
-        .map(|call| call.request)
-        .collect();
-    let mut reactions = Vec::new();
-    for (_, turn) in conversation.spans() {
-        let heard = |at: usize| {
-            [
-                requests[at].was_refused.then_some((at, Heard::Denial)),
-                requests[at].was_noted.then_some((at, Heard::Note)),
-            ]
-        };
-        for (at, heard) in turn.clone().flat_map(heard).flatten() {
-            let reaction =
-                (at + 1..turn.end).find_map(|later| match (heard, requests[later].reply) {
-                    (_, Reply::Delegates) if !requests[later].was_refused => {
-                        Some(Reaction::Delegated)
-                    }
-                    (_, Reply::Answers | Reply::Asks) => Some(Reaction::Stopped),
-                    (Heard::Note, _) => (later - at >= LONG_REST).then_some(Reaction::OtherRoute),
-                    (Heard::Denial, _) => (requests[later].was_refused
-                        || typing.binary_search(&later).is_ok())
-                    .then_some(Reaction::OtherRoute),
-                });
-            reactions.push((at, heard, reaction.unwrap_or(Reaction::Stopped)));
+/// Notes on each request that fable spoke to what came of it.
+pub fn mark_reactions(conversation: &mut Conversation, config: &Config) {
+    let turns: Vec<Range<usize>> = conversation.spans().map(|(_, span)| span).collect();
+    for turn in turns {
+        for at in turn.clone() {
+            let rest = at + 1..turn.end;
+            if conversation.requests[at].was_refused {
+                let reaction = after_denial(conversation, at, rest.clone(), config);
+                conversation.requests[at].after_denial = Some(reaction);
+            }
+            if conversation.requests[at].was_noted {
+                let reaction = after_note(&conversation.requests[rest]);
+                conversation.requests[at].after_note = Some(reaction);
+            }
         }
     }
-    reactions
+}
+
+fn after_note(rest: &[Request]) -> Reaction {
+    for request in rest.iter().take(LONG_REST) {
+        match request.reply() {
+            Reply::Delegates => return Reaction::Delegated,
+            Reply::Answers | Reply::Asks => return Reaction::Stopped,
+            Reply::Works => {}
+        }
+    }
+    if rest.len() >= LONG_REST { Reaction::OtherRoute } else { Reaction::Stopped }
+}
+
+fn after_denial(
+    conversation: &Conversation,
+    refused: usize,
+    rest: Range<usize>,
+    config: &Config,
+) -> Reaction {
+    let Conversation { requests, calls, .. } = conversation;
+    for at in rest {
+        match requests[at].reply() {
+            Reply::Delegates => return Reaction::Delegated,
+            Reply::Answers | Reply::Asks => return Reaction::Stopped,
+            Reply::Works => {}
+        }
+        let from = calls.partition_point(|call| call.request < at);
+        let mut made = calls[from..].iter().take_while(|call| call.request == at);
+        match made.find(|call| types_code(call, config)).map(|call| &call.action) {
+            Some(Action::Edit(_)) if requests[refused].was_told_to_edit => {
+                return Reaction::Advised;
+            }
+            None if !requests[at].was_refused => {}
+            _ => return Reaction::OtherRoute,
+        }
+    }
+    Reaction::Stopped
 }
 
 fn types_code(call: &Call, config: &Config) -> bool {

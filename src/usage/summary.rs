@@ -8,11 +8,14 @@ use serde::Serialize;
 
 use super::Query;
 use super::advice::Advice;
+use super::handed_over::HandedOver;
 use super::main_agent::MainAgent;
+use super::side_requests::SIDE;
 use crate::gate::model::Tier;
 use crate::host::Folders;
 use crate::prices::Prices;
 use crate::store::log;
+use crate::transcript::Selection;
 use crate::transcript::ledger::{Ledger, MAIN, Message, Name, Origin};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize)]
@@ -21,6 +24,7 @@ pub enum Grouping {
     Role,
     Model,
     Day,
+    Week,
     Project,
     Session,
 }
@@ -81,6 +85,22 @@ pub struct Delegated {
     pub uncompared_usd: Option<f64>,
 }
 
+impl Delegated {
+    fn new(empty: &Totals, has_prices: bool) -> Self {
+        let zero = has_prices.then_some(0.0);
+        Self { totals: empty.clone(), cost_at_main_usd: zero, uncompared_usd: zero }
+    }
+
+    fn add(&mut self, message: &Message, cost: Option<f64>, at_main: Option<f64>) {
+        self.totals.add(message, cost);
+        let Some(cost) = cost else { return };
+        match at_main {
+            Some(at_main) => self.cost_at_main_usd = self.cost_at_main_usd.map(|sum| sum + at_main),
+            None => self.uncompared_usd = self.uncompared_usd.map(|sum| sum + cost),
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub struct Day {
     #[serde(rename = "day")]
@@ -108,6 +128,8 @@ pub struct Report {
     pub days: Vec<Day>,
     #[serde(flatten)]
     pub main_agent: Option<MainAgent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handed_over: Option<HandedOver>,
     pub advice: Vec<Advice>,
     pub denials: usize,
     pub reroutes: usize,
@@ -130,6 +152,10 @@ struct Table {
 }
 
 impl Table {
+    fn new(empty: &Totals) -> Self {
+        Self { rows: BTreeMap::new(), empty: empty.clone() }
+    }
+
     fn add(
         &mut self,
         key: &str,
@@ -192,7 +218,7 @@ impl<'o> MainModels<'o> {
     }
 }
 
-fn is_as_dear(delegate: &Origin, main: &Origin) -> bool {
+pub fn is_as_dear(delegate: &Origin, main: &Origin) -> bool {
     main.model == delegate.model
         || Tier::of(&main.model).is_some_and(|tier| Tier::of(&delegate.model) >= Some(tier))
 }
@@ -214,18 +240,15 @@ pub fn summarize(
         unpriced_messages: has_costs.then_some(0),
         ..Totals::default()
     };
-    let [mut rows, mut detailed, mut on_main] =
-        [(); 3].map(|()| Table { rows: BTreeMap::new(), empty: empty.clone() });
-    let (mut total, mut delegated) = (
-        empty.clone(),
-        Delegated {
-            totals: empty.clone(),
-            cost_at_main_usd: prices.map(|_| 0.0),
-            uncompared_usd: prices.map(|_| 0.0),
-        },
-    );
-    let (mut days, mut unpriced_models) = (BTreeMap::new(), BTreeSet::new());
-    let (by, period) = (query.by.unwrap_or(Grouping::Role), &query.selection.period);
+    let mut rows = Table::new(&empty);
+    let mut detailed = Table::new(&empty);
+    let mut on_main = Table::new(&empty);
+    let mut total = empty.clone();
+    let mut delegated = Delegated::new(&empty, prices.is_some());
+    let mut days = BTreeMap::new();
+    let mut unpriced_models = BTreeSet::new();
+    let by = query.by.unwrap_or(Grouping::Role);
+    let period = &query.selection.period;
     ledger.for_each_with_cost(|message, billed| {
         let at = message.origin as usize;
         if !selected[at] || !period.contains(message.time.into()) {
@@ -244,6 +267,7 @@ pub fn summarize(
             Grouping::Role => &origin.role,
             Grouping::Model => &origin.model,
             Grouping::Day => &day.date,
+            Grouping::Week => &period.week_of(message.time.into(), query.reset).to_string(),
             Grouping::Project => &origin.project,
             Grouping::Session => &origin.session,
         };
@@ -254,28 +278,22 @@ pub fn summarize(
         if prices.is_some() && cost.is_none() {
             unpriced_models.insert(origin.model.clone());
         }
-        if origin.role == MAIN {
+        if origin.role == MAIN || origin.role == SIDE {
             return day.main.add(message, cost);
         }
-        delegated.totals.add(message, cost);
         let main = main_models.at(&origin.session, message.time);
-        let (sum, amount) = match cost.and(main.and_then(cost_as)) {
-            None => (&mut delegated.uncompared_usd, cost),
-            at_main => (&mut delegated.cost_at_main_usd, at_main),
-        };
-        *sum = sum.map(|sum| sum + amount.unwrap_or_default());
+        delegated.add(message, cost, main.and_then(cost_as));
         if main.is_some_and(|main| is_as_dear(origin, &origins[main])) {
             on_main.add(&origin.role, false, origin, message, cost);
         }
     });
     let events = gate_events(folders, &origins, query)?;
-    let (skipped_lines, unreadable_files) =
-        (ledger.skipped_lines.load(Relaxed), ledger.unreadable_files.load(Relaxed));
     Ok(Report {
         host: folders.host.key,
         verdict: String::new(),
         as_main: None,
         main_agent: None,
+        handed_over: None,
         advice: Vec::new(),
         other_hosts: Vec::new(),
         since: period.start.map(|start| period.day_of(start).to_string()),
@@ -283,7 +301,7 @@ pub fn summarize(
         by,
         prices_as_of: prices.map(|prices| prices.date.clone()),
         total,
-        rows: if by == Grouping::Day {
+        rows: if matches!(by, Grouping::Day | Grouping::Week) {
             rows.rows.into_values().collect()
         } else {
             rows.dearest_first()
@@ -295,8 +313,8 @@ pub fn summarize(
         reroutes: events.iter().filter(|entry| entry.event == "reroute").count(),
         notes: unpriced_note(&unpriced_models).into_iter().chain(ledger.skipped()).collect(),
         unpriced_models,
-        skipped_lines,
-        unreadable_files,
+        skipped_lines: ledger.skipped_lines.load(Relaxed),
+        unreadable_files: ledger.unreadable_files.load(Relaxed),
         by_role_and_model: detailed.dearest_first(),
         files: ledger.files,
     })
@@ -305,11 +323,12 @@ pub fn summarize(
 fn gate_events(folders: &Folders, origins: &[Origin], query: &Query) -> Result<Vec<log::Entry>> {
     let selected = origins.iter().filter(|origin| query.selection.includes(origin));
     let sessions: BTreeSet<&str> = selected.map(|origin| origin.session.as_str()).collect();
+    let Selection { project, session, model, .. } = &query.selection;
+    let is_unfiltered = project.is_none() && session.is_none() && model.is_none();
     let mut events = log::read(folders)?;
     events.retain(|entry| {
         query.selection.period.contains(entry.time.as_second())
-            && ((query.selection.project.is_none() && query.selection.session.is_none())
-                || sessions.contains(entry.session.as_str()))
+            && (is_unfiltered || sessions.contains(entry.session.as_str()))
     });
     Ok(events)
 }
@@ -317,6 +336,6 @@ fn gate_events(folders: &Folders, origins: &[Origin], query: &Query) -> Result<V
 fn unpriced_note(models: &BTreeSet<String>) -> Option<String> {
     let names = models.iter().cloned().reduce(|all, next| all + ", " + &next)?;
     Some(format!(
-        "Unpriced, so counted in tokens only: {names}. Add a price under [prices] in fable's config.toml."
+        "Unpriced, so counted in tokens only: {names}. `fable config set prices.MODEL` adds a price."
     ))
 }

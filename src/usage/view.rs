@@ -2,7 +2,10 @@
 
 use clap::ValueEnum;
 
-use super::main_agent::{BeforeAndAfter, ENOUGH_TURNS, MainAgent, Obedience};
+use super::comparison::{BeforeAndAfter, Conclusion};
+use super::handed_over::HandedOver;
+use super::main_agent::MainAgent;
+use super::obedience::Obedience;
 use super::sources;
 use super::summary::{Day, Report, Row, Totals};
 use crate::ui::screen::{self, DIM, HEADING, fit, paint};
@@ -66,27 +69,45 @@ fn grouping(report: &Report) -> String {
 pub fn text(report: &Report, overview: bool) -> String {
     let mut sections = vec![table(report, overview)];
     if overview {
-        sections[0].insert(0, paint(HEADING, &screen::wrap(&report.verdict)));
+        let mut lead = Vec::new();
+        if let (Some(handed_over), Some(main)) = (&report.handed_over, &report.main_agent) {
+            lead.push(kept_off(handed_over, main.cost()));
+        }
+        lead.push(report.verdict.clone());
+        sections[0].splice(..0, lead.iter().map(|line| paint(HEADING, &screen::wrap(line))));
         if let Some(main) = report.main_agent.as_ref().filter(|main| main.cost() > 0.0) {
             sections.extend([causes(main), costliest(main)]);
         }
-        sections
-            .extend([days(report), findings(report).iter().map(|one| screen::wrap(one)).collect()]);
+        sections.extend([days(report), findings(report)]);
     }
     sections.retain(|lines| !lines.is_empty());
-    let as_main =
-        report.as_main.as_ref().map(|model| format!("The main agent is priced as {model}."));
-    let caveat =
-        report.prices_as_of.as_ref().filter(|_| overview).map(|date| {
-            format!("List prices ({date}): not money saved, and not how a quota counts.")
-        });
-    let notes = as_main
-        .iter()
-        .chain(&caveat)
-        .chain(&report.notes)
-        .map(|note| paint(DIM, &screen::wrap(note)) + "\n");
+    let mut caveats = Vec::new();
+    if let Some(model) = &report.as_main {
+        caveats.push(format!("The main agent is priced as {model}."));
+    }
+    if overview && let Some(date) = &report.prices_as_of {
+        caveats.push(format!("List prices ({date}): not money saved, and not how a quota counts."));
+    }
+    let notes =
+        caveats.iter().chain(&report.notes).map(|note| paint(DIM, &screen::wrap(note)) + "\n");
     sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
         + &notes.collect::<String>()
+}
+
+fn kept_off(handed_over: &HandedOver, main_cost: f64) -> String {
+    let kept = handed_over.kept_off_main_usd;
+    let hand_overs = count(handed_over.delegates, "hand-over");
+    if kept < 0.0 {
+        return format!(
+            "{hand_overs} cost the main model an estimated {} more than doing the work.",
+            dollars(-kept)
+        );
+    }
+    let share = percent(kept / (kept + main_cost).max(f64::MIN_POSITIVE));
+    format!(
+        "{hand_overs} kept an estimated {} off the main model, {share} of its load.",
+        dollars(kept)
+    )
 }
 
 fn table(report: &Report, overview: bool) -> Vec<String> {
@@ -145,7 +166,8 @@ fn causes(main: &MainAgent) -> Vec<String> {
     lines.extend(
         causes.chunks(2).map(|pair| pair.iter().map(cell).collect::<Vec<_>>().join("    ")),
     );
-    let (size, misses) = (&main.context_tokens, &main.cache_misses);
+    let size = &main.context_tokens;
+    let misses = &main.cache_misses;
     let misses = if misses.requests == 0 {
         "none".to_owned()
     } else {
@@ -200,42 +222,57 @@ fn findings(report: &Report) -> Vec<String> {
     )];
     if let Some(main) = &report.main_agent {
         sentences.extend(obedience(&main.obedience));
-        sentences.extend((main.turns > 0).then(|| before_and_after(&main.before_and_after)));
+        if main.turns > 0 {
+            sentences.push(before_and_after(&main.before_and_after));
+        }
     }
     if let Some(amount) = report.delegated.uncompared_usd.filter(|amount| *amount > 0.0) {
         sentences.push(format!("For {} of delegated work the main model or its price is unknown, so there is no comparison.", dollars(amount)));
     }
-    sentences.extend(report.advice.iter().map(|one| format!("* {} {}", one.evidence, one.advice)));
-    sentences
+    let mut lines: Vec<String> = sentences.iter().map(|one| screen::wrap(one)).collect();
+    for one in &report.advice {
+        lines.push(screen::wrap(&format!("* {}", one.evidence)));
+        lines.push(format!("  {}", one.advice));
+    }
+    lines
 }
 
 fn obedience(Obedience { denials, notes }: &Obedience) -> Vec<String> {
-    let tallies = [
-        (denials, "denial", "tried another route", "stopped"),
-        (notes, "note", "carried on", "soon finished"),
-    ];
-    let told = tallies.into_iter().filter(|(tally, ..)| tally.total() > 0);
-    told.map(|(tally, what, disobeyed, stopped)| {
-        format!(
-            "After {}, the model delegated {}, {disobeyed} {}, {stopped} {}.",
-            count(tally.total(), what),
-            tally.delegated,
-            tally.other_route,
-            tally.stopped
-        )
-    })
-    .collect()
+    let mut sentences = Vec::new();
+    if denials.total() > 0 {
+        sentences.push(format!(
+            "After {}, the model delegated {}, made the small fix advised {}, tried another route {}, and stopped instead {} ({}).",
+            count(denials.total(), "denial"),
+            denials.delegated,
+            denials.advised,
+            denials.other_route,
+            denials.stopped,
+            percent(denials.stopped as f64 / denials.total() as f64)
+        ));
+    }
+    if notes.total() > 0 {
+        sentences.push(format!(
+            "After {}, the model delegated {}, carried on {}, and soon finished {}.",
+            count(notes.total(), "note"),
+            notes.delegated,
+            notes.other_route,
+            notes.stopped
+        ));
+    }
+    sentences
 }
 
-fn before_and_after(BeforeAndAfter { on, off, conclusion }: &BeforeAndAfter) -> String {
-    let sides = [(on, "on"), (off, "off")].map(|(side, name)| match side.count {
+fn before_and_after(BeforeAndAfter { model, on, off, conclusion }: &BeforeAndAfter) -> String {
+    let sides = [(on, "gated"), (off, "ungated")].map(|(side, name)| match side.count {
         0 => format!("none {name}"),
         turns => format!("{} {name} ({})", dollars(side.mean()), count(turns, "turn")),
     });
-    let conclusion = if on.count.min(off.count) < ENOUGH_TURNS {
-        "too few to compare".to_owned()
-    } else {
-        format!("{conclusion}, though the work differed too")
+    let conclusion = match conclusion {
+        Conclusion::TooFew => "too few to compare",
+        Conclusion::Unclear => "no clear difference",
+        Conclusion::CheaperOn => "cheaper on, though the work differed too",
+        Conclusion::DearerOn => "dearer on, though the work differed too",
     };
-    format!("Main cost a turn with fable: {}; {conclusion}.", sides.join(", "))
+    let model = model.as_deref().map_or("main", |model| model.trim_start_matches("claude-"));
+    format!("A {model} turn: {}; {conclusion}.", sides.join(", "))
 }

@@ -52,7 +52,7 @@ fn claude_knows_the_limits_and_a_refused_rewrite_reaches_the_executor() {
     assert!(brief.contains("value_99 = 99"));
     assert_eq!(rig.home.logged(), ["deny lines", "note steps"]);
     let report = rig.home.run(&["report", "--json"]).succeeds().json();
-    let obeyed = json!({ "delegated": 1, "other_route": 0, "stopped": 0 });
+    let obeyed = json!({ "delegated": 1, "advised": 0, "other_route": 0, "stopped": 0 });
     assert_eq!(
         (&report["obedience"]["denials"], &report["obedience"]["notes"]),
         (&obeyed, &obeyed)

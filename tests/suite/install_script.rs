@@ -66,6 +66,6 @@ fn a_first_install_ends_with_a_replay_if_there_is_history() {
     install(&with_cargo(), &[]).succeeds().omits("transcripts").omits("Replayed");
     let home = with_cargo();
     crate::support::history::History::new("s").prompt("go").work(3).answer().save(&home);
-    install(&home, &[]).succeeds().says("Replayed 1 turn");
+    install(&home, &[]).succeeds().says("modelled on 1 turn");
     install(&home, &[]).succeeds().omits("Replayed");
 }

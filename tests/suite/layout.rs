@@ -19,7 +19,7 @@ const IMPORTS: &[(&str, &str)] = &[
     ("engine", "sys ui prices shell roles config gate host store session undo transcript"),
     ("hook", "sys ui config gate host store session engine"),
     ("usage", "sys ui prices shell config gate host store transcript engine"),
-    ("replay", "sys ui prices roles config gate host store session transcript engine"),
+    ("replay", "sys ui prices roles config gate host store session transcript engine usage"),
     ("launcher", "sys ui roles config host store"),
     (
         "agent",

@@ -38,6 +38,7 @@ mod protection;
 mod quota;
 mod replay;
 mod report;
+mod report_counting;
 mod report_insights;
 mod report_snapshots;
 mod roles;

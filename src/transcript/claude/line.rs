@@ -1,124 +1,146 @@
 //! One line of a transcript, as far as it is read.
 
-use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde::Deserialize;
 
 use crate::prices::{Bill, Tokens};
-use crate::sys::content::decode;
+use crate::transcript::skim::{Cursor, Raw};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default)]
 pub struct Line<'a> {
-    #[serde(rename = "type", borrow)]
-    pub kind: Option<Text<'a>>,
-    pub subtype: Option<Text<'a>>,
-    pub message: Option<Body<'a>>,
-    pub timestamp: Option<Text<'a>>,
-    pub is_sidechain: Option<bool>,
-    pub is_meta: Option<bool>,
-    pub is_compact_summary: Option<bool>,
-    pub attribution_agent: Option<Text<'a>>,
-    pub team_name: Option<Text<'a>>,
-    pub agent_name: Option<Text<'a>>,
-    pub agent_setting: Option<Text<'a>>,
-    pub session_id: Option<Text<'a>>,
-    pub request_id: Option<Text<'a>>,
-    pub cwd: Option<Text<'a>>,
-    pub custom_title: Option<Text<'a>>,
-    #[serde(alias = "summary")]
-    pub ai_title: Option<Text<'a>>,
-    pub attachment: Option<&'a RawValue>,
+    pub whole: Raw<'a>,
+    pub kind: &'a [u8],
+    pub subtype: &'a [u8],
+    pub message: Body<'a>,
+    pub timestamp: Raw<'a>,
+    pub is_sidechain: bool,
+    /// The client wrote it in the user's name.
+    pub is_made_up: bool,
+    pub attribution_agent: Raw<'a>,
+    pub team_name: Raw<'a>,
+    pub agent_name: Raw<'a>,
+    pub agent_setting: Raw<'a>,
+    pub session_id: Raw<'a>,
+    pub request_id: Raw<'a>,
+    pub cwd: Raw<'a>,
+    pub permission_mode: &'a [u8],
+    pub custom_title: Raw<'a>,
+    pub ai_title: Raw<'a>,
+    pub attachment: Raw<'a>,
     /// In a progress line, where older clients kept a subagent's messages.
-    pub data: Option<&'a RawValue>,
-    #[serde(rename = "parentToolUseID")]
-    pub parent_call: Option<Text<'a>>,
+    pub data: Raw<'a>,
+    pub parent_call: Raw<'a>,
 }
 
-/// Serde borrows a `Cow` only when it is a field of its own.
-#[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-pub fn text<'t>(field: Option<&'t Text>) -> Option<&'t str> {
-    field.map(|text| &*text.0).filter(|text| !text.is_empty())
-}
-
-#[derive(Deserialize)]
+#[derive(Default)]
 pub struct Body<'a> {
-    #[serde(borrow)]
-    pub id: Option<Text<'a>>,
-    pub model: Option<Text<'a>>,
-    pub usage: Option<Usage<'a>>,
-    pub content: Option<Content<'a>>,
+    pub id: Raw<'a>,
+    pub model: Raw<'a>,
+    pub usage: Raw<'a>,
+    pub blocks: Vec<Block<'a>>,
+}
+
+#[derive(Default)]
+pub struct Block<'a> {
+    pub kind: &'a [u8],
+    pub id: &'a [u8],
+    pub name: Raw<'a>,
+    pub input: Raw<'a>,
+    /// Or a tool's result.
+    pub text: Raw<'a>,
+    pub is_error: bool,
 }
 
 impl<'a> Line<'a> {
-    pub fn blocks(&self) -> &[Block<'a>] {
-        match self.message.as_ref().and_then(|body| body.content.as_ref()) {
-            Some(Content::Blocks(blocks)) => blocks,
-            _ => &[],
-        }
-    }
-}
-
-pub enum Content<'a> {
-    Blocks(Vec<Block<'a>>),
-    Plain(String),
-}
-
-/// An untagged enum would first copy everything that it may skip.
-impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_bytes(Either)
-    }
-}
-
-struct Either;
-
-impl<'de> Visitor<'de> for Either {
-    type Value = Content<'de>;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("a string or a list of blocks")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        Ok(Content::Plain(decode(bytes).into_owned()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(blocks)).map(Content::Blocks)
-    }
-}
-
-impl Content<'_> {
-    /// Of a user's message. Any blocks before the last are the client's own.
-    pub fn words(&self) -> Option<Cow<'_, str>> {
-        match self {
-            Self::Plain(text) => Some(text.into()),
-            Self::Blocks(blocks) => {
-                serde_json::from_str(blocks.iter().rev().find_map(|block| block.text)?.get()).ok()
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
+        let mut line = Self { whole: Raw(bytes), ..Self::default() };
+        Cursor::new(bytes).members(|key, cursor| {
+            if key == b"message" {
+                return line.message.read(cursor);
             }
+            let value = cursor.value()?;
+            match key {
+                b"type" => line.kind = value.spelling(),
+                b"subtype" => line.subtype = value.spelling(),
+                b"timestamp" => line.timestamp = value,
+                b"isSidechain" => line.is_sidechain = value.is_true(),
+                b"isMeta" | b"isCompactSummary" => line.is_made_up |= value.is_true(),
+                b"attributionAgent" => line.attribution_agent = value,
+                b"teamName" => line.team_name = value,
+                b"agentName" => line.agent_name = value,
+                b"agentSetting" => line.agent_setting = value,
+                b"sessionId" => line.session_id = value,
+                b"requestId" => line.request_id = value,
+                b"permissionMode" => line.permission_mode = value.spelling(),
+                b"cwd" => line.cwd = value,
+                b"customTitle" => line.custom_title = value,
+                b"aiTitle" | b"summary" => line.ai_title = value,
+                b"attachment" => line.attachment = value,
+                b"data" => line.data = value,
+                b"parentToolUseID" => line.parent_call = value,
+                _ => {}
+            }
+            Some(())
+        })?;
+        Some(line)
+    }
+
+    /// What the user said in it, at once or while the model worked. Of several blocks, those before
+    /// the last are the client's own.
+    pub fn words(&self) -> Option<Raw<'a>> {
+        let last = |blocks: &[Block<'a>]| {
+            blocks.iter().rev().map(|block| block.text).find(|text| text.size() > 0)
+        };
+        if self.attachment.get("type").spelling() == b"queued_command" {
+            return last(&blocks(&mut Cursor::new(self.attachment.get("prompt").0))?);
         }
+        let has_results = self.message.blocks.iter().any(|block| block.kind == b"tool_result");
+        if self.kind != b"user" || self.is_made_up || has_results {
+            return None;
+        }
+        last(&self.message.blocks)
     }
 }
 
-#[derive(Default, Deserialize)]
-pub struct Block<'a> {
-    #[serde(rename = "type", borrow)]
-    pub kind: Option<Text<'a>>,
-    #[serde(alias = "tool_use_id")]
-    pub id: Option<Text<'a>>,
-    pub name: Option<Text<'a>>,
-    pub input: Option<&'a RawValue>,
-    /// Or a tool's result.
-    #[serde(alias = "content")]
-    pub text: Option<&'a RawValue>,
-    pub is_error: Option<bool>,
+impl<'a> Body<'a> {
+    fn read(&mut self, cursor: &mut Cursor<'a>) -> Option<()> {
+        cursor.members(|key, cursor| {
+            match key {
+                b"id" => self.id = cursor.value()?,
+                b"model" => self.model = cursor.value()?,
+                b"usage" => self.usage = cursor.value()?,
+                b"content" => self.blocks = blocks(cursor)?,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })
+    }
+}
+
+/// A plain string counts as one block.
+fn blocks<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<Block<'a>>> {
+    if cursor.peek()? == b'"' {
+        return Some(vec![Block { text: cursor.value()?, ..Block::default() }]);
+    }
+    let mut blocks = Vec::new();
+    cursor.items(|cursor| {
+        let mut block = Block::default();
+        cursor.members(|key, cursor| {
+            let value = cursor.value()?;
+            match key {
+                b"type" => block.kind = value.spelling(),
+                b"id" | b"tool_use_id" => block.id = value.spelling(),
+                b"name" => block.name = value,
+                b"input" => block.input = value,
+                b"text" | b"content" => block.text = value,
+                b"is_error" => block.is_error = value.is_true(),
+                _ => {}
+            }
+            Some(())
+        })?;
+        blocks.push(block);
+        Some(())
+    })?;
+    Some(blocks)
 }
 
 #[derive(Deserialize)]
@@ -130,13 +152,13 @@ pub struct Usage<'a> {
     cache_creation: Option<CacheSplit>,
     server_tool_use: Option<ServerTools>,
     #[serde(borrow)]
-    speed: Option<Text<'a>>,
-    inference_geo: Option<Text<'a>>,
+    speed: Option<&'a str>,
+    inference_geo: Option<&'a str>,
     iterations: Option<Vec<Self>>,
     /// These two are an iteration's.
     #[serde(rename = "type")]
-    kind: Option<Text<'a>>,
-    pub model: Option<Text<'a>>,
+    kind: Option<&'a str>,
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -165,16 +187,13 @@ impl Usage<'_> {
                 write_1h: for_an_hour,
             },
             searches: self.server_tool_use.and_then(|tools| tools.web_search_requests).unwrap_or(0),
-            fast: text(self.speed.as_ref()) == Some("fast"),
-            us_only: text(self.inference_geo.as_ref()) == Some("us"),
+            fast: self.speed == Some("fast"),
+            us_only: self.inference_geo == Some("us"),
         }
     }
 
     /// What the advisor used, which the totals leave out.
     pub fn advice(&self) -> impl Iterator<Item = &Self> {
-        self.iterations
-            .iter()
-            .flatten()
-            .filter(|one| text(one.kind.as_ref()) == Some("advisor_message"))
+        self.iterations.iter().flatten().filter(|one| one.kind == Some("advisor_message"))
     }
 }

@@ -5,51 +5,52 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
-use serde_json::value::RawValue;
-
-use super::line::{Block, Content, Line, text};
+use super::line::{Block, Line};
+use super::{Totals, subject};
 use crate::gate::event::Action;
 use crate::host::{self, Payload};
 use crate::sys::content::decode;
-use crate::transcript::conversation::{Call, Conversation, Heard, Reply, Request, Turn};
-use crate::transcript::ledger::{Key, Origin};
+use crate::transcript::conversation::{Arrival, Call, Conversation, Request, Subject, Turn};
+use crate::transcript::ledger::{Key, Origin, seconds};
 use crate::transcript::scan::Transcript;
+use crate::transcript::skim::Raw;
 
 /// What the client itself says in the user's name.
-const NOT_TYPED: [&str; 5] =
-    ["<local-command", "<bash-std", "[Request interrupted", "<system-reminder>", NOTICE];
+const NOT_TYPED: [&str; 4] = ["<local-command", "<bash-std", INTERRUPTED, "<system-reminder>"];
+const INTERRUPTED: &str = "[Request interrupted";
 const NOTICE: &str = "<task-notification>";
+/// Results of fewer bytes are many, and cost too little to be worth naming.
+const SMALLEST_NAMED: u32 = 300;
 
 pub struct Story {
     conversation: Conversation,
     all_calls: bool,
     /// What has come in for the next request.
     next: Request,
-    open_calls: HashMap<String, OpenCall>,
+    open_calls: HashMap<Vec<u8>, OpenCall>,
+    /// Each with its place among the conversation's.
+    subjects: HashMap<Subject, usize>,
     is_on: Option<bool>,
+    is_planning: bool,
     is_named_by_user: bool,
     was_refused_this_turn: bool,
 }
 
 struct OpenCall {
     tool: String,
+    request: usize,
     role: Option<String>,
+    subject: Option<Subject>,
     /// Its position among the conversation's calls, if it was kept.
     kept: Option<usize>,
-}
-
-fn size(raw: Option<&RawValue>) -> u32 {
-    raw.map_or(0, |raw| raw.get().len().try_into().unwrap_or(u32::MAX))
 }
 
 fn grow(total: &mut u32, more: u32) {
     *total = total.saturating_add(more);
 }
 
-/// The start of a JSON string, as it is spelt there.
-fn start(raw: Option<&RawValue>) -> &str {
-    let text = raw.map_or("", RawValue::get).trim_start_matches('"');
-    &text[..text.floor_char_boundary(400)]
+fn hands_over(tool: &str) -> bool {
+    matches!(tool, "Agent" | "Task" | "Workflow" | "SendMessage")
 }
 
 impl Story {
@@ -64,7 +65,9 @@ impl Story {
             all_calls,
             next: Request::default(),
             open_calls: HashMap::new(),
+            subjects: HashMap::new(),
             is_on: None,
+            is_planning: false,
             is_named_by_user: false,
             was_refused_this_turn: false,
         }
@@ -73,15 +76,17 @@ impl Story {
     pub fn finish(mut self) -> Conversation {
         self.conversation.requests.shrink_to_fit();
         self.conversation.turns.shrink_to_fit();
+        self.conversation.arrivals.shrink_to_fit();
         self.conversation
     }
 
-    pub fn role_started_by(&self, call: &str) -> Option<String> {
-        self.open_calls.get(call)?.role.clone()
+    pub fn role_started_by(&self, call: Raw) -> Option<String> {
+        self.open_calls.get(call.spelling())?.role.clone()
     }
 
     /// One line of a reply; each block has a line of its own.
     pub fn reply(&mut self, key: Key, line: &Line, origin: &Origin) {
+        self.note_resumption(line);
         if self.conversation.turns.is_empty() {
             self.begin_turn(u64::MAX);
         }
@@ -92,76 +97,99 @@ impl Story {
         // The results of a reply's first calls can come before its last block.
         let at = requests.iter().rev().take(4).position(|request| request.key == key);
         if at.is_none() {
-            requests.push(Request { key, ..std::mem::take(&mut self.next) });
+            requests.push(Request {
+                key,
+                is_planning: self.is_planning,
+                ..std::mem::take(&mut self.next)
+            });
         }
         let at = requests.len() - 1 - at.unwrap_or(0);
-        for block in line.blocks() {
+        for block in &line.message.blocks {
             let request = &mut self.conversation.requests[at];
-            match text(block.kind.as_ref()) {
-                Some("thinking" | "redacted_thinking") => request.thinks = true,
-                Some("tool_use") => self.call(at, block, text(line.cwd.as_ref()).unwrap_or("/")),
-                _ => grow(&mut request.prose, size(block.text)),
+            match block.kind {
+                b"thinking" | b"redacted_thinking" => request.thinks = true,
+                b"tool_use" => self.call(at, block, line.cwd),
+                _ => grow(&mut request.prose, block.text.size()),
             }
         }
     }
 
-    fn call(&mut self, at: usize, block: &Block, cwd: &str) {
+    fn call(&mut self, at: usize, block: &Block, cwd: Raw) {
         let Conversation { requests, calls, briefs, .. } = &mut self.conversation;
-        let tool = text(block.name.as_ref()).unwrap_or_default();
-        let reply = match tool {
-            "Agent" | "Task" | "Workflow" | "SendMessage" => Reply::Delegates,
-            "AskUserQuestion" | "ExitPlanMode" => Reply::Asks,
-            _ => Reply::Works,
+        let request = &mut requests[at];
+        let tool = block.name.text().unwrap_or_default().into_owned();
+        grow(&mut request.tool_inputs, block.input.size());
+        request.has_calls = true;
+        request.asks |= matches!(tool.as_str(), "AskUserQuestion" | "ExitPlanMode");
+        request.delegations = request.delegations.saturating_add(hands_over(&tool).into());
+        let mut call = OpenCall {
+            subject: subject::of(&tool, block.input),
+            tool,
+            request: at,
+            role: None,
+            kept: None,
         };
-        grow(&mut requests[at].tool_inputs, size(block.input));
-        if reply > requests[at].reply {
-            requests[at].reply = reply;
+        if matches!(call.tool.as_str(), "Agent" | "Task") {
+            briefs.push(block.input.size());
+            let role = block.input.get("subagent_type").text();
+            call.role = Some(role.as_deref().unwrap_or("general-purpose").to_owned());
         }
-        let input =
-            || block.input.and_then(|input| Payload::parse(input.get()).ok()).unwrap_or_default();
-        let is_agent = matches!(tool, "Agent" | "Task");
-        briefs.extend(is_agent.then(|| size(block.input)));
-        let role = is_agent
-            .then(|| input().text("subagent_type").unwrap_or_else(|| "general-purpose".to_owned()));
-        let kept = (self.all_calls || self.was_refused_this_turn).then(|| {
+        if self.all_calls || self.was_refused_this_turn {
+            let input = decode(block.input.0);
             let action =
-                if tool == "Read" { Action::Other } else { host::claude::action(tool, &input()) };
-            calls.push(Call { request: at, cwd: cwd.to_owned(), action, is_void: false });
-            calls.len() - 1
-        });
-        let id = text(block.id.as_ref()).unwrap_or_default().to_owned();
-        self.open_calls.insert(id, OpenCall { tool: tool.to_owned(), role, kept });
+                host::claude::action(&call.tool, &Payload::parse(&input).unwrap_or_default());
+            let action = if call.tool == "Read" { Action::Look } else { action };
+            let cwd = cwd.text().as_deref().unwrap_or("/").to_owned();
+            call.kept = Some(calls.len());
+            calls.push(Call { request: at, cwd, action, is_void: false });
+        }
+        self.open_calls.insert(block.id.to_vec(), call);
     }
 
     pub fn other(&mut self, line: &Line, offset: u64) {
-        let (own, made) = (text(line.custom_title.as_ref()), text(line.ai_title.as_ref()));
-        if let Some(title) = own.or(made.filter(|_| !self.is_named_by_user)) {
-            title.clone_into(&mut self.conversation.title);
-            self.is_named_by_user = own.is_some();
+        self.note_resumption(line);
+        if let Some(title) = line.custom_title.text() {
+            self.conversation.title = title.into_owned();
+            self.is_named_by_user = true;
+        } else if !self.is_named_by_user
+            && let Some(title) = line.ai_title.text()
+        {
+            self.conversation.title = title.into_owned();
         }
-        self.next.follows_compaction |= text(line.subtype.as_ref()) == Some("compact_boundary");
-        if let Some(attachment) = line.attachment {
-            self.attachment(attachment.get(), offset);
+        if !line.permission_mode.is_empty() {
+            self.is_planning = line.permission_mode == b"plan";
         }
-        if text(line.kind.as_ref()) != Some("user") {
-            return;
-        }
-        let blocks = line.blocks();
-        let is_result = |block: &&Block| text(block.kind.as_ref()) == Some("tool_result");
-        blocks.iter().filter(is_result).for_each(|block| self.result(block));
-        let is_said = line.is_meta != Some(true) && line.is_compact_summary != Some(true);
-        if is_said && !blocks.iter().any(|block| is_result(&block)) {
-            self.message(line.message.as_ref().and_then(|body| body.content.as_ref()), offset);
+        self.next.follows_compaction |= line.subtype == b"compact_boundary";
+        if let Some(words) = line.words() {
+            self.message(words, offset);
+        } else if line.kind == b"cost-state" {
+            if let Ok(totals) = serde_json::from_slice::<Totals>(line.whole.0) {
+                let last_request = self.conversation.requests.last().map(|last| last.key);
+                self.conversation.totals.push(Totals { last_request, ..totals });
+            }
+        } else if line.attachment.size() > 0 {
+            self.attachment(line.attachment);
+        } else {
+            line.message.blocks.iter().for_each(|block| self.result(block));
         }
     }
 
-    fn message(&mut self, content: Option<&Content>, offset: u64) {
-        let words = content.and_then(Content::words).unwrap_or_default();
-        if words.starts_with(NOTICE) {
-            let bytes = words.len().try_into().unwrap_or(u32::MAX);
-            grow(&mut self.next.delegate_reports, bytes);
-            self.conversation.reports.extend(words.contains("<result>").then_some(bytes));
-        } else if !words.is_empty() && !NOT_TYPED.iter().any(|mark| words.starts_with(mark)) {
+    fn note_resumption(&mut self, line: &Line) {
+        if self.conversation.totals.last().is_some_and(|last| last.resumed_at.is_none()) {
+            let time = line.timestamp.text().and_then(|time| seconds(&time));
+            let open = self.conversation.totals.iter_mut().rev();
+            open.take_while(|one| one.resumed_at.is_none()).for_each(|one| one.resumed_at = time);
+        }
+    }
+
+    fn message(&mut self, words: Raw, offset: u64) {
+        let start = words.start();
+        if start.starts_with(NOTICE) {
+            grow(&mut self.next.delegate_reports, words.size());
+            if words.text().is_some_and(|text| text.contains("<result>")) {
+                self.conversation.reports.push(words.size());
+            }
+        } else if !start.is_empty() && !NOT_TYPED.iter().any(|mark| start.starts_with(mark)) {
             self.begin_turn(offset);
         }
     }
@@ -175,85 +203,109 @@ impl Story {
         self.was_refused_this_turn = false;
     }
 
-    fn attachment(&mut self, json: &str, offset: u64) {
-        let has = |words: &str| memchr::memmem::find(json.as_bytes(), words.as_bytes()).is_some();
-        let kind = &json[..json.floor_char_boundary(60)];
-        if kind.contains("queued_command") || json.ends_with("\"queued_command\"}") {
-            self.message(
-                Payload::parse(json).ok().and_then(|command| command.get("prompt")).as_ref(),
-                offset,
-            );
-        } else if !has("fable") || kind.contains("edited_text_file") || kind.contains("\"file\"") {
-        } else if has("fable is now off") {
+    fn attachment(&mut self, attachment: Raw) {
+        if !attachment.mentions("fable") {
+            return;
+        }
+        let kind = attachment.get("type").spelling();
+        if kind == b"edited_text_file" || kind == b"file" {
+            return;
+        }
+        if attachment.mentions("fable is now off") {
             self.switch(false);
-        } else if has("# fable: plan here") || has("fable is now on") {
+        } else if attachment.mentions("# fable: plan here")
+            || attachment.mentions("fable is now on")
+        {
             self.switch(true);
-        } else if has("hand the rest over") && has("hook_additional_context") {
-            self.hear(Heard::Note);
+        } else if kind == b"hook_additional_context" && attachment.mentions("hand the rest over") {
+            self.hear_fable();
+            if let Some(request) = self.conversation.requests.last_mut() {
+                request.was_noted = true;
+            }
         }
     }
 
     /// Hooks speak after the prompt that they answer.
     fn switch(&mut self, is_on: bool) {
         self.is_on = Some(is_on);
-        self.conversation.turns.last_mut().into_iter().for_each(|turn| turn.is_on = Some(is_on));
+        if let Some(turn) = self.conversation.turns.last_mut() {
+            turn.is_on = Some(is_on);
+        }
     }
 
-    fn hear(&mut self, heard: Heard) {
-        let is_denial = heard == Heard::Denial;
+    fn hear_fable(&mut self) {
         if self.is_on.is_none() {
             self.conversation.turns.iter_mut().for_each(|turn| turn.is_on = Some(true));
         }
         self.switch(true);
-        self.was_refused_this_turn |= is_denial;
-        if let Some(request) = self.conversation.requests.last_mut() {
-            request.was_refused |= is_denial;
-            request.was_noted |= !is_denial;
-        }
     }
 
     fn result(&mut self, block: &Block) {
-        let Some(call) = text(block.id.as_ref()).and_then(|id| self.open_calls.remove(id)) else {
-            return;
-        };
-        let (start, bytes) = (start(block.text), size(block.text));
-        let is_refusal = block.is_error == Some(true)
-            && start.contains("fable: refused by policy")
-            && !start.starts_with("Exit code");
+        let Some(call) = self.open_calls.remove(block.id) else { return };
+        let bytes = block.text.size();
+        // The text may stand in a list of blocks.
+        let start = Raw(&block.text.0[..block.text.0.len().min(400)]);
+        let is_refusal = block.is_error
+            && start.mentions("fable: refused by policy")
+            && !start.0.starts_with(b"\"Exit code");
+        let never_started =
+            hands_over(&call.tool) && block.is_error && !start.mentions(INTERRUPTED);
+        let request = &mut self.conversation.requests[call.request];
+        request.delegations = request.delegations.saturating_sub(never_started.into());
         if let Some(kept) = call.kept {
             self.conversation.calls[kept].is_void =
-                is_refusal || start.contains("<tool_use_error>");
+                is_refusal || never_started || start.mentions("tool_use_error");
+        }
+        if is_refusal {
+            request.was_refused = true;
+            request.was_told_to_edit |= block.text.mentions("For a small fix use");
+            self.was_refused_this_turn = true;
+            return self.hear_fable();
         }
         match call.tool.as_str() {
-            _ if is_refusal => self.hear(Heard::Denial),
+            _ if never_started => {}
+            "EnterPlanMode" if !block.is_error => self.is_planning = true,
+            "ExitPlanMode" if !block.is_error => self.is_planning = false,
             "Read" | "Grep" | "Glob" | "WebFetch" | "WebSearch" | "LSP" => {
                 grow(&mut self.next.reads, bytes);
             }
+            tool if tool.starts_with("mcp__") => grow(&mut self.next.reads, bytes),
             "Bash" | "PowerShell" | "Monitor" | "BashOutput" => {
                 grow(&mut self.next.command_output, bytes);
             }
-            "Agent" | "Task" | "Workflow" | "SendMessage" | "TaskOutput" => {
+            tool if hands_over(tool) || tool == "TaskOutput" => {
                 grow(&mut self.next.delegate_reports, bytes);
-                let is_report = call.role.is_some() && !start.contains("launched");
-                self.conversation.reports.extend(is_report.then_some(bytes));
+                if call.role.is_some() && !start.mentions("launched") {
+                    self.conversation.reports.push(bytes);
+                }
             }
             _ => {}
         }
+        if let Some(subject) = call.subject
+            && bytes >= SMALLEST_NAMED
+        {
+            self.arrive(subject, bytes);
+        }
+    }
+
+    fn arrive(&mut self, subject: Subject, bytes: u32) {
+        let Conversation { subjects, arrivals, requests, .. } = &mut self.conversation;
+        let subject = *self.subjects.entry(subject).or_insert_with_key(|subject| {
+            subjects.push(subject.clone());
+            subjects.len() - 1
+        });
+        arrivals.push(Arrival { request: requests.len(), subject, bytes });
     }
 }
 
 /// The first words of the user's message on the line at `offset`.
 pub fn words_at(file: &Path, offset: u64) -> Option<String> {
-    let (mut reader, mut bytes) = (BufReader::new(File::open(file).ok()?), Vec::new());
+    let mut reader = BufReader::new(File::open(file).ok()?);
+    let mut bytes = Vec::new();
     reader.seek(SeekFrom::Start(offset)).ok()?;
     reader.read_until(b'\n', &mut bytes).ok()?;
     let json = decode(&bytes);
-    let line = Payload::parse(&json).ok()?;
-    let content: Content = line
-        .object("message")
-        .get("content")
-        .or_else(|| line.object("attachment").get("prompt"))?;
-    let words = content.words()?;
+    let words = Line::read(json.as_bytes())?.words()?.text()?;
     let tagged = |tag: &str| words.split_once(&format!("<{tag}>"))?.1.split('<').next();
     let command = tagged("command-name")
         .map(|name| format!("{name} {}", tagged("command-args").unwrap_or_default()));
