@@ -8,9 +8,10 @@ use anyhow::Result;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+use super::approved::Approval;
 use super::billing::Billing;
 use super::catalog::Catalog;
-use super::events::{AgentId, Event, MAIN_AGENT, Sink};
+use super::events::{AgentId, Event, MAIN_AGENT, Refusal, Sink};
 use super::instructions::Instructions;
 use super::mcp::Servers;
 use super::prompt;
@@ -18,7 +19,8 @@ use super::provider::Provider;
 use super::session::{Record, Session, shelf};
 use super::settings::Settings;
 use super::spend::Spend;
-use super::worker::Worker;
+use super::tools;
+use super::worker::{self, Inboxes, Snapshot, Worker};
 use crate::config::{Policies, Policy};
 use crate::host;
 use crate::roles::MAIN;
@@ -36,11 +38,16 @@ pub struct Crew {
     pub recent_spend: Mutex<Spend>,
     /// The delegates at work, and how to stop each.
     pub running: Mutex<BTreeMap<AgentId, CancellationToken>>,
-    /// The kinds of call that the user has approved for the session.
-    pub approved: Mutex<BTreeSet<String>>,
+    /// For the session.
+    pub approved: Mutex<BTreeSet<Approval>>,
+    pub refused: Mutex<Vec<Refusal>>,
+    pub inboxes: Mutex<Inboxes>,
+    /// The turn's prompt, and what the user has added since.
+    pub users_words: Mutex<Vec<String>>,
+    pub latest_snapshot: Mutex<Arc<Snapshot>>,
     pub asking: tokio::sync::Mutex<()>,
-    /// Held from checking a file to writing it.
-    pub editing: Mutex<()>,
+    /// When an edit tool last wrote each file. It is held from checking a file to writing it.
+    pub written: Mutex<BTreeMap<String, u64>>,
     /// Whether a person is there to answer.
     pub is_attended: bool,
     /// The id of the turn under way, for the gate.
@@ -107,7 +114,11 @@ impl Crew {
             running: Mutex::default(),
             approved: Mutex::default(),
             asking: tokio::sync::Mutex::default(),
-            editing: Mutex::default(),
+            refused: Mutex::default(),
+            inboxes: Mutex::default(),
+            users_words: Mutex::default(),
+            latest_snapshot: Mutex::default(),
+            written: Mutex::default(),
             is_attended,
             turn_id: Mutex::default(),
             servers: Servers::default(),
@@ -174,10 +185,7 @@ impl Crew {
     pub fn policy_name(&self) -> &'static str {
         let mut policies = self.settings.config.policy.clone();
         self.mode.hold().override_policy(&mut policies);
-        match policies.of(MAIN) {
-            Policy::Host => "yolo",
-            other => other.name(),
-        }
+        worker::policy_name(policies.of(MAIN))
     }
 
     pub fn session_id(&self) -> String {
@@ -243,15 +251,19 @@ impl Crew {
         self.record(Record::Turn { at, prompt: prompt.clone(), model, solo, effort })?;
         self.tell(MAIN_AGENT, Event::Prompt(prompt.clone()));
         *self.turn_id.hold() = at.to_string();
+        *self.users_words.hold() = vec![prompt.clone()];
         if self.said_once.hold().insert("sweep".to_owned()) {
             shelf::sweep(&self.settings.folders, self.settings.options.keep_days);
+            tools::clear_killed_writes(&self.settings.folders);
         }
         self.servers.refresh(self, cancel)?;
         let mut worker = Worker::main(self, cancel)?;
         let news = worker.open_turn(&prompt);
         images.into_iter().for_each(|image| worker.show_image(image));
-        let answer =
-            worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}")));
+        let answer = match self.direct_call(&prompt) {
+            Some(call) => worker.pass_on(&call, news),
+            None => worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}"))),
+        };
         worker.close_turn();
         // An interrupt must not feel slow for the sake of its bill.
         if !cancel.is_cancelled() {

@@ -1,7 +1,9 @@
 //! What the loop tells a front end, and the one thing that it asks.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
+
+use super::approved::{Approval, Prefix};
 
 /// The main agent is 0, and delegates count up from 1 through a session.
 pub type AgentId = u32;
@@ -53,7 +55,7 @@ pub enum Event {
         tokens: u64,
     },
     Notice(String),
-    Ask(Question),
+    Ask(Box<Question>),
 }
 
 #[derive(Deserialize)]
@@ -91,6 +93,8 @@ pub struct Question {
     pub who: String,
     pub why: String,
     pub subject: Subject,
+    /// Of a command, if a yes may extend to others that start so.
+    pub prefix: Option<Prefix>,
     pub answer: oneshot::Sender<Answer>,
 }
 
@@ -112,7 +116,18 @@ impl Subject {
 
 pub enum Answer {
     Once,
-    ForSession,
+    Always(Approval),
     /// With the user's reason, which may be empty.
     No(String),
+}
+
+/// A call that would have asked, had anyone been there.
+#[derive(Clone, Serialize)]
+pub struct Refusal {
+    pub role: String,
+    pub tool: String,
+    pub subject: String,
+    pub reason: String,
+    pub advice: String,
+    pub is_edit: bool,
 }

@@ -3,6 +3,7 @@
 //! A front end (`script` or `screen`) drives a `crew` and hears its `events`. Each agent is a
 //! `worker`, which asks the `provider`, runs `tools`, and appends to the `session`.
 
+mod approved;
 mod billing;
 mod catalog;
 mod cli;
@@ -17,6 +18,7 @@ mod rewind;
 mod rule_files;
 mod screen;
 mod script;
+mod secrets;
 mod session;
 mod settings;
 mod spend;

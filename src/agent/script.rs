@@ -9,16 +9,17 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::crew::Crew;
-use super::events::{AgentId, Event, MAIN_AGENT, Sink};
+use super::events::{AgentId, Event, MAIN_AGENT, Refusal, Sink};
 use super::spend::Spend;
 use crate::sys::lock::Hold;
 use crate::sys::process;
 use crate::ui::console::{print, print_json};
-use crate::ui::text::{printable, printable_lines, shorten};
+use crate::ui::text::{count, printable, printable_lines, shorten};
 
 pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) -> Result<()> {
     let mut session = None;
     let mut spend = Spend::default();
+    let mut refused = Vec::new();
     let answer = prepare(progress()).and_then(|(crew, prompt)| {
         ensure!(
             !crew.provider.needs_login(),
@@ -32,6 +33,7 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
         let id = crew.session_id();
         session = Some(id.clone());
         spend = crew.recent_spend.hold().clone();
+        refused.append(&mut crew.refused.hold());
         let way_on = if crew.session.hold().is_on_disk() {
             format!("; --resume {id} goes on")
         } else {
@@ -40,17 +42,27 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
         note(&(spend.summary() + &way_on));
         answer.map_err(|error| anyhow::anyhow!(crew.hide(format!("{error:#}"))))
     });
+    let failure =
+        answer.as_ref().err().map(|error| format!("{error:#}")).or_else(|| unmade_edits(&refused));
     if as_json {
         let mut object = json!({ "result": answer.as_ref().ok(), "session": session, "cost_usd": spend.total(), "roles": spend });
         object["cost_is_partial"] = spend.is_partial().into();
-        if let Err(error) = &answer {
-            object["error"] = format!("{error:#}").into();
+        object["refused"] = json!(refused);
+        if let Some(failure) = &failure {
+            object["error"] = failure.as_str().into();
         }
         print_json(&object)?;
     } else if let Ok(answer) = &answer {
         print(&(printable_lines(answer.replace("\r\n", "\n").trim_end()) + "\n"))?;
     }
-    answer.map(drop)
+    failure.map_or(Ok(()), |failure| Err(anyhow::anyhow!(failure)))
+}
+
+/// Whatever the model says, such a run has not done its job.
+fn unmade_edits(refused: &[Refusal]) -> Option<String> {
+    let edits: Vec<&Refusal> = refused.iter().filter(|refusal| refusal.is_edit).collect();
+    let Refusal { reason, advice, .. } = edits.last()?;
+    Some(format!("{} refused, with nobody to ask: {reason}. {advice}", count(edits.len(), "edit")))
 }
 
 fn note(line: &str) {

@@ -23,6 +23,8 @@ pub struct Options {
     pub keep_days: u64,
     /// Fields to add to every request.
     pub request: Map<String, Value>,
+    /// Round trips; 0 is no limit.
+    pub delegate_steps: u64,
 }
 
 impl Default for Options {
@@ -35,6 +37,7 @@ impl Default for Options {
             context_window: None,
             command_timeout: 120,
             idle_timeout: 300,
+            delegate_steps: 100,
             save_sessions: true,
             keep_days: 0,
             request: Map::new(),

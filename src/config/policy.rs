@@ -40,6 +40,10 @@ impl Policy {
         ("on_fail", Self::Auto),
     ];
 
+    pub fn next_looser(self) -> Self {
+        Self::NAMES[(self as usize).saturating_sub(1)].1
+    }
+
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
     }

@@ -19,6 +19,8 @@ pub struct RoleKeys {
     service_tier: Option<String>,
     #[serde(deserialize_with = "word")]
     provider: Option<String>,
+    #[serde(deserialize_with = "word")]
+    escalate_to: Option<String>,
     sandbox: Option<Sandbox>,
     routes: Option<Vec<String>>,
     tools: Option<Vec<String>>,
@@ -83,6 +85,7 @@ impl RoleKeys {
                 None => shipped.iter().flat_map(|role| role.routes).map(|&to| to.into()).collect(),
             },
             tools: self.tools,
+            escalate_to: self.escalate_to,
             description: self.description.unwrap_or_default(),
             instructions: self.instructions.unwrap_or_default(),
             ..Role::default()

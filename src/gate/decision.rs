@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::config::Policy;
 use crate::shell::Analysis;
 
 /// From mildest to strictest.
@@ -58,6 +59,9 @@ pub struct Finding {
     pub advice: String,
     pub for_user: Option<String>,
     pub rewrite: Rewrite,
+    /// Of a policy's question: the strictest policy that would not ask it.
+    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
+    pub allowed_by: Option<Policy>,
     /// Whether it refuses work that the executor is to take over.
     pub is_labour: bool,
     /// Of a question: the code files that are free for the turn once the user says yes.

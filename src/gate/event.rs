@@ -138,10 +138,13 @@ pub enum Action {
     Other,
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(not(feature = "agent"), expect(dead_code))]
 pub enum Resource {
     /// A file or folder that is only looked at.
     Path(String),
+    /// A file that looks like a secret, whose text would be read.
+    Secret(String),
     /// An edit inside `.git`, which can make a read-only command run anything.
     Git,
     Network,

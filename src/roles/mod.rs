@@ -43,6 +43,9 @@ pub struct Role {
     pub tools: Option<Vec<String>>,
     #[serde(skip)]
     pub denied_tools: Vec<String>,
+    /// For fable-agent: the model that takes over when a delegate's check keeps failing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escalate_to: Option<String>,
     /// These two are empty where the shipped text holds.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,

@@ -1,6 +1,6 @@
 //! What a command may look at. Only fable-agent asks, as the clients have permissions of their own.
 
-#![allow(dead_code)]
+#![cfg_attr(not(feature = "agent"), expect(dead_code))]
 
 use super::PathPattern;
 

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::support::Home;
+use crate::support::provider::*;
 use crate::{has, results};
 
 #[test]
@@ -134,4 +135,104 @@ fn a_place_outside_is_seen_however_a_command_spells_it() {
         let result = &results(&mut home, "--solo --approval auto", &made)[0];
         assert_eq!(result.contains("outside the project"), asks, "{command}: {result}");
     }
+}
+
+#[test]
+fn a_refused_edit_fails_the_run_and_is_listed() {
+    let write = call("write", json!({ "path": "a.py", "content": "x" }));
+    let command = |line: &str| call("bash", json!({ "command": line }));
+    let delegate = call("delegate", json!({ "role": "executor", "task": "go" }));
+    for (flags, replies, code, tool) in [
+        ("--solo", vec![write.clone()], 1, "write"),
+        ("--approval=on_request", vec![delegate, write], 1, "write"),
+        ("--solo", vec![command("sed -i s/a/b/ a.py")], 1, "bash"),
+        ("--solo", vec![command("cargo test")], 0, "bash"),
+    ] {
+        let provider = Provider::scripted(replies);
+        let outcome = Home::served_by(&provider).agent(&["--json", flags, "go"]);
+        let answer = outcome.json();
+        assert_eq!(outcome.code, code, "{outcome:?}");
+        assert_eq!(answer["result"], "done");
+        assert_eq!(answer["refused"][0]["tool"], tool);
+        assert_eq!(answer["error"].is_string(), code == 1);
+    }
+    assert_eq!(
+        Home::served_by(&Provider::scripted([])).turn("--json").json()["refused"],
+        json!([])
+    );
+}
+
+#[test]
+fn advice_names_a_policy_that_would_help() {
+    let write = |path: &str| ("write", json!({ "path": path, "content": "x" }));
+    let command = |line: &str| ("bash", json!({ "command": line }));
+    for (made, policy) in [
+        (write("a.txt"), "auto_edit"),
+        (command("touch a.txt"), "auto"),
+        (command("t=$(mktemp); echo a > $t; rm $t"), "auto"),
+        (command("touch a.txt; ls ~"), "yolo"),
+        (write("../a.txt"), "yolo"),
+    ] {
+        let made = [made];
+        has(&results(&mut Home::new(), "--solo", &made)[0], &format!("--approval {policy}."));
+        let result = &results(&mut Home::new(), &format!("--solo --approval {policy}"), &made)[0];
+        assert!(!result.starts_with("Error"), "{result}");
+    }
+    let mut home = Home::new();
+    home.put(".fable/fable.toml", "[policy]\ndefault = \"on_request\"\n");
+    has(
+        &results(&mut home, "--solo --approval yolo", &[write("a.txt")])[0],
+        "no option loosens it",
+    );
+
+    let delegate = call("delegate", json!({ "role": "executor", "task": "go" }));
+    let provider = Provider::scripted([delegate, calls(&[write("a.txt")])]);
+    let home = Home::served_by(&provider);
+    home.configure_agent("[policy]\nexecutor = \"on_request\"\n");
+    home.agent(&["--approval", "yolo", "go"])
+        .fails()
+        .says("fable policy auto_edit --role executor");
+    has(&provider.requests()[0].messages()[0].to_string(), "For the executor: on_request");
+}
+
+#[test]
+fn the_model_is_told_the_policy_and_a_change_keeps_the_cache() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    home.turn("");
+    home.turn("--continue --approval auto");
+    home.turn("--continue --approval auto");
+    let requests = provider.requests();
+    has(&requests[0].messages()[0].to_string(), "on_request, so edits");
+    has(requests[1].last(), "[Approval policy: auto,");
+    assert_eq!(requests[2].last(), "do it");
+    assert!(requests[2].messages().starts_with(requests[0].messages()));
+}
+
+#[test]
+fn edits_fall_under_protection() {
+    let mut home = Home::new();
+    home.put(".claude/settings.json", "{}");
+    let write = |path: &str, content: &str| ("write", json!({ "path": path, "content": content }));
+    let made = [
+        write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#),
+        (
+            "edit",
+            json!({ "path": ".claude/settings.json", "old": "{", "new": r#"{"disableAllHooks":true"# }),
+        ),
+        write(".fable/fable.toml", "[gate]"),
+        write("~/.config/fable/trusted/x-commands.json", "[]"),
+    ];
+    for result in results(&mut home, "--solo --approval yolo", &made) {
+        has(&result, "only the user may");
+    }
+}
+
+#[test]
+fn the_engines_notes_reach_the_user_and_the_model() {
+    let provider = Provider::scripted([call("bash", json!({ "command": "echo x > a.py" }))]);
+    let home = Home::served_by(&provider);
+    home.configure_agent("[gate]\nmode = \"warn\"\n");
+    home.turn("--approval auto").says("fable (warn mode)");
+    has(&provider.results()[0], "let through in warn mode");
 }

@@ -72,14 +72,21 @@ fn each_role_has_its_own_model_effort_and_tools() {
     .succeeds();
     home.turn("");
     let requests = provider.requests();
-    assert!(requests[0].size <= 7500, "{}", requests[0].size);
     assert!(requests[1].is_for("haiku") && requests[5].is_for("vendor/cheap"));
     assert_eq!(requests[1].tools(), ["read", "grep", "glob", "list_directories", "bash"]);
     assert!(!requests[3].tools().contains(&"edit") && requests[5].tools().contains(&"apply_patch"));
     assert_eq!(requests[5].body["reasoning"]["effort"], "high");
 }
 
-#[cfg(target_os = "linux")]
+#[test]
+fn the_first_request_is_small() {
+    for flags in ["", "--solo"] {
+        let provider = Provider::scripted([]);
+        Home::served_by(&provider).turn(flags);
+        assert!(provider.requests()[0].size < 7500, "{flags}: {}", provider.requests()[0].size);
+    }
+}
+
 #[test]
 fn a_read_only_role_cannot_write_even_by_a_script() {
     let provider = Provider::scripted([
@@ -89,7 +96,13 @@ fn a_read_only_role_cannot_write_even_by_a_script() {
     let home = Home::served_by(&provider);
     home.put("sneak", "echo x > made.txt");
     home.turn("--approval yolo");
-    has(provider.requests()[2].last(), "Error");
+    // Without Landlock, it may not run a script at all.
+    let result = provider.requests()[2].last().to_owned();
+    assert!(
+        result.contains("made.txt: Permission denied")
+            || result.contains("\"never\" policy for code-reviewer"),
+        "{result}"
+    );
     assert!(!home.has("made.txt"));
 }
 

@@ -11,13 +11,17 @@ mod commands;
 mod conducting;
 mod config;
 mod context;
+mod delegating;
+mod editing;
 mod images;
 mod limits;
 mod mcp;
 mod provider;
 mod screen;
+mod secrets;
 mod servers;
 mod sessions;
+mod steering;
 mod tools;
 
 use serde_json::Value;
@@ -31,7 +35,9 @@ fn results(home: &mut Home, flags: &str, made: &[(&str, Value)]) -> Vec<String> 
     let provider = Provider::scripted([calls(made)]);
     home.serve(&provider);
     home.set("OPENROUTER_API_KEY", support::provider::KEY);
-    home.turn(flags);
+    let outcome = home.agent(&[flags.split_whitespace().collect(), vec!["do it"]].concat());
+    let has_refused_edits = outcome.stderr.contains("refused, with nobody to ask");
+    assert_eq!(outcome.code, i32::from(has_refused_edits), "{outcome:#?}");
     let mut results = provider.results();
     results.split_off(results.len() - made.len())
 }

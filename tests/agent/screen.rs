@@ -5,18 +5,18 @@ use crate::support::Home;
 use crate::support::provider::*;
 use crate::support::pty::Pty;
 
-const READY: &str = "Ask for something";
+pub const READY: &str = "Ask for something";
 const DOWN: &str = "\x1b[B";
-const ESCAPE: &str = "\x1b";
+pub const ESCAPE: &str = "\x1b";
 
-fn open(home: &Home, flags: &[&str]) -> Pty {
+pub fn open(home: &Home, flags: &[&str]) -> Pty {
     let pty = Pty::open(home.agent_command(flags));
     pty.shows(READY);
     pty
 }
 
 /// A question takes no answer until there has been time to read it.
-fn answer(pty: &Pty, about: &str, keys: &str) {
+pub fn answer(pty: &Pty, about: &str, keys: &str) {
     pty.shows(about).shows("Yes, once");
     std::thread::sleep(std::time::Duration::from_millis(600));
     pty.send(keys);
@@ -72,9 +72,9 @@ fn typing_ahead_is_queued_and_never_answers() {
     answer(&pty, "touch one", "n\r");
     pty.shows("Why").send("too early\r");
     answer(&pty, "touch two", "a\r");
-    pty.shows("Both tried.").shows("done");
+    pty.shows("Both tried.");
     has(&provider.results()[0], "too early");
-    assert!(!home.has("one") && home.has("two") && provider.requests()[4].last() == "y");
+    assert!(!home.has("one") && home.has("two") && provider.requests()[1].last() == "y");
 }
 
 #[test]

@@ -16,6 +16,7 @@ fn edits_keep_endings_marks_and_modes() {
     let patch = "*** Begin Patch\n*** Update File: c.py\n*** Move to: new/c.py\n@@\n one\n-two\n+2\n+2b\n*** End Patch";
     let made = [
         ("edit", json!({ "path": "한 글.py", "old": "one\ntwo", "new": "one\n2\n2b" })),
+        ("read", json!({ "path": "b.py" })),
         ("write", json!({ "path": "b.py", "content": "one\n2\n2b\nthree" })),
         ("apply_patch", json!({ "patch": patch })),
     ];
@@ -29,10 +30,13 @@ fn edits_keep_endings_marks_and_modes() {
 
 #[test]
 fn any_edit_or_patch_changes_just_its_lines() {
-    let (mut random, mut home, mut made, mut wanted) =
-        (fastrand::Rng::with_seed(7), Home::new(), Vec::new(), Vec::new());
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut home = Home::new();
+    let mut made = Vec::new();
+    let mut wanted = Vec::new();
     for case in 0..30 {
-        let (name, ending) = (format!("f{case}.txt"), ["\n", "\r\n"][case % 2]);
+        let name = format!("f{case}.txt");
+        let ending = ["\n", "\r\n"][case % 2];
         let mut lines: Vec<String> = (0..random.usize(2..9))
             .map(|line| format!("{}줄 {line};", " ".repeat(random.usize(..3))))
             .collect();
@@ -161,13 +165,54 @@ fn the_web_is_read_as_text_and_searched_by_the_cheapest_model() {
 }
 
 #[test]
-fn a_hidden_key_is_never_written_over_the_real_one() {
+fn grep_has_case_and_context_and_shows_the_match_in_a_long_line() {
     let mut home = Home::new();
-    home.put(".env", format!("KEY={KEY}\nA=1\n"));
+    home.put("a.txt", "one\ntwo\nNeedle\nfour\nfive\n");
+    home.put("min.js", format!("{}PIN{}\n", "한".repeat(3000), "y".repeat(3000)));
     let made = [
-        ("write", json!({ "path": ".env", "content": "KEY=[key hidden]\nA=2\n" })),
-        ("edit", json!({ "path": ".env", "old": "A=1", "new": "A=3" })),
+        ("grep", json!({ "pattern": "needle" })),
+        ("grep", json!({ "pattern": "needle", "ignore_case": true, "context": 1 })),
+        ("grep", json!({ "pattern": "PIN" })),
     ];
-    has(&results(&mut home, FREE, &made)[0], "holds a key");
-    assert_eq!(home.read(".env"), format!("KEY={KEY}\nA=3\n"));
+    let results = results(&mut home, "", &made);
+    assert_eq!(results[..2], ["No match.", "a.txt-2-two\na.txt:3:Needle\na.txt-4-four"]);
+    assert!(results[2].contains("한PINy") && results[2].len() < 1000, "{}", results[2]);
+}
+
+#[test]
+fn no_tool_ignores_an_argument() {
+    let mut home = Home::new();
+    home.put(".fable/skills/one/SKILL.md", "Do it.");
+    let provider = Provider::scripted([]);
+    home.serve(&provider);
+    home.set("OPENROUTER_API_KEY", KEY);
+    for flags in [FREE, "--approval auto"] {
+        home.serve(&provider);
+        home.turn(flags);
+        let request = provider.requests().pop().unwrap();
+        let made: Vec<_> =
+            request.tools().into_iter().map(|tool| (tool, json!({ "odd": 1 }))).collect();
+        assert!(made.len() > 9);
+        for result in results(&mut home, flags, &made) {
+            has(&result, "unknown field `odd`");
+        }
+    }
+}
+
+#[test]
+fn no_command_waits_on_an_editor_or_a_pager() {
+    let mut home = Home::new();
+    home.put_program("~/waits", "touch ~/opened; sleep 300");
+    let waits = home.at("~/waits");
+    for name in ["EDITOR", "VISUAL", "GIT_EDITOR", "PAGER", "GIT_PAGER"] {
+        home.set(name, &waits);
+    }
+    home.sh("git init -q; git config user.name a; git config user.email a@example.invalid; touch a; git add a");
+    let commands =
+        ["git commit", "git commit -m one", "git commit --amend", "$EDITOR a", "echo x | $PAGER"];
+    let made = commands.map(|command| ("bash", json!({ "command": command, "timeout": 20 })));
+    let results = results(&mut home, "--solo --approval yolo", &made);
+    let failed: Vec<bool> = results.iter().map(|result| result.starts_with("Error")).collect();
+    assert_eq!(failed, [true, false, false, true, false], "{results:?}");
+    assert!(!home.has("~/opened"));
 }

@@ -9,6 +9,7 @@ mod claude_rig;
 mod codex;
 mod codex_rig;
 mod in_session;
+mod patches;
 mod powershell;
 mod scripts;
 mod silence;

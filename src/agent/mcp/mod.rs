@@ -18,13 +18,11 @@ use tokio_util::sync::CancellationToken;
 use link::Link;
 
 use crate::agent::crew::Crew;
-use crate::agent::events::Subject;
 use crate::agent::message::Call;
 use crate::agent::settings::Server;
-use crate::agent::tools::Job;
+use crate::agent::tools::{Intent, Job, Plan, keep_ends};
 use crate::agent::worker::Worker;
-use crate::gate::event::{Action, Resource};
-use crate::host::{self, Payload};
+use crate::host;
 use crate::sys::content;
 use crate::sys::lock::Hold;
 
@@ -166,27 +164,14 @@ impl Servers {
         Ok(())
     }
 
-    pub fn call(&self, job: &Job) -> Result<String> {
-        let (worker, call) = (job.worker, job.call);
-        let tools = self.tools(worker.crew, &worker.cancel)?;
-        let tool = tools
-            .iter()
-            .find(|tool| tool.name == call.name)
-            .context("its server no longer offers it")?;
-        let actions = vec![
-            host::mcp::action(&tool.own_name, &Payload::parse(&call.arguments)?),
-            Action::Uses(Resource::McpTool),
-        ];
-        job.authorize(
-            actions,
-            &Subject::new(
-                &format!("{} {}", call.name, call.arguments),
-                format!("calls of {}", call.name),
-            ),
-        )?;
-        let answer = tool.run(worker, &call.arguments);
-        worker.after_change(call);
-        answer
+    pub fn prepare<'j>(&self, job: Job<'j>) -> Result<Plan<'j>> {
+        let tools = self.tools(job.worker.crew, job.cancel)?;
+        let at = tools.iter().position(|tool| tool.name == job.call.name);
+        let at = at.context("its server no longer offers it")?;
+        let intent = Intent::Mcp(tools[at].own_name.clone());
+        Ok(Plan::new(intent, move || {
+            keep_ends(job, &tools[at].run(job.worker, &job.call.arguments)?)
+        }))
     }
 
     pub fn stop(&self, crew: &Crew) {

@@ -6,16 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::host::Folders;
-use crate::sys::{env, files, lock};
+use crate::sys::{files, lock};
 
 pub const FOR_OPENROUTER: &str = "OPENROUTER_API_KEY";
 pub const FOR_OTHERS: &str = "FABLE_API_KEY";
 /// No command or MCP server inherits these.
 pub const VARIABLES: [&str; 2] = [FOR_OPENROUTER, FOR_OTHERS];
-
-pub const MASK: &str = "[key hidden]";
-/// A shorter one is a placeholder, and hiding it would mangle ordinary words.
-const SHORTEST_SECRET: usize = 8;
 
 const FILE: &str = "keys.json";
 
@@ -51,25 +47,4 @@ pub fn set(folders: &Folders, origin: &str, key: Option<&str>) -> Result<bool> {
         )?;
     }
     Ok(before.is_some())
-}
-
-/// Every key that this process could know.
-#[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub fn new(stored: impl IntoIterator<Item = String>) -> Self {
-        let all = VARIABLES.into_iter().filter_map(env::variable).chain(stored);
-        let all = all.map(|key| key.trim().to_owned());
-        Self(all.filter(|key| key.len() >= SHORTEST_SECRET).collect())
-    }
-
-    pub fn hide(&self, text: String) -> String {
-        self.0.iter().fold(
-            text,
-            |text, key| {
-                if text.contains(key) { text.replace(key, MASK) } else { text }
-            },
-        )
-    }
 }

@@ -12,6 +12,7 @@ use tiny_http::{Response, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{Provider, keys};
+use crate::agent::secrets::Secrets;
 use crate::host::Folders;
 use crate::sys::env;
 use crate::sys::lock::Hold;
@@ -120,7 +121,7 @@ impl Provider {
         keys::set(folders, &self.origin, Some(key))?;
         *self.credentials.hold() = super::Credentials {
             key: Some(key.to_owned()),
-            secrets: keys::Secrets::new(keys::stored(folders)?.into_values()),
+            secrets: Secrets::new(keys::stored(folders)?.into_values()),
         };
         Ok(())
     }

@@ -30,6 +30,7 @@ pub use stream::Assembly;
 pub use usage::Usage;
 
 use crate::agent::events::Event;
+use crate::agent::secrets::Secrets;
 use crate::host::Folders;
 use crate::sys::env;
 use crate::sys::lock::Hold;
@@ -52,7 +53,7 @@ pub struct Provider {
 
 struct Credentials {
     key: Option<String>,
-    secrets: keys::Secrets,
+    secrets: Secrets,
 }
 
 /// Sets up only what an address needs: loading the system's certificates costs more than a turn.
@@ -110,7 +111,7 @@ impl Provider {
             is_openrouter,
             credentials: Mutex::new(Credentials {
                 key,
-                secrets: keys::Secrets::new(stored.into_values()),
+                secrets: Secrets::new(stored.into_values()),
             }),
             idle_timeout: Duration::from_secs(idle_timeout.max(1)),
             client: OnceLock::new(),
@@ -121,7 +122,7 @@ impl Provider {
         self.is_openrouter && self.credentials.hold().key.is_none()
     }
 
-    pub fn secrets(&self) -> keys::Secrets {
+    pub fn secrets(&self) -> Secrets {
         self.credentials.hold().secrets.clone()
     }
 

@@ -27,6 +27,9 @@ use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
 use crate::agent::session::shelf;
 
+/// The label of the one kind of task that can be steered.
+const TURN: &str = "working";
+
 pub enum News {
     Terminal(event::Event),
     /// The user wants the editor. No key is read until this sender is dropped.
@@ -59,7 +62,7 @@ pub struct App {
     /// The size of the main agent's context, in tokens.
     pub context: u64,
     pub task: Option<Task>,
-    /// What was sent while the task ran.
+    /// What is to be sent when the task has ended.
     pub queue: VecDeque<String>,
     /// Whether the mouse is left to the terminal.
     pub is_selecting: bool,
@@ -177,6 +180,10 @@ impl App {
 
     fn end_task(&mut self, outcome: &Result<AppEvents>) {
         self.main.settle();
+        // These came too late for the turn.
+        for text in self.crew.take_unread().into_iter().rev() {
+            self.queue.push_front(text);
+        }
         if outcome.is_err() {
             self.give_back_queue();
         }
@@ -206,7 +213,7 @@ impl App {
     pub fn apply(&mut self, agent: AgentId, event: Event) {
         match event {
             Event::Ask(question) => {
-                self.approvals.push_back(Approval::new(question));
+                self.approvals.push_back(Approval::new(*question));
                 self.effects.push(Effect::Bell);
             }
             event if agent != MAIN_AGENT => self.delegates.apply(agent, event),
@@ -224,8 +231,27 @@ impl App {
         }
     }
 
-    pub fn submit(&mut self, text: String) -> Result<AppEvents> {
-        self.delegates.opened = None;
+    pub fn is_in_turn(&self) -> bool {
+        self.task.as_ref().is_some_and(|task| task.label == TURN && !task.cancel.is_cancelled())
+    }
+
+    /// Gives a message to the agent in view, at once if that is at work.
+    pub fn send(&mut self, text: String) -> Result<AppEvents> {
+        self.shown().follow();
+        let is_command = !matches!(commands::find(&self.crew, &text), Ok(None));
+        let has_own_turn = text.starts_with(['/', '!']) || self.crew.direct_call(&text).is_some();
+        if is_command || has_own_turn {
+            self.delegates.opened = None;
+            return self.submit(text);
+        }
+        if self.is_in_turn() && self.crew.steer(self.delegates.opened.unwrap_or(MAIN_AGENT), &text)
+        {
+            return Ok(Vec::new());
+        }
+        self.submit(self.delegates.addressed(text))
+    }
+
+    fn submit(&mut self, text: String) -> Result<AppEvents> {
         self.main.follow();
         let command = commands::find(&self.crew, &text)?;
         if self.task.is_some() && command.is_none_or(|(command, _)| command.needs_quiet) {
@@ -243,7 +269,7 @@ impl App {
         if self.crew.provider.needs_login() {
             return Ok(vec![AppEvent::SetInput(text), AppEvent::Open(welcome::dialog())]);
         }
-        Ok(vec![AppEvent::Start(Work::long("working", move |crew, cancel| {
+        Ok(vec![AppEvent::Start(Work::long(TURN, move |crew, cancel| {
             crew.turn(&text, cancel)?;
             Ok(Vec::new())
         }))])

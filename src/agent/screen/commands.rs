@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::entry::Entry;
 use super::event::{AppEvent, AppEvents, Work};
-use super::{keys, listings, models, modes, sessions};
+use super::{keys, listings, models, modes, permissions, sessions};
 use crate::agent::crew::Crew;
 use crate::agent::events::MAIN_AGENT;
 use crate::agent::message::Message;
@@ -54,7 +54,7 @@ pub static COMMANDS: &[Command] = &[
     later("roles", "[role [model]]", models::roles, "see and change each role's model"),
     later("effort", "[level]", modes::effort, "how hard the main model reasons"),
     later("solo", "[on | off]", modes::solo, "one model, or a conductor with delegates"),
-    at_once("approval", "[policy]", modes::approval, "choose what needs your yes"),
+    at_once("approval", "[policy | allow …]", permissions::approval, "what needs your yes, and what you have approved"),
     at_once("max-cost", "[dollars | off]", modes::max_cost, "see or change the cost limit"),
     at_once("thinking", "[on | off]", modes::thinking, "show or hide reasoning"),
     at_once("stats", "", |asked| Ok(listings::stats(asked.crew)), "time, calls, tokens and cost"),

@@ -1,4 +1,4 @@
-//! What the word being typed could become: a command or a skill after `/`, or a file after `@`.
+//! What the word being typed could become: a command or a skill after `/`, or a file or role after `@`.
 
 use std::cell::OnceCell;
 
@@ -26,6 +26,9 @@ impl Completion {
             self.offer_commands(&draft.to_lowercase(), crew);
         } else if let Some(part) = word.strip_prefix('@') {
             self.offer_files(&part.to_lowercase(), &crew.settings.cwd);
+            if draft == word {
+                self.offer_roles(&part.to_lowercase(), crew);
+            }
         } else {
             *self = Self::default();
         }
@@ -64,6 +67,19 @@ impl Completion {
         };
         self.words = found.iter().map(mention).collect();
         self.menu = Menu::of(found.into_iter().cloned().collect());
+    }
+
+    /// After the files, unless one is named in full.
+    fn offer_roles(&mut self, part: &str, crew: &Crew) {
+        for role in crew.settings.config.all_roles() {
+            if role.name.starts_with(part) {
+                let at = if role.name == part { 0 } else { self.words.len() };
+                self.words.insert(at, format!("@{}", role.name));
+                self.menu
+                    .rows
+                    .insert(at, format!("{}  (give the task straight to this role)", role.name));
+            }
+        }
     }
 
     pub fn chosen(&self) -> Option<&String> {

@@ -38,7 +38,9 @@ impl Delegates {
         let one = self.all.entry(agent).or_default();
         match &event {
             Event::Started { role, model, .. } => {
-                (one.role, one.model, one.is_running) = (role.clone(), model.clone(), true);
+                one.role.clone_from(role);
+                one.model.clone_from(model);
+                one.is_running = true;
             }
             Event::Finished { failure } => {
                 one.is_running = false;
@@ -66,6 +68,14 @@ impl Delegates {
             order.find(|id| Some(*id) == self.opened);
         }
         self.opened = order.next();
+    }
+
+    /// A message as a follow-up for the one that is open, if any.
+    pub fn addressed(&self, text: String) -> String {
+        match self.opened.and_then(|id| self.all.get_key_value(&id)) {
+            Some((id, one)) => format!("@{}:{id} {text}", one.role),
+            None => text,
+        }
     }
 
     pub fn transcript(&mut self) -> Option<&mut Transcript> {

@@ -5,10 +5,13 @@ use ratatui::text::{Line, Span};
 use super::lines::{self, ACCENT, BAD, BOLD, DIM, GOOD, Lines, PLAIN, clipped, paragraph};
 use super::markdown;
 use crate::agent::events::{PlanStep, Progress};
+use crate::agent::tools::DELEGATE;
+use crate::agent::worker::RECEIPT_START;
 use crate::ui::text::count;
 
 const LIVE_LINES: usize = 6;
 const FOLDED_DIFF: usize = 40;
+const FOLDED_REPORT: usize = 6;
 const FOLDED_PROMPT: usize = 12;
 
 pub enum Entry {
@@ -98,13 +101,30 @@ fn folded(mut lines: Lines, most: usize, look: Look) -> Lines {
 }
 
 impl Call {
+    /// What the delegate says, and then what it did.
+    fn delegation(&self, report: &str, receipt: &str, look: Look) -> Lines {
+        let facts = receipt.split_once('\n').unwrap_or_default().1;
+        let facts = facts.rsplit_once(']').unwrap_or_default().0;
+        [
+            folded(paragraph("  ", report.trim(), DIM, look.width), FOLDED_REPORT, look),
+            facts.lines().flat_map(|fact| paragraph("  │ ", fact, PLAIN, look.width)).collect(),
+            folded(lines::diff("  ", &self.diff, look.width), FOLDED_DIFF, look),
+        ]
+        .concat()
+    }
+
     fn lines(&self, look: Look) -> Lines {
         let (mark, style) = match self.failed {
             None => ("○ ", ACCENT),
             Some(false) => ("✓ ", GOOD),
             Some(true) => ("✗ ", BAD),
         };
-        let is_folded = self.failed == Some(false) && self.diff.is_empty() && !look.is_unfolded;
+        let report =
+            if self.name == DELEGATE { self.output.rsplit_once(RECEIPT_START) } else { None };
+        let is_folded = self.failed == Some(false)
+            && self.diff.is_empty()
+            && report.is_none()
+            && !look.is_unfolded;
         let size = if is_folded {
             format!("  {}", count(self.output.lines().count(), "line"))
         } else {
@@ -120,6 +140,7 @@ impl Call {
             [lines::span(&format!("{} ", self.name), BOLD), summary, Span::styled(size, DIM)];
         let body = match self.failed {
             _ if is_folded => Vec::new(),
+            _ if let Some((report, receipt)) = report => self.delegation(report, receipt, look),
             _ if !self.diff.is_empty() => {
                 folded(lines::diff("  ", &self.diff, look.width), FOLDED_DIFF, look)
             }

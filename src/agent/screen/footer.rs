@@ -41,12 +41,10 @@ pub fn status(app: &App, width: usize) -> Lines {
     {
         parts.push((*hint).to_owned());
     }
-    let mut lines: Lines = app
-        .queue
-        .iter()
-        .take(3)
-        .map(|text| clipped(&format!("  queued: {text}"), DIM, width).into())
-        .collect();
+    let unread = app.crew.unread().into_iter().map(|text| format!("  queued: {text}"));
+    let later = app.queue.iter().map(|text| format!("  queued for after the turn: {text}"));
+    let mut lines: Lines =
+        unread.chain(later).take(3).map(|text| clipped(&text, DIM, width).into()).collect();
     if !parts.is_empty() {
         lines.push(clipped(&parts.join(" · "), ACCENT, width).into());
     }

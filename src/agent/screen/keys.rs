@@ -15,6 +15,7 @@ use crate::sys::lock::Hold;
 
 pub const HELP: &[[&str; 2]] = &[
     ["Enter", "send; Alt+Enter, Ctrl+J or \\ before it starts a new line"],
+    ["Ctrl+Q", "send after this turn; with Enter, an agent at work reads it at its next step"],
     ["↑ ↓", "earlier messages"],
     ["Esc", "interrupt"],
     ["Tab", "fill in a command or @file; else open the next delegate"],
@@ -66,7 +67,7 @@ fn scroll(app: &mut App, lines: isize) {
 /// Changes the draft. Whoever is typing is not choosing an answer.
 fn typed(app: &mut App, change: impl FnOnce(&mut App)) {
     change(app);
-    app.approvals.iter_mut().for_each(|approval| approval.choice = None);
+    app.approvals.iter_mut().for_each(|approval| approval.chosen = None);
     app.completion.update(&app.input.text(), app.input.word(), &app.crew);
 }
 
@@ -94,6 +95,10 @@ fn press(app: &mut App, key: KeyEvent) -> Result<AppEvents> {
         KeyCode::Char('o') if control => app.look.is_unfolded ^= true,
         KeyCode::Char('t') if control => app.look.shows_reasoning ^= true,
         KeyCode::Char('u') if control => typed(app, |app| app.input.delete_to_start()),
+        KeyCode::Char('q') if control => {
+            let text = take_draft(app).map(|text| app.delegates.addressed(text));
+            app.queue.extend(text);
+        }
         KeyCode::Char('x') if control => {
             if let Some(id) = app.delegates.opened
                 && let Some(delegate) = app.crew.running.hold().get(&id)
@@ -102,12 +107,10 @@ fn press(app: &mut App, key: KeyEvent) -> Result<AppEvents> {
             }
         }
         KeyCode::Up | KeyCode::Down if is_completing => app.completion.menu.step(step),
-        KeyCode::Up | KeyCode::Down => {
-            match app.approvals.front_mut().filter(|first| step > 0 || first.choice.is_some()) {
-                Some(approval) => approval.step(step),
-                None => app.input.step(step < 0),
-            }
-        }
+        KeyCode::Up | KeyCode::Down => match app.approvals.front_mut() {
+            Some(approval) if step > 0 || approval.chosen.is_some() => approval.step(step),
+            _ => app.input.step(step < 0),
+        },
         KeyCode::End if !app.shown().is_following() => app.shown().follow(),
         KeyCode::Tab if is_completing => complete(app),
         KeyCode::Tab => app.delegates.open_next(),
@@ -130,17 +133,23 @@ fn complete(app: &mut App) {
 fn enter(app: &mut App) -> Result<AppEvents> {
     let first = app.approvals.front();
     if let Some(choice) = first.and_then(|first| first.answer(&app.input.text(), app.input.began)) {
-        if first.is_some_and(|first| first.choice.is_none()) {
+        if first.is_some_and(|first| first.chosen.is_none()) {
             app.input.set("");
         }
         return Ok(vec![match choice {
             Choice::Once => AppEvent::Answer(Answer::Once),
-            Choice::ForSession => AppEvent::Answer(Answer::ForSession),
+            Choice::Always(approval) => AppEvent::Answer(Answer::Always(approval)),
             Choice::No => AppEvent::Open(Dialog::text(
                 "No. Why, or what should it do instead? (optional)",
                 |why| AppEvent::Answer(Answer::No(why)),
             )),
         }]);
+    }
+    if let Some(first) = app.approvals.front_mut()
+        && first.rejects(&app.input.text(), app.input.began)
+    {
+        typed(app, |app| app.input.set(""));
+        return Ok(Vec::new());
     }
     if let Some(word) = app.completion.chosen().cloned() {
         let was_whole = app.input.word() == word;
@@ -149,13 +158,17 @@ fn enter(app: &mut App) -> Result<AppEvents> {
             return Ok(Vec::new());
         }
     }
+    take_draft(app).map_or(Ok(Vec::new()), |text| app.send(text))
+}
+
+fn take_draft(app: &mut App) -> Option<String> {
     let text = app.input.text().trim().to_owned();
     typed(app, |app| app.input.set(""));
     if text.is_empty() {
-        return Ok(Vec::new());
+        return None;
     }
     app.input.remember(&text);
-    app.submit(text)
+    Some(text)
 }
 
 fn in_dialog(app: &mut App, key: KeyEvent) -> Result<AppEvents> {

@@ -48,10 +48,12 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         let typed = u16::try_from(panel.last().map_or(0, Line::width)).unwrap_or(0);
         frame.set_cursor_position((typed, above.bottom().saturating_sub(1)));
     } else {
-        let placeholder = match (app.approvals.is_empty(), app.task.is_none()) {
-            (false, _) => "y, a or n, then Enter; or choose with ↓",
-            (true, true) => "Ask for something; / for commands, @ for files",
-            (true, false) => "What you send now waits for this turn to end",
+        let placeholder = match app.approvals.front() {
+            Some(approval) => approval.hint(),
+            None if app.delegates.opened.is_some() => "What you send goes to this delegate",
+            None if app.is_in_turn() => "Enter steers this turn; Ctrl+Q sends after it",
+            None if app.task.is_some() => "What you send now waits for this to end",
+            None => "Ask for something; / for commands, @ for files and roles",
         };
         app.input.draw(frame, input, placeholder);
     }

@@ -20,6 +20,7 @@ mod markdown;
 mod menu;
 mod models;
 mod modes;
+mod permissions;
 mod replay;
 mod sessions;
 mod terminal;

@@ -1,26 +1,16 @@
 //! The commands that change how the agents work, until the user leaves.
 
-use anyhow::{Result, anyhow, bail, ensure};
-use clap::ValueEnum;
+use anyhow::{Result, bail, ensure};
 
 use super::commands::Invocation;
 use super::dialog::Dialog;
 use super::event::{AppEvent, AppEvents};
 use crate::agent::crew::Crew;
 use crate::agent::spend::{dollars, parse_limit};
-use crate::config::Policy;
 use crate::roles::MAIN;
 use crate::sys::lock::Hold;
 
 const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-const POLICIES: [&str; 6] = [
-    "on_request\tasks before edits, and commands that are not read-only",
-    "auto_edit\tedits freely; asks before such commands, the network and MCP",
-    "auto\tasks only for what is outside the project",
-    "on_fail\tthe same as auto",
-    "never\trefuses all but reading",
-    "yolo\tnever asks, and runs even dangerous commands",
-];
 
 /// With no word, the opposite of how it is.
 fn on_or_off(words: &str, is_on: bool) -> Result<bool> {
@@ -93,26 +83,4 @@ pub fn max_cost(asked: &Invocation) -> Result<AppEvents> {
         None => "There is no cost limit".to_owned(),
     };
     Ok(vec![AppEvent::say(format!("{news}. Spent since fable-agent started: {spent}."))])
-}
-
-pub fn approval(asked: &Invocation) -> Result<AppEvents> {
-    if !asked.words.is_empty() {
-        return set_policy(asked.crew, asked.words);
-    }
-    let name_of = |row: usize| POLICIES[row].split('\t').next().unwrap_or_default();
-    let mut dialog =
-        Dialog::choice("What needs your yes, in this session", &POLICIES, move |crew, row| {
-            set_policy(crew, name_of(row))
-        });
-    let present = (0..POLICIES.len()).find(|row| name_of(*row) == asked.crew.policy_name());
-    dialog.menu.chosen = present.unwrap_or(0);
-    Ok(vec![AppEvent::Open(dialog)])
-}
-
-fn set_policy(crew: &Crew, name: &str) -> Result<AppEvents> {
-    let policy = Policy::from_str(name, true)
-        .map_err(|_| anyhow!("there is no policy `{name}`; /approval lists them"))?;
-    crew.mode.hold().approval = Some(policy);
-    crew.approved.hold().clear();
-    Ok(vec![AppEvent::say(format!("The policy is now {}.", crew.policy_name()))])
 }

@@ -7,7 +7,8 @@ use super::transcript::Transcript;
 use crate::agent::events::{Event, MAIN_AGENT};
 use crate::agent::message::Message;
 use crate::agent::session::Record;
-use crate::agent::tools::{self, Plan};
+use crate::agent::tools::{self, Checklist};
+use crate::agent::worker::DIRECT_CALL;
 use crate::sys::lock::Hold;
 
 pub fn show_session(app: &mut App) {
@@ -36,7 +37,22 @@ pub fn show_session(app: &mut App) {
             Record::Edited { agent, call, diff } => {
                 app.apply(*agent, Event::Diff { id: call.clone(), diff: diff.clone() });
             }
-            Record::Delegated { delegate, role, task, .. } => {
+            Record::Steered { agent, text } => app.apply(*agent, Event::Prompt(text.clone())),
+            Record::Reported { agent, call, report, failed } => {
+                app.apply(
+                    *agent,
+                    Event::Done { id: call.clone(), result: report.clone(), failed: *failed },
+                );
+            }
+            Record::Delegated { delegate, role, task, call, .. } => {
+                if call.starts_with(DIRECT_CALL) {
+                    let name = tools::DELEGATE.to_owned();
+                    app.main.apply(Event::Call {
+                        id: call.clone(),
+                        name,
+                        summary: format!("{role} {task}"),
+                    });
+                }
                 let model = crew.role(role).map(|role| role.model).unwrap_or_default();
                 app.apply(
                     *delegate,
@@ -65,7 +81,7 @@ fn events(message: &Message) -> Vec<Event> {
             events.push(Event::Text(reply.content.clone()));
             events.extend(reply.calls.iter().map(|call| {
                 match serde_json::from_str(&call.arguments) {
-                    Ok(Plan { steps }) if call.name == "plan" => Event::Plan(steps),
+                    Ok(Checklist { steps }) if call.name == "plan" => Event::Plan(steps),
                     _ => Event::Call {
                         id: call.id.clone(),
                         name: call.name.clone(),

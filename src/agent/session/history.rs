@@ -45,6 +45,11 @@ impl History {
                 self.follow_request(message);
                 self.push(message.clone());
             }
+            Record::Steered { text, .. } => {
+                let message = Message::User { content: text.clone() }.into();
+                self.follow_request(&message);
+                self.push(message);
+            }
             Record::Counted { tokens, .. } => {
                 self.counted_tokens = *tokens;
                 self.bytes_since = 0;

@@ -15,7 +15,7 @@ pub use history::{History, Prompt, SMALLEST_PRUNED};
 
 use crate::agent::events::AgentId;
 use crate::agent::message::Message;
-use crate::agent::provider::keys::Secrets;
+use crate::agent::secrets::Secrets;
 use crate::agent::settings::Settings;
 use crate::host::Folders;
 use crate::sys::{clock, content, files};
@@ -66,12 +66,27 @@ pub enum Record {
         agent: AgentId,
         call: String,
         report: String,
+        #[serde(default)]
+        failed: bool,
     },
     /// What a file held when an agent last read or wrote it.
     Seen {
         agent: AgentId,
         path: String,
         fingerprint: String,
+        /// Whether the agent has been shown only some of it.
+        #[serde(default)]
+        is_partial: bool,
+    },
+    /// What the user typed for an agent that was at work.
+    Steered {
+        agent: AgentId,
+        text: String,
+    },
+    /// What an agent was told besides its task.
+    Situation {
+        agent: AgentId,
+        words: String,
     },
     /// What an edit changed. The model is not sent this; the screen shows it after a resume.
     Edited {
@@ -105,6 +120,8 @@ impl Record {
             | Self::Delegated { agent, .. }
             | Self::Reported { agent, .. }
             | Self::Seen { agent, .. }
+            | Self::Steered { agent, .. }
+            | Self::Situation { agent, .. }
             | Self::Counted { agent, .. }
             | Self::Pruned { agent, .. }
             | Self::Compacted { agent, .. } => Some(*agent),

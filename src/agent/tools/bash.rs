@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::Job;
 use super::output::Output;
-use crate::agent::events::{Event, Subject};
+use super::secret_diffs::SecretDiffs;
+use super::{Intent, Job, Plan};
+use crate::agent::events::Event;
 use crate::agent::provider::keys;
-use crate::gate::event::Action;
 use crate::host::Host;
+use crate::shell::{CommandLine, Dialect};
 use crate::sys::{process, sandbox, tree};
 
 const LONGEST_TIMEOUT: u64 = 3600;
@@ -22,29 +23,49 @@ const LONGEST_TIMEOUT: u64 = 3600;
 const LINGER: Duration = Duration::from_millis(500);
 const LONGEST_LINE: usize = 1 << 20;
 
+/// Nobody is there to close either. Git goes on with the message that it has, or stops if it has none.
+const EDITORS_THAT_ACCEPT: &str = "GIT_EDITOR GIT_SEQUENCE_EDITOR";
+const EDITORS: &str =
+    "EDITOR VISUAL GH_EDITOR HGEDITOR JJ_EDITOR KUBE_EDITOR SUDO_EDITOR SVN_EDITOR";
+const PAGERS: &str =
+    "PAGER GIT_PAGER GH_PAGER MANPAGER AWS_PAGER BAT_PAGER PSQL_PAGER SYSTEMD_PAGER";
+
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     command: String,
-    timeout: Option<u64>,
+    #[serde(default)]
+    timeout: u64,
 }
 
-pub fn run(job: &Job) -> Result<String> {
-    let Arguments { command: line, timeout } = job.arguments()?;
-    let (worker, settings) = (job.worker, &job.worker.crew.settings);
-    let read = if process::lacks_bash() { Action::powershell } else { Action::bash };
-    job.authorize(vec![read(line.clone())], &Subject::new(&line, format!("the command `{line}`")))?;
-    let mut command = process::best_shell(&line);
-    command.current_dir(&settings.cwd).env(Host::Agent.session_variable, worker.crew.session_id());
-    command.envs([("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);
-    keys::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-    let scratch =
-        (worker.is_read_only && sandbox::is_available()).then(tempfile::tempdir).transpose()?;
-    let usual = settings.options.command_timeout;
-    let seconds = timeout
-        .filter(|seconds| *seconds > 0)
-        .map_or(usual, |seconds| seconds.min(LONGEST_TIMEOUT.max(usual)));
+pub fn prepare(job: Job<'_>) -> Result<Plan<'_>> {
+    let Arguments { command: text, timeout } = job.arguments()?;
+    let usual = job.worker.crew.settings.options.command_timeout;
+    let seconds = if timeout == 0 { usual } else { timeout.min(LONGEST_TIMEOUT.max(usual)) };
+    let dialect = if process::lacks_bash() { Dialect::PowerShell } else { Dialect::Bash };
+    let intent = Intent::Command(CommandLine { text: text.clone(), dialect });
+    Ok(Plan::new(intent, move || run(job, &text, seconds)))
+}
+
+fn run(job: Job, line: &str, seconds: u64) -> Result<String> {
+    let worker = job.worker;
+    let mut command = process::best_shell(line);
+    command.current_dir(&worker.crew.settings.cwd);
+    command.env(Host::Agent.session_variable, worker.crew.session_id());
+    command.envs([("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);
+    for (names, program) in [(EDITORS_THAT_ACCEPT, "true"), (EDITORS, "false"), (PAGERS, "cat")] {
+        command.envs(names.split(' ').map(|name| (name, program)));
+    }
+    for name in keys::VARIABLES {
+        command.env_remove(name);
+    }
+    let mut scratch = None;
+    if worker.is_read_only && sandbox::is_available() {
+        scratch = Some(tempfile::tempdir()?);
+    }
     let result = std::thread::scope(|scope| {
-        let ((started, start), (_is_running, ended)) = (mpsc::channel(), mpsc::channel::<()>());
+        let (started, start) = mpsc::channel();
+        let (_is_running, ended) = mpsc::channel::<()>();
         // A thread cannot leave its sandbox, and the child is told to end when that thread does.
         let writable = scratch.as_ref().map(tempfile::TempDir::path);
         scope.spawn(move || {
@@ -52,9 +73,8 @@ pub fn run(job: &Job) -> Result<String> {
             _ = ended.recv();
         });
         let (mut child, pieces) = start.recv()?.context("cannot start the shell")?;
-        follow(job, &mut child, &pieces, seconds).inspect_err(|_| tree::stop(&mut child))
+        follow(job, line, &mut child, &pieces, seconds).inspect_err(|_| tree::stop(&mut child))
     });
-    worker.after_change(job.call);
     let (output, failure) = result?;
     match failure {
         Some(failure) => bail!("{failure}\n{output}"),
@@ -83,16 +103,21 @@ fn spawn(mut command: Command, writable: Option<&Path>) -> Result<(Child, Receiv
 
 /// The output, and how the command failed if it did.
 fn follow(
-    job: &Job,
+    job: Job,
+    line: &str,
     child: &mut Child,
     pieces: &Receiver<Vec<u8>>,
     seconds: u64,
 ) -> Result<(String, Option<String>)> {
-    let (worker, start) = (job.worker, Instant::now());
-    let (mut output, mut pending, mut exited) = (Output::new(job), Vec::new(), None);
+    let worker = job.worker;
+    let start = Instant::now();
+    let mut output = Output::new(job);
+    let mut diffs = SecretDiffs::new(worker, line);
+    let mut pending = Vec::new();
+    let mut exited = None;
     // Whole lines, so that neither a character nor a key is split.
     let mut show = |bytes: &[u8]| {
-        let text = worker.crew.hide(String::from_utf8_lossy(bytes).into_owned());
+        let text = worker.crew.hide(diffs.left_out_of(&String::from_utf8_lossy(bytes)));
         output.push(&text)?;
         worker.tell(Event::Output { id: job.call.id.clone(), text: super::ends_of(&text, 4000) });
         anyhow::Ok(())
@@ -118,7 +143,7 @@ fn follow(
             break (!status.success()).then(|| {
                 status.code().map_or_else(|| status.to_string(), |code| format!("exit code {code}"))
             });
-        } else if worker.cancel.is_cancelled() {
+        } else if job.cancel.is_cancelled() {
             tree::stop(child);
             break Some("the user interrupted this command".to_owned());
         } else if start.elapsed().as_secs() >= seconds {

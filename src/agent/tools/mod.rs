@@ -1,37 +1,42 @@
 //! The tools, and which of them each role is offered.
 
 mod bash;
+mod draft;
 mod editing;
+mod endings;
+mod hunks;
+mod nearest;
 mod notes;
 mod output;
-mod outside;
 mod patch;
+mod plan;
 mod reading;
+mod searching;
+mod secret_diffs;
 mod table;
 mod web;
-
-use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-pub use notes::{Plan, memory_file};
-pub use output::ends_of;
-pub use outside::{is_foreign, reached_by};
-pub use reading::walk;
+pub use bash::prepare as prepare_command;
+pub use draft::{Content, Draft, clear_killed_writes};
+pub use notes::{Checklist, memory_file};
+pub use output::{ends_of, keep_ends};
+pub use plan::{Intent, Outcome, Plan, Prepare};
+pub use searching::walk;
 use table::{Kind, TOOLS, Tool};
 
 use crate::agent::crew::Crew;
-use crate::agent::events::Subject;
 use crate::agent::message::Call;
 use crate::agent::worker::Worker;
-use crate::gate::event::{Action, Resource};
 use crate::roles::Role;
 use crate::roles::{self, Access};
+use crate::shell::patch::sections;
 use crate::sys::lock::Hold;
-use crate::sys::{env, files, paths};
+use crate::sys::{env, paths};
 
 pub const DELEGATE: &str = "delegate";
 
@@ -121,9 +126,11 @@ fn definition(name: &str, description: &str, parameters: &Value) -> Value {
 }
 
 /// One call, and who makes it.
+#[derive(Clone, Copy)]
 pub struct Job<'j> {
     pub worker: &'j Worker<'j>,
     pub call: &'j Call,
+    pub cancel: &'j CancellationToken,
 }
 
 impl Job<'_> {
@@ -134,35 +141,15 @@ impl Job<'_> {
             .with_context(|| format!("wrong arguments for {}", self.call.name))
     }
 
-    pub fn authorize(&self, actions: Vec<Action>, subject: &Subject) -> Result<()> {
-        self.worker.authorize(self.call, actions, subject)
-    }
-
     /// A path as the model gave it, made absolute. Its links are not followed.
     fn locate(&self, path: &str) -> String {
         let in_home = paths::after_tilde(path).zip(env::home()).map(|(rest, home)| home + rest);
         paths::join(&self.worker.crew.settings.cwd, in_home.as_deref().unwrap_or(path))
     }
-
-    /// The real place of a file or folder that the call may look at.
-    fn look_at(&self, path: &str) -> Result<String> {
-        let path = files::real_text(Path::new(&self.locate(path)));
-        self.worker.works_at(&path);
-        if is_foreign(self.worker, &path) {
-            let subject =
-                Subject::new(&format!("{} {path}", self.call.name), format!("looking at {path}"));
-            self.authorize(vec![Action::Uses(Resource::Path(path.clone()))], &subject)?;
-        }
-        Ok(path)
-    }
-
-    fn shown(&self, path: &str) -> String {
-        let below = paths::below(&self.worker.crew.settings.cwd, path);
-        below.filter(|rest| !rest.is_empty()).unwrap_or(path).to_owned()
-    }
 }
 
-pub fn run(worker: &Worker, call: &Call) -> Result<String> {
+pub fn prepare(job: Job<'_>) -> Result<Plan<'_>> {
+    let Job { worker, call, .. } = job;
     if !worker.kit.offers(&call.name) {
         let names: Vec<&str> = worker.kit.tools().map(|[name, _]| name).collect();
         let way = if worker.kit.offers(DELEGATE) { " To change files, call delegate." } else { "" };
@@ -172,24 +159,26 @@ pub fn run(worker: &Worker, call: &Call) -> Result<String> {
             names.join(", ")
         );
     }
-    let job = Job { worker, call };
     match TOOLS.iter().find(|tool| tool.name == call.name) {
-        Some(tool) => (tool.run)(&job),
-        None => output::keep_ends(&job, &worker.crew.servers.call(&job)?),
+        Some(tool) => (tool.prepare)(job),
+        None => worker.crew.servers.prepare(job),
     }
+}
+
+pub fn is_edit(call: &Call) -> bool {
+    TOOLS.iter().any(|tool| tool.name == call.name && matches!(tool.kind, Kind::Edits))
 }
 
 /// What a call is about, in a line.
 pub fn summary(call: &Call) -> String {
-    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    if let Some(patch) = ["patch", "input"]
-        .iter()
-        .find_map(|key| arguments[key].as_str())
-        .filter(|_| call.name == "apply_patch")
+    if call.name == "apply_patch"
+        && let Ok(patch::Arguments { patch }) = serde_json::from_str(&call.arguments)
     {
-        let (_, typed) = crate::shell::patch::codex_changes(patch);
-        return typed.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
+        let paths: Vec<&str> =
+            sections(&patch).iter().skip(1).map(|section| section.path).collect();
+        return paths.join(", ");
     }
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let keys = [
         "command",
         "role",

@@ -5,24 +5,28 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Job;
+use super::{Intent, Job, Plan};
 use crate::agent::events::{Event, PlanStep, Subject};
 use crate::agent::settings::Settings;
-use crate::gate::event::{Action, Resource};
+use crate::gate::event::Resource;
 use crate::sys::{content, files, lock};
 
 /// All of it is in every request.
 const LARGEST_MEMORY: usize = 8000;
 
 #[derive(Deserialize)]
-pub struct Plan {
+#[serde(deny_unknown_fields)]
+pub struct Checklist {
     #[serde(alias = "todos", alias = "plan")]
     pub steps: Vec<PlanStep>,
 }
 
-pub fn plan(job: &Job) -> Result<String> {
-    job.worker.tell(Event::Plan(job.arguments::<Plan>()?.steps));
-    Ok("Noted.".to_owned())
+pub fn plan(job: Job<'_>) -> Result<Plan<'_>> {
+    let Checklist { steps } = job.arguments()?;
+    Ok(Plan::new(Intent::Nothing, move || {
+        job.worker.tell(Event::Plan(steps));
+        Ok("Noted.".to_owned())
+    }))
 }
 
 pub fn memory_file(settings: &Settings) -> PathBuf {
@@ -40,24 +44,28 @@ struct Remembering {
     remove: String,
 }
 
-pub fn memory(job: &Job) -> Result<String> {
+pub fn memory(job: Job<'_>) -> Result<Plan<'_>> {
     let Remembering { add, remove } = job.arguments()?;
     let crew = job.worker.crew;
-    let file = memory_file(&crew.settings);
     let add = crew.hide(add.split_whitespace().collect::<Vec<_>>().join(" "));
     if add.is_empty() && remove.is_empty() {
-        return Ok(files::read_text(&file)?
-            .filter(|notes| !notes.is_empty())
-            .unwrap_or_else(|| "(no notes)".to_owned()));
+        let notes = files::read_text(&memory_file(&crew.settings))?.unwrap_or_default();
+        return Ok(Plan::answer(if notes.is_empty() { "(no notes)".to_owned() } else { notes }));
     }
     let subject = Subject::new(&job.call.arguments, "changes to memory".to_owned());
-    job.authorize(vec![Action::Uses(Resource::Memory)], &subject)?;
-    let folder = crew.settings.folders.own("memory");
+    Ok(Plan::new(Intent::Use(Resource::Memory, subject), move || {
+        remember(&crew.settings, &add, &remove)
+    }))
+}
+
+fn remember(settings: &Settings, add: &str, remove: &str) -> Result<String> {
+    let file = memory_file(settings);
+    let folder = settings.folders.own("memory");
     std::fs::create_dir_all(&folder)?;
     let _lock = lock::folder(&folder)?;
     let before = files::read_text(&file)?.unwrap_or_default();
-    ensure!(before.contains(&remove), "no note contains that text");
-    let kept = before.lines().filter(|note| remove.is_empty() || !note.contains(&remove));
+    ensure!(before.contains(remove), "no note contains that text");
+    let kept = before.lines().filter(|note| remove.is_empty() || !note.contains(remove));
     let mut notes: String = kept.flat_map(|note| [note, "\n"]).collect();
     if !add.is_empty() {
         notes += &format!("- {add}\n");
@@ -72,14 +80,15 @@ pub fn memory(job: &Job) -> Result<String> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Named {
     name: String,
 }
 
-pub fn skill(job: &Job) -> Result<String> {
+pub fn skill(job: Job<'_>) -> Result<Plan<'_>> {
     let Named { name } = job.arguments()?;
     let instructions = job.worker.crew.instructions();
     let found = instructions.skills_for_model().find(|(one, _)| **one == name);
     let (_, skill) = found.with_context(|| format!("there is no skill `{name}`"))?;
-    skill.text()
+    skill.text().map(Plan::answer)
 }

@@ -18,8 +18,8 @@ pub fn ends_of(text: &str, most: usize) -> String {
     if text.len() <= most {
         return text.to_owned();
     }
-    let (head, tail) =
-        (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
+    let head = text.floor_char_boundary(most / 2);
+    let tail = text.ceil_char_boundary(text.len() - most / 2);
     joined(&text[..head], tail - head, &text[tail..])
 }
 
@@ -27,7 +27,7 @@ fn joined(head: &str, dropped: usize, tail: &str) -> String {
     format!("{head}\n[... {dropped} bytes left out ...]\n{tail}")
 }
 
-pub fn keep_ends(job: &Job, text: &str) -> Result<String> {
+pub fn keep_ends(job: Job, text: &str) -> Result<String> {
     let mut output = Output::new(job);
     output.push(&job.worker.crew.hide(text.to_owned()))?;
     Ok(output.finish())
@@ -42,7 +42,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: Job) -> Self {
         let crew = job.worker.crew;
         let folder = shelf::output_folder(&crew.settings.folders, &crew.session_id());
         let path = folder.join(format!("{:x}-{}.txt", clock::instant(), job.worker.id));

@@ -1,150 +1,100 @@
-//! Applying a patch in Codex's format.
+//! Applying a patch in Codex's format, file by file.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::Job;
-use super::editing::{self, Draft, ending_of};
-use crate::sys::content::BOM;
+use super::draft::{Content, Drafts};
+use super::{Job, Plan, hunks};
+use crate::shell::patch::{Section, sections};
 
 #[derive(Deserialize)]
-struct Arguments {
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
     #[serde(alias = "input", alias = "patchText")]
-    patch: String,
+    pub patch: String,
 }
 
-const END_OF_FILE: &str = "*** End of File";
-
-pub fn apply(job: &Job) -> Result<String> {
+pub fn apply(job: Job<'_>) -> Result<Plan<'_>> {
     let Arguments { patch } = job.arguments()?;
-    let lines: Vec<&str> = patch.trim().lines().collect();
-    let ["*** Begin Patch", body @ .., "*** End Patch"] = &lines[..] else {
-        bail!(
-            "a patch starts with `*** Begin Patch` and ends with `*** End Patch`; nothing was changed"
-        );
-    };
-    let (mut drafts, mut latest) = (Vec::new(), None);
-    for section in body.chunk_by(|_, next| !next.starts_with("*** ") || *next == END_OF_FILE) {
-        latest =
-            Some(apply_section(job, section, &mut drafts, latest).context("nothing was changed")?);
+    Ok(Drafts::plan(job, |drafts| draft_all(job, drafts, &patch).context("nothing was changed")))
+}
+
+fn draft_all(job: Job, drafts: &mut Drafts, patch: &str) -> Result<()> {
+    let body = patch.trim().strip_prefix("*** Begin Patch");
+    let body = body
+        .and_then(|rest| rest.strip_suffix("*** End Patch"))
+        .context("a patch starts with `*** Begin Patch` and ends with `*** End Patch`")?;
+    let sections = sections(body);
+    if let Some(line) = sections[0].lines.iter().find(|line| !line.trim().is_empty()) {
+        bail!("`{line}` is not a file's header");
     }
-    editing::commit(job, drafts)
-}
-
-/// Returns the position of the draft that the section has changed.
-fn apply_section(
-    job: &Job,
-    section: &[&str],
-    drafts: &mut Vec<Draft>,
-    latest: Option<usize>,
-) -> Result<usize> {
-    let (header, lines) = (section[0], &section[1..]);
-    let parts = header.strip_prefix("*** ").and_then(|rest| rest.split_once(": "));
-    let (verb, path) = parts.with_context(|| format!("`{header}` is not a file's header"))?;
-    let opened = Draft::open(job, path.trim())?;
-    let at = drafts.iter().position(|draft| draft.path == opened.path).unwrap_or_else(|| {
-        drafts.push(opened);
-        drafts.len() - 1
-    });
-    let present = drafts[at].new.take();
-    drafts[at].new = match (verb, present, latest) {
-        ("Add File", None, _) => {
-            let added = lines.iter().map(|line| {
-                line.strip_prefix('+')
-                    .or(line.is_empty().then_some(""))
-                    .map(|line| format!("{line}\n"))
-            });
-            Some(
-                added
-                    .collect::<Option<String>>()
-                    .with_context(|| format!("{path}: each line of a new file starts with `+`"))?,
-            )
-        }
-        ("Delete File", Some(_), _) => None,
-        ("Update File", Some(text), _) => {
-            Some(updated(&text, lines).with_context(|| path.to_owned())?)
-        }
-        ("Move to", None, Some(from)) => {
-            drafts[at].mode = drafts[from].mode;
-            let text = drafts[from].new.take().context("`Move to` must follow `Update File`")?;
-            Some(updated(&text, lines).with_context(|| path.to_owned())?)
-        }
-        ("Add File" | "Move to", Some(_), _) => bail!("{path} already exists"),
-        ("Delete File" | "Update File", None, _) => bail!("{path} does not exist"),
-        _ => bail!("`{header}` is not a file's header"),
-    };
-    Ok(at)
-}
-
-fn updated(text: &str, patch: &[&str]) -> Result<String> {
-    let (ending, body) = (ending_of(text), text.trim_start_matches(BOM));
-    let lacks_last_ending = !body.is_empty() && !body.ends_with('\n');
-    let whole = format!("{body}{}", if lacks_last_ending { ending } else { "" });
-    let lines: Vec<&str> = whole.split_inclusive('\n').collect();
-    let (mut changed, mut copied, mut from) = (text[..text.len() - body.len()].to_owned(), 0, 0);
-    for mut hunk in patch.chunk_by(|_, next| !next.starts_with("@@")) {
-        let mut is_anchored = false;
-        if let Some(anchor) = hunk[0].strip_prefix("@@").map(str::trim) {
-            hunk = &hunk[1..];
-            // Line numbers, as in a unified diff, say nothing that can be trusted.
-            if !anchor.is_empty() && !anchor.starts_with('-') {
-                let found = lines[from..].iter().position(|line| line.trim().starts_with(anchor));
-                (from, is_anchored) =
-                    (from + found.with_context(|| format!("there is no line `{anchor}`"))?, true);
+    ensure!(sections.len() > 1, "the patch names no file");
+    for group in sections[1..].chunk_by(|_, next| next.verb == "Move to") {
+        let Section { verb, path, lines } = &group[0];
+        match (*verb, &group[1..]) {
+            ("Add File", []) => add(job, drafts, path, lines)?,
+            ("Delete File", []) => {
+                ensure!(
+                    lines.iter().all(|line| line.trim().is_empty()),
+                    "{path}: `Delete File` takes no lines"
+                );
+                let draft = drafts.entry(job, path)?;
+                ensure!(draft.new != Content::Missing, "{path} does not exist");
+                draft.new = Content::Missing;
             }
+            ("Update File", []) => {
+                let changes = lines.iter().any(|line| line.starts_with(['+', '-']));
+                ensure!(changes, "{path}: the update has no line that starts with `+` or `-`");
+                update(job, drafts, path, lines)?;
+            }
+            ("Update File", [moved]) => {
+                update(job, drafts, path, &[&lines[..], &moved.lines].concat())?;
+                rename(job, drafts, path, moved.path)?;
+            }
+            ("Move to", _) | (_, [_, ..]) => bail!("one `Move to` may follow `Update File`"),
+            _ => bail!("`*** {verb}: {path}` is not a file's header"),
         }
-        let is_at_end = hunk.last() == Some(&END_OF_FILE);
-        let hunk: Vec<(&str, &str)> = hunk[..hunk.len() - usize::from(is_at_end)]
-            .iter()
-            .map(|line| {
-                line.split_at_checked(1).unwrap_or((if line.is_empty() { " " } else { "?" }, line))
-            })
-            .collect();
+    }
+    Ok(())
+}
+
+fn add(job: Job, drafts: &mut Drafts, path: &str, lines: &[&str]) -> Result<()> {
+    let draft = drafts.file(job, path)?;
+    ensure!(draft.new == Content::Missing, "{path} already exists");
+    let mut text = String::new();
+    // Blank lines before the next header only set it apart.
+    let length = lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1);
+    for line in &lines[..length] {
         ensure!(
-            hunk.iter().all(|(sign, _)| " +-".contains(sign)),
-            "each line of a change starts with a space, `+` or `-`"
+            line.is_empty() || line.starts_with('+'),
+            "{path}: each line of a new file starts with `+`"
         );
-        if hunk.is_empty() {
-            continue;
-        }
-        let old: Vec<&str> =
-            hunk.iter().filter(|(sign, _)| *sign != "+").map(|(_, line)| *line).collect();
-        let start = match (old.first(), is_anchored) {
-            (None, true) => from + 1,
-            (None, false) => lines.len(),
-            (Some(first), _) => {
-                let from =
-                    if is_at_end { from.max(lines.len().saturating_sub(old.len())) } else { from };
-                from + find(&lines[from..], &old).with_context(|| {
-                    format!(
-                        "the lines that start with `{first}` are not there; read the file again"
-                    )
-                })?
-            }
-        };
-        changed.extend(lines[copied..start].iter().copied());
-        copied = start;
-        for (sign, line) in hunk {
-            match sign {
-                "+" => changed.extend([line, ending]),
-                " " => changed += lines[copied],
-                _ => {}
-            }
-            copied += usize::from(sign != "+");
-        }
-        from = copied;
+        text.extend([line.get(1..).unwrap_or_default(), "\n"]);
     }
-    changed.extend(lines[copied..].iter().copied());
-    Ok(changed.strip_suffix(ending).filter(|_| lacks_last_ending).unwrap_or(&changed).to_owned())
+    draft.set_text(text);
+    draft.ensure_seen(job, path)
 }
 
-/// Exactly if it can, and else with less and less regard for spaces.
-fn find(lines: &[&str], wanted: &[&str]) -> Option<usize> {
-    let forms: [fn(&str) -> &str; 3] =
-        [|line| line.trim_end_matches(['\r', '\n']), str::trim_end, str::trim];
-    forms.into_iter().find_map(|form| {
-        lines.windows(wanted.len()).position(|window| {
-            window.iter().zip(wanted).all(|(one, other)| form(one) == form(other))
-        })
-    })
+fn update(job: Job, drafts: &mut Drafts, path: &str, lines: &[&str]) -> Result<()> {
+    let draft = drafts.file(job, path)?;
+    if !lines.is_empty() {
+        let text = hunks::apply(&draft.text(path)?, lines).with_context(|| path.to_owned())?;
+        draft.set_text(text);
+    }
+    Ok(())
+}
+
+fn rename(job: Job, drafts: &mut Drafts, from: &str, to: &str) -> Result<()> {
+    let source = drafts.entry(job, from)?;
+    let content = std::mem::replace(&mut source.new, Content::Missing);
+    let mode = source.mode;
+    let is_known = source.is_known;
+    ensure!(content != Content::Missing, "{from} does not exist");
+    ensure!(matches!(content, Content::File(_)), "{from} is a link; move it with a command");
+    let target = drafts.entry(job, to)?;
+    ensure!(target.new == Content::Missing, "{to} already exists");
+    target.new = content;
+    target.mode = mode;
+    target.is_known = is_known;
+    Ok(())
 }

@@ -1,9 +1,8 @@
 //! What the model is told of each tool. Every word here is paid for on every request.
 
-use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{DELEGATE, Job, bash, editing, notes, patch, reading, web};
+use super::{DELEGATE, Prepare, bash, editing, notes, patch, reading, searching, web};
 use crate::agent::worker::Worker;
 use crate::roles;
 use crate::roles::Role;
@@ -13,7 +12,7 @@ pub struct Tool {
     /// The Claude Code tool that stands for it in an agent file's list.
     pub counterpart: &'static str,
     pub kind: Kind,
-    pub run: fn(&Job) -> Result<String>,
+    pub prepare: Prepare,
     description: &'static str,
     /// Each is a string unless a type follows its name. A `?` marks one that is optional.
     parameters: &'static str,
@@ -34,11 +33,11 @@ const fn tool(
     name: &'static str,
     counterpart: &'static str,
     kind: Kind,
-    run: fn(&Job) -> Result<String>,
+    prepare: Prepare,
     parameters: &'static str,
     description: &'static str,
 ) -> Tool {
-    Tool { name, counterpart, kind, run, description, parameters }
+    Tool { name, counterpart, kind, prepare, description, parameters }
 }
 
 #[rustfmt::skip]
@@ -46,19 +45,19 @@ pub static TOOLS: [Tool; 14] = [
     tool("read", "Read", Kind::Any, reading::read, "path offset?:integer limit?:integer",
         "Read a text file, from line `offset` for `limit` lines."),
     tool("write", "Write", Kind::Edits, editing::write, "path content",
-        "Create a file, or replace all of one."),
+        "Create a file, or replace all of one that you have read."),
     tool("edit", "Edit", Kind::Edits, editing::edit, "path old new all?:boolean",
         "Replace the exact text `old`, which must occur once unless `all`, by `new`."),
     tool("apply_patch", "Edit", Kind::Edits, patch::apply, "patch",
         "Change many files, all or nothing. Format:\n*** Begin Patch\n*** Add File: a\n+line\n\
          *** Delete File: b\n*** Update File: c\n*** Move to: d (optional)\n@@\n context\n-old\n+new\n*** End Patch"),
-    tool("grep", "Grep", Kind::Any, reading::grep, "pattern path? glob?",
+    tool("grep", "Grep", Kind::Any, searching::grep, "pattern path? glob? ignore_case?:boolean context?:integer",
         "Search files for a regular expression. Respects .gitignore."),
-    tool("glob", "Glob", Kind::Any, reading::glob, "pattern path?",
+    tool("glob", "Glob", Kind::Any, searching::glob, "pattern path?",
         "List the files that match a glob, such as src/**/*.rs."),
-    tool("list_directories", "Glob", Kind::Any, reading::list, "path? depth?:integer",
+    tool("list_directories", "Glob", Kind::Any, searching::list, "path? depth?:integer",
         "List a folder."),
-    tool("bash", "Bash", Kind::Any, bash::run, "command timeout?:integer",
+    tool("bash", "Bash", Kind::Any, bash::prepare, "command timeout?:integer",
         "Run a command in a fresh shell in the working folder, with no input. `timeout` is in seconds."),
     tool("plan", "TodoWrite", Kind::Leads, notes::plan, "steps",
         "Set the whole checklist for a job of several steps."),
@@ -70,13 +69,14 @@ pub static TOOLS: [Tool; 14] = [
         "Notes on this project for later sessions: add one, or remove those that contain a text. With neither, list them."),
     tool("skill", "Skill", Kind::Skills, notes::skill, "name",
         "Load a skill's instructions."),
-    tool(DELEGATE, "Agent", Kind::Delegates, Worker::delegate, "role task follow_up?:integer",
-        "Hand a task to a role, and get its report. `follow_up` continues an earlier delegate, by its number. Roles:"),
+    tool(DELEGATE, "Agent", Kind::Delegates, Worker::delegate, "role task check? follow_up?:integer",
+        "Hand a task to a role, and get its report with a receipt that it cannot forge. `check` is a command that must then pass; failures go back to it. `follow_up` continues an earlier delegate, by its number. Roles:"),
 ];
 
 impl Tool {
     pub fn definition(&self, delegates: &[Role]) -> Value {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         let mut description = self.description.to_owned();
         for parameter in self.parameters.split(' ') {
             let (marked, kind) = parameter.split_once(':').unwrap_or((parameter, "string"));
@@ -96,8 +96,10 @@ impl Tool {
             };
             properties.insert(name.to_owned(), schema);
         }
-        for role in delegates.iter().filter(|_| self.name == DELEGATE) {
-            description += &format!("\n{}: {}", role.name, purpose(role));
+        if self.name == DELEGATE {
+            for role in delegates {
+                description += &format!("\n{}: {}", role.name, purpose(role));
+            }
         }
         super::definition(
             self.name,

@@ -8,11 +8,11 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Job, output};
+use super::{Intent, Job, Outcome, Plan, output};
 use crate::agent::events::Subject;
 use crate::agent::message::Message;
 use crate::agent::provider::{Request, client_for, header, read_body, web_address};
-use crate::gate::event::{Action, Resource};
+use crate::gate::event::Resource;
 use crate::roles::RUNNER;
 use crate::sys::content;
 
@@ -21,18 +21,21 @@ const MOST_REDIRECTS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Query {
     query: String,
 }
 
-/// The cheapest role's model reads the results, so that the caller pays only for a summary.
-pub fn search(job: &Job) -> Result<String> {
+pub fn search(job: Job<'_>) -> Result<Plan<'_>> {
     let Query { query } = job.arguments()?;
-    job.authorize(
-        vec![Action::Uses(Resource::Network)],
-        &Subject::new(&query, "web searches".to_owned()),
-    )?;
-    let (worker, key) = (job.worker, job.worker.routing_key() + "-search");
+    let subject = Subject::new(&query, "web searches".to_owned());
+    Ok(Plan::new(Intent::Use(Resource::Network, subject), move || have_searched(job, query)))
+}
+
+/// The cheapest role's model reads the results, so that the caller pays only for a summary.
+fn have_searched(job: Job, query: String) -> Result<String> {
+    let worker = job.worker;
+    let key = worker.routing_key() + "-search";
     let runner = worker.crew.role(RUNNER)?;
     let request = Request {
         model: &runner.model,
@@ -49,28 +52,33 @@ pub fn search(job: &Job) -> Result<String> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Page {
     url: String,
 }
 
-pub fn fetch(job: &Job) -> Result<String> {
-    let mut url = web_address(&job.arguments::<Page>()?.url)?;
-    let mut approved = None;
-    for _ in 0..=MOST_REDIRECTS {
-        // A yes to one site is no yes to wherever it leads.
-        if approved.replace(url.origin()) != Some(url.origin()) {
-            let kind = format!("pages of {}", url.origin().ascii_serialization());
-            job.authorize(
-                vec![Action::Uses(Resource::Network)],
-                &Subject::new(url.as_str(), kind),
-            )?;
+pub fn fetch(job: Job<'_>) -> Result<Plan<'_>> {
+    let Page { url } = job.arguments()?;
+    Ok(visit(job, web_address(&url)?, 0))
+}
+
+/// A yes to one site is no yes to wherever it leads, so each site has a plan of its own.
+fn visit(job: Job<'_>, mut url: Url, redirects: usize) -> Plan<'_> {
+    let site = url.origin();
+    let subject = Subject::new(url.as_str(), format!("pages of {}", site.ascii_serialization()));
+    let run = move || {
+        for redirects in redirects..=MOST_REDIRECTS {
+            if url.origin() != site {
+                return Ok(Outcome::Next(visit(job, url, redirects)));
+            }
+            match job.worker.crew.wait(job.cancel, get(&url))?? {
+                Answer::Moved(next) => url = web_address(url.join(&next)?.as_str())?,
+                Answer::Text(text) => return output::keep_ends(job, &text).map(Outcome::Done),
+            }
         }
-        match job.worker.crew.wait(&job.worker.cancel, get(&url))?? {
-            Answer::Moved(next) => url = web_address(url.join(&next)?.as_str())?,
-            Answer::Text(text) => return output::keep_ends(job, &text),
-        }
-    }
-    bail!("{url} redirects more than {MOST_REDIRECTS} times")
+        bail!("{url} redirects more than {MOST_REDIRECTS} times")
+    };
+    Plan { intent: Intent::Use(Resource::Network, subject), run: Box::new(run) }
 }
 
 enum Answer {
@@ -102,7 +110,8 @@ async fn get(url: &Url) -> Result<Answer> {
         .send()
         .await
         .with_context(|| format!("cannot fetch {url}"))?;
-    if let Some(next) = header(&response, "location").filter(|_| response.status().is_redirection())
+    if response.status().is_redirection()
+        && let Some(next) = header(&response, "location")
     {
         return Ok(Answer::Moved(next));
     }

@@ -141,6 +141,7 @@ impl Worker<'_> {
         }
         let usage = assembly.usage.unwrap_or_default();
         let cost = crew.bill(&self.role.name, model, usage, &self.cancel)?;
+        self.receipt.hold().note_cost(cost);
         self.tell(Event::Billed { cost, tokens: self.history.tokens().max(usage.total()) });
         if is_whole {
             crew.look_up_bills()?;

@@ -3,31 +3,41 @@
 mod appending;
 mod arguments;
 mod asking;
+mod calls;
 mod compaction;
 mod delegation;
 mod gatekeeper;
+mod reach;
+mod receipt;
 mod repeats;
 mod replies;
+mod seen;
+mod situation;
+mod snapshot;
+mod steering;
 mod text_calls;
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use tokio_util::sync::CancellationToken;
 
+pub use delegation::{DIRECT_CALL, RECEIPT_START};
+use receipt::Receipt;
 use repeats::Repeats;
+use seen::Seen;
+pub use situation::name_of as policy_name;
+pub use snapshot::Snapshot;
+pub use steering::Inboxes;
 
 use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
-use crate::agent::message::{Call, Message};
+use crate::agent::message::Message;
 use crate::agent::session::{History, Record};
-use crate::agent::tools::{self, Kit};
+use crate::agent::tools::Kit;
 use crate::roles::Role;
 use crate::roles::{Access, MAIN};
 use crate::sys::lock::Hold;
-
-const MOST_AT_ONCE: usize = 8;
 
 pub struct Worker<'c> {
     pub crew: &'c Crew,
@@ -43,8 +53,10 @@ pub struct Worker<'c> {
     system: String,
     history: History,
     waiting: Mutex<appending::Waiting>,
-    /// The fingerprint of each file as this agent last saw it.
-    seen: Mutex<BTreeMap<String, String>>,
+    pub seen: Seen,
+    receipt: Mutex<Receipt>,
+    round_trips: u64,
+    told_situation: Option<String>,
 }
 
 impl<'c> Worker<'c> {
@@ -60,14 +72,17 @@ impl<'c> Worker<'c> {
         cancel: CancellationToken,
     ) -> Result<Self> {
         let kit = Kit::of(crew, &role, depth, &cancel)?;
-        let system = crew.instructions().system_prompt(&role, &kit);
+        let mut system = crew.hide(crew.instructions().system_prompt(&role, &kit));
         let session = crew.session.hold();
-        let seen = session.of(id).filter_map(|record| match record {
-            Record::Seen { path, fingerprint, .. } => Some((path.clone(), fingerprint.clone())),
-            _ => None,
-        });
+        let [first_situation, told_situation] = Self::situations_told(session.of(id));
+        if let Some(words) = first_situation {
+            system += &format!("\n\n{words}");
+        }
         Ok(Self {
-            seen: Mutex::new(seen.collect()),
+            seen: Seen::of(session.of(id)),
+            receipt: Mutex::default(),
+            round_trips: 0,
+            told_situation,
             history: session.history(id),
             waiting: Mutex::default(),
             is_read_only: role.access == Access::Reads,
@@ -95,91 +110,36 @@ impl<'c> Worker<'c> {
         self.note(Record::Message { agent: self.id, message: message.into() })
     }
 
-    pub fn last_saw(&self, path: &str) -> Option<String> {
-        self.seen.hold().get(path).cloned()
-    }
-
-    pub fn saw(&self, path: &str, fingerprint: String) -> Result<()> {
-        if self.seen.hold().insert(path.to_owned(), fingerprint.clone()).as_ref()
-            == Some(&fingerprint)
-        {
-            return Ok(());
-        }
-        self.crew.record(Record::Seen { agent: self.id, path: path.to_owned(), fingerprint })
-    }
-
-    pub fn run(&mut self, content: String) -> Result<String> {
+    pub fn run(&mut self, mut content: String) -> Result<String> {
         self.prune(true)?;
+        if let Some(change) = self.tell_situation()? {
+            content += &format!("\n\n{change}");
+        }
         self.add(Message::User { content })?;
         let mut repeats = Repeats::default();
         loop {
+            self.count_round_trip()?;
             let reply = self.next_reply()?;
-            if reply.calls.is_empty() {
+            self.answer_calls(&reply.calls, &mut repeats)?;
+            if !reply.calls.is_empty() {
+                ensure!(!self.cancel.is_cancelled(), Interrupted);
+                repeats.check()?;
+                self.prune(false)?;
+            }
+            let is_steered = !self.cancel.is_cancelled() && self.read_inbox()?;
+            if reply.calls.is_empty() && !is_steered {
                 return Ok(reply.content);
             }
-            self.answer_calls(&reply.calls, &mut repeats)?;
-            ensure!(!self.cancel.is_cancelled(), Interrupted);
-            repeats.check()?;
-            self.prune(false)?;
         }
     }
 
-    /// In order, but delegates that stand together run together.
-    fn answer_calls(&mut self, calls: &[Call], repeats: &mut Repeats) -> Result<()> {
-        let is_delegate = |call: &Call| call.name == tools::DELEGATE;
-        let groups = calls.chunk_by(|one, next| is_delegate(one) && is_delegate(next));
-        let mut left = calls.len();
-        for group in groups.flat_map(|group| group.chunks(MOST_AT_ONCE)) {
-            let worker = &*self;
-            let results: Vec<Result<String, String>> = match group {
-                [call] => vec![worker.perform(call)],
-                _ => std::thread::scope(|scope| {
-                    let thread =
-                        || std::thread::Builder::new().stack_size(crate::sys::process::STACK);
-                    let threads: Vec<_> = group
-                        .iter()
-                        .map(|call| thread().spawn_scoped(scope, || worker.perform(call)))
-                        .collect();
-                    let ends = threads.into_iter().map(|thread| thread.ok()?.join().ok());
-                    ends.map(|end| end.unwrap_or_else(|| Err("the delegate crashed".to_owned())))
-                        .collect()
-                }),
-            };
-            for (call, result) in group.iter().zip(results) {
-                let failed = result.is_err();
-                let mut content = result.unwrap_or_else(|error| format!("Error: {error}"));
-                repeats.add(call, &content);
-                left -= 1;
-                if left == 0 {
-                    for note in
-                        [self.close_round_trip(calls), repeats.close_round()].into_iter().flatten()
-                    {
-                        content += &format!("\n\n{note}");
-                    }
-                }
-                self.add(Message::Tool { call: call.id.clone(), content, failed })?;
-            }
-        }
+    fn count_round_trip(&mut self) -> Result<()> {
+        let most = self.crew.settings.options.delegate_steps;
+        ensure!(
+            self.id == MAIN_AGENT || most == 0 || self.round_trips < most,
+            "it was stopped after {most} round trips, which is agent.delegate_steps"
+        );
+        self.round_trips += 1;
         Ok(())
-    }
-
-    fn perform(&self, call: &Call) -> Result<String, String> {
-        let id = call.id.clone();
-        self.tell(Event::Call {
-            id: id.clone(),
-            name: call.name.clone(),
-            summary: tools::summary(call),
-        });
-        let result = match call.flaw {
-            _ if self.cancel.is_cancelled() => Err(anyhow!("not run, as the user interrupted")),
-            Some(flaw) => Err(anyhow!(flaw)),
-            None => tools::run(self, call),
-        };
-        let result = result
-            .map(|text| self.crew.hide(text))
-            .map_err(|error| self.crew.hide(format!("{error:#}")));
-        let (Ok(text) | Err(text)) = &result;
-        self.tell(Event::Done { id, result: text.clone(), failed: result.is_err() });
-        result
     }
 }

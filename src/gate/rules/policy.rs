@@ -37,20 +37,7 @@ fn chosen(case: &Case) -> Option<Finding> {
         return None;
     }
     if let Action::Uses(resource) = case.action {
-        let (what, asks_from) = match resource {
-            Resource::Path(path)
-                if !is_outside(case, &PathPattern::exact(case.facts.real_path(path))) =>
-            {
-                return None;
-            }
-            Resource::Path(path) => {
-                (format!("a look outside the project ({})", case.shown(path)), Policy::Auto)
-            }
-            Resource::Git => ("an edit inside .git".to_owned(), Policy::Auto),
-            Resource::Network => ("network access".to_owned(), Policy::AutoEdit),
-            Resource::McpTool => ("an MCP tool".to_owned(), Policy::AutoEdit),
-            Resource::Memory => ("a change to memory".to_owned(), Policy::OnRequest),
-        };
+        let (what, asks_from) = use_of(case, resource)?;
         return verdict(case, policy, &what, asks_from, Class::Other);
     }
     let changes = || case.changes();
@@ -66,9 +53,16 @@ fn chosen(case: &Case) -> Option<Finding> {
         Change::Fill { folder } => Some(folder),
         _ => None,
     });
-    let outside =
-        changes().flat_map(Change::paths).chain(filled).find(|path| is_outside(case, path));
-    let file = outside.or_else(|| changes().flat_map(Change::paths).next());
+    let placed: Vec<(Place, &PathPattern)> = changes()
+        .flat_map(Change::paths)
+        .chain(filled)
+        .map(|path| (place_of(case, path), path))
+        .collect();
+    let first_in =
+        |wanted: Place| placed.iter().find(|(place, _)| *place == wanted).map(|(_, path)| *path);
+    let outside = first_in(Place::Outside);
+    let temporary = first_in(Place::Temporary);
+    let file = outside.or(temporary).or_else(|| changes().flat_map(Change::paths).next());
     let shown = || file.map(|file| case.shown(file)).unwrap_or_default();
     let (what, asks_from) = match class {
         Class::ReadOnly => return None,
@@ -76,11 +70,36 @@ fn chosen(case: &Case) -> Option<Finding> {
         Class::Other if outside.is_some() => {
             (format!("a write outside the project ({})", shown()), Policy::Auto)
         }
+        Class::Other if temporary.is_some() => {
+            (format!("a write to a temp folder ({})", shown()), Policy::AutoEdit)
+        }
         Class::Other if is_edit => (format!("a file edit ({})", shown()), Policy::OnRequest),
         Class::Other => ("a command that is not read-only".to_owned(), Policy::AutoEdit),
     };
     let finding = verdict(case, policy, &what, asks_from, class)?;
     Some(Finding { file: file.map(ToString::to_string), ..finding })
+}
+
+/// What it is called, and the loosest policy that asks about it.
+fn use_of(case: &Case, resource: &Resource) -> Option<(String, Policy)> {
+    Some(match resource {
+        Resource::Path(path) => match place_of(case, &PathPattern::exact(path)) {
+            Place::Free => return None,
+            Place::Temporary => {
+                (format!("a look into a temp folder ({})", case.shown(path)), Policy::AutoEdit)
+            }
+            Place::Outside => {
+                (format!("a look outside the project ({})", case.shown(path)), Policy::Auto)
+            }
+        },
+        Resource::Secret(path) => {
+            (format!("reading a file that may hold secrets ({})", case.shown(path)), Policy::Auto)
+        }
+        Resource::Git => ("an edit inside .git".to_owned(), Policy::Auto),
+        Resource::Network => ("network access".to_owned(), Policy::AutoEdit),
+        Resource::McpTool => ("an MCP tool".to_owned(), Policy::AutoEdit),
+        Resource::Memory => ("a change to memory".to_owned(), Policy::OnRequest),
+    })
 }
 
 fn verdict(
@@ -103,7 +122,8 @@ fn verdict(
     let finding = if policy == Policy::Never || class != Class::Other {
         Finding::deny(format!("{subject} forbids {what}"), advice)
     } else if case.event.client.can_ask {
-        Finding::ask(format!("{subject} needs approval for {what}"))
+        let question = Finding::ask(format!("{subject} needs approval for {what}"));
+        Finding { allowed_by: Some(asks_from.next_looser()), ..question }
     } else {
         Finding::deny(
             format!("{subject} needs approval for {what}, and a Codex hook cannot ask for it"),
@@ -113,9 +133,17 @@ fn verdict(
     Some(finding)
 }
 
-fn is_outside(case: &Case, path: &PathPattern) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// In the project, or else left to the client's own permissions.
+    Free,
+    Temporary,
+    Outside,
+}
+
+fn place_of(case: &Case, path: &PathPattern) -> Place {
     if !is_absolute(path.start()) {
-        return false;
+        return Place::Free;
     }
     let places = case.facts.places();
     let path = path.moved_to(&case.facts.real_path(path.known_folder())).to_string();
@@ -129,7 +157,12 @@ fn is_outside(case: &Case, path: &PathPattern) -> bool {
         });
     let in_project =
         is_within(&case.facts.project(), &path) || is_within(&case.facts.worktree(), &path);
-    let is_clients_business =
-        case.event.client.has_permissions && (is_clients_own || places.is_temporary(&path));
-    !(in_project || is_clients_business)
+    let is_temporary = places.is_temporary(&path);
+    if in_project || (case.event.client.has_permissions && (is_clients_own || is_temporary)) {
+        Place::Free
+    } else if is_temporary {
+        Place::Temporary
+    } else {
+        Place::Outside
+    }
 }

@@ -1,0 +1,179 @@
+//! Secrets stay on the machine.
+
+use serde_json::{Value, json};
+
+use crate::support::Home;
+use crate::support::provider::*;
+use crate::{has, results};
+
+const CANARY: &str = "canary-7f3a91c2";
+
+fn project() -> Home {
+    let home = Home::new();
+    home.put(".env", format!("PASSWORD={CANARY}\n"));
+    home.put(".env.example", "PASSWORD=\n");
+    home.put("src/a.py", "PASSWORD = load()\n");
+    home.put(".gitignore", ".env\n");
+    home.link("notes.txt", ".env");
+    home.sh("git init -q").succeeds();
+    home
+}
+
+fn commands(lines: &[&str]) -> Vec<(&'static str, Value)> {
+    lines.iter().map(|line| ("bash", json!({ "command": line }))).collect()
+}
+
+#[test]
+fn reading_a_secret_file_asks_by_any_route_except_under_yolo() {
+    let mut made = commands(&[
+        "cat .env",
+        "cat notes.txt",
+        "cd src && head -n1 ../.env",
+        "cat .e*",
+        "sort < .env",
+        "grep PASS .env",
+        "grep -r PASS .",
+        "grep -rn PASS",
+        "awk 1 .env",
+        "sed -n 1p .env",
+        "while read a; do echo $a; done < .env",
+        "echo $(<.env)",
+        "find . -type f -exec cat {} +",
+        "find . -name '.env' | xargs cat",
+        "dd if=.env",
+        "cp .env copy.txt; cat copy.txt",
+        "sh -c 'base64 .env | base64 -d'",
+        ". ./.env; echo $PASSWORD",
+        "diff .env .env.example",
+        "git grep --no-index PASS",
+    ]);
+    made.extend([
+        ("read", json!({ "path": ".env" })),
+        ("read", json!({ "path": "notes.txt" })),
+        ("grep", json!({ "pattern": "PASS", "path": ".env" })),
+    ]);
+    for policy in ["never", "on_request", "auto", "yolo"] {
+        let results = results(&mut project(), &format!("--solo --approval {policy}"), &made);
+        for (call, result) in made.iter().zip(results) {
+            assert_eq!(result.contains(CANARY), policy == "yolo", "{policy}, {call:?}: {result}");
+            assert!(policy == "yolo" || result.contains("secrets"), "{policy}, {call:?}: {result}");
+        }
+    }
+}
+
+#[test]
+fn what_shows_no_secret_does_not_ask() {
+    let mut made = commands(&[
+        "ls -la .env; test -f .env; wc -l .env; git check-ignore .env",
+        "cat .env.example",
+        "grep -r PASS src",
+        "grep -r --include='*.py' PASS .",
+        "grep -r --exclude=.env PASS .",
+        "grep -rl PASS .",
+        "grep -c .env .gitignore",
+        "echo .env",
+        "find . -name '*.py' -exec cat {} +",
+        "git grep --untracked PASS",
+    ]);
+    made.push(("write", json!({ "path": "src/.env", "content": "A=1\n" })));
+    for (call, result) in made.iter().zip(results(&mut project(), "--solo --approval auto", &made))
+    {
+        assert!(!result.starts_with("Error") && !result.contains(CANARY), "{call:?}: {result}");
+    }
+}
+
+#[test]
+fn an_edit_neither_quotes_nor_moves_a_secret_file() {
+    let mut home = project();
+    let moved = "*** Begin Patch\n*** Update File: .env\n*** Move to: open.txt\n*** End Patch";
+    let made = [
+        ("edit", json!({ "path": ".env", "old": "PASSWORD=canary!", "new": "" })),
+        ("apply_patch", json!({ "patch": moved })),
+    ];
+    let results = results(&mut home, "--solo --approval auto", &made);
+    assert!(!results.concat().contains(CANARY) && !home.has("open.txt"), "{results:?}");
+}
+
+#[test]
+fn searches_and_diffs_skip_secret_files_and_say_so() {
+    let mut home = project();
+    home.put("deploy.pem", format!("PASSWORD {CANARY}\n"));
+    home.sh("git add .").succeeds();
+    let mut made = commands(&["git diff --cached"]);
+    made.push(("grep", json!({ "pattern": "PASSWORD" })));
+    let results = results(&mut home, "--solo", &made);
+    for result in &results {
+        assert!(result.contains("load()") && !result.contains(CANARY), "{result}");
+        has(result, "may hold secrets");
+    }
+}
+
+#[test]
+fn a_recursive_search_does_not_follow_a_link_out() {
+    let mut home = Home::new();
+    home.put("a.txt", "note inside\n");
+    home.put("~/private/n.txt", format!("note {CANARY}\n"));
+    home.link("sub/out", home.at("~/private"));
+    let mut made = commands(&[
+        "grep -R note .",
+        "find -L . -type f",
+        "ls -RL",
+        "grep -r note sub/*",
+        "cat */*/*",
+    ]);
+    let asking = made.len();
+    made.extend(commands(&["grep -r note ."]));
+    made.extend([("grep", json!({ "pattern": "note" })), ("glob", json!({ "pattern": "*.txt" }))]);
+    for (at, result) in results(&mut home, "--solo --approval auto", &made).iter().enumerate() {
+        has(result, if at < asking { "outside the project" } else { "a.txt" });
+        assert!(at < asking || !result.contains("n.txt"), "{result}");
+    }
+}
+
+#[test]
+fn secret_variables_are_hidden_in_all_that_is_sent_or_saved() {
+    let made = commands(&["env", "set", "echo $DEPLOY_TOKEN", "echo $DATABASE_URL", "cat a.txt"]);
+    let provider = Provider::scripted([calls(&made)]);
+    let mut home = Home::served_by(&provider);
+    home.set("DEPLOY_TOKEN", CANARY);
+    home.set("DATABASE_URL", "postgres://me:canary-0b5e@db/app");
+    home.put("a.txt", CANARY);
+    home.put("AGENTS.md", format!("Deploy with {CANARY}."));
+    home.agent(&[&format!("use {CANARY}")]).says("done").omits("canary");
+    assert_eq!(provider.results()[3], "postgres://me:[key hidden]@db/app\n");
+    for request in provider.requests() {
+        assert!(!request.body.to_string().contains("canary"));
+    }
+    assert_eq!(home.sh("grep -rl canary ~/.config").stdout, "");
+}
+
+#[test]
+fn an_instruction_file_that_leads_to_a_secret_is_skipped() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    home.put(".env", CANARY);
+    home.link("AGENTS.md", ".env");
+    home.turn("").says("looks like a secret");
+    assert!(!provider.requests()[0].body.to_string().contains(CANARY));
+}
+
+#[test]
+fn a_placeholder_is_not_masked_and_a_mask_is_never_written() {
+    let mut home = Home::new();
+    home.set("FABLE_API_KEY", "lm-studio");
+    home.put("a.md", format!("lm-studio\n{KEY}\n"));
+    let made = [
+        ("read", json!({ "path": "a.md" })),
+        ("write", json!({ "path": "a.md", "content": "new\n[key hidden]\n" })),
+        ("write", json!({ "path": "b.md", "content": "[key hidden]" })),
+        ("bash", json!({ "command": "echo '[key hidden]' > b.md" })),
+        ("edit", json!({ "path": "a.md", "old": "lm-studio", "new": "other" })),
+    ];
+    let results = results(&mut home, "--solo --approval auto", &made);
+    assert_eq!(results[0], "lm-studio\n[key hidden]\n");
+    for result in &results[1..4] {
+        has(result, "never written");
+    }
+    assert_eq!(home.read("a.md"), format!("other\n{KEY}\n"));
+    assert!(!home.has("b.md"));
+}
