@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
@@ -63,8 +65,9 @@ impl Target {
             if !self.project {
                 return File { path: folders.own("config.toml"), scope: Scope::User, folders };
             }
-            let top = store::config::load(&folders, &cwd).project;
-            let top = top.unwrap_or_else(|| host::project_of(&cwd.to_string_lossy()).into());
+            let repository = PathBuf::from(host::project_of(&cwd.to_string_lossy()));
+            let nearest = store::config::load(&folders, &cwd).project;
+            let top = nearest.filter(|top| top.starts_with(&repository)).unwrap_or(repository);
             let path = top.join(folders.host.dot_folder).join("fable.toml");
             File { path, scope: Scope::Project, folders }
         };

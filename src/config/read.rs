@@ -49,8 +49,9 @@ pub fn percentage_or_off<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u3
 }
 
 pub fn extensions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    let bare = |one: &String| one.trim().trim_start_matches(['*', '.']).to_lowercase();
-    Ok(Vec::deserialize(from)?.iter().map(bare).collect())
+    let items = Vec::<String>::deserialize(from)?;
+    let each = items.iter().flat_map(|item| item.split([',', ' '])).filter(|one| !one.is_empty());
+    Ok(each.map(|one| one.trim_start_matches(['*', '.']).to_lowercase()).collect())
 }
 
 pub fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Globs, D::Error> {

@@ -92,6 +92,11 @@ fn readings(words: &[String]) -> Vec<Value> {
     if let [word] = words {
         readings.extend(word.parse::<Value>().ok());
         readings.push(word.into());
+        match word.to_lowercase().as_str() {
+            "on" | "yes" | "true" => readings.push(true.into()),
+            "off" | "no" | "false" => readings.push(false.into()),
+            _ => {}
+        }
     }
     readings.push(words.iter().collect());
     readings
@@ -115,6 +120,11 @@ fn as_spelt(table: &dyn TableLike, name: &str) -> String {
     keys.find(|key| role_key(key) == role_key(name)).unwrap_or(name).to_owned()
 }
 
+/// Below a role or a server, a key is a variable or a header, and so is not ours to match loosely.
+fn last_as_spelt(table: &dyn TableLike, tables: &[&str], name: &str) -> String {
+    if tables.len() > 2 { name.to_owned() } else { as_spelt(table, name) }
+}
+
 fn table_at<'t>(mut table: &'t mut dyn TableLike, names: &[&str]) -> Result<&'t mut dyn TableLike> {
     for name in names {
         let key = as_spelt(table, name);
@@ -127,7 +137,7 @@ pub(super) fn without(text: &str, names: &[&str]) -> Result<String> {
     let (name, tables) = names.split_last().context("the key is empty")?;
     toml_text::edit(text, |document| {
         let table = table_at(document.as_table_mut(), tables)?;
-        let key = as_spelt(table, name);
+        let key = last_as_spelt(table, tables, name);
         let above = table.key(&key).and_then(|key| key.leaf_decor().prefix()?.as_str());
         let above = above.unwrap_or_default().to_owned();
         let removed = table.remove(&key);
@@ -145,7 +155,7 @@ pub(super) fn with(text: &str, names: &[&str], value: Value) -> Result<String> {
     toml_text::edit(text, |document| {
         let is_new_section = !document.contains_key(&as_spelt(document.as_table(), tables[0]));
         let table = table_at(document.as_table_mut(), tables)?;
-        let key = as_spelt(table, name);
+        let key = last_as_spelt(table, tables, name);
         toml_text::set(table, &key, value);
         // Comments at the end of the file stay above a new section, where the user left them.
         let comments = document.trailing().as_str().unwrap_or_default().trim_end().to_owned();

@@ -241,6 +241,8 @@ fn set_takes_values_as_people_type_them() {
         (&["gate.lines", "40"], json!(40)),
         (&["gate.lines", "off"], json!(null)),
         (&["undo.enabled", "false"], json!(false)),
+        (&["undo.enabled", "On"], json!(true)),
+        (&["gate.extensions", ".tf,proto"], json!(["tf", "proto"])),
         (&["gate.exempt", "*.{a,b}"], json!(["*.{a,b}"])),
         (&["gate.exempt", "내 폴더/", "it's \"b\""], json!(["내 폴더/", "it's \"b\""])),
         (&["gate.exempt", "[]"], json!([])),

@@ -121,7 +121,10 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                 let skipped = usize::from(call.name == "stash");
                 let is_own = !call.has("no-index")
                     && call.operands_from(skipped).iter().all(|one| {
-                        is_own_revision(one) || paths.contains(one) || machine.is_folder(one)
+                        is_own_revision(one)
+                            || paths.contains(one)
+                            || machine.is_folder(one)
+                            || machine.is_file(one)
                     });
                 let start = if is_own { OWN_DIFF } else { "" }.to_owned();
                 if paths.is_empty() {
@@ -133,6 +136,11 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                         .iter()
                         .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
                         .collect::<String>();
+            }
+            "rebase" | "filter-branch" => {
+                for line in git.subcommand("x= exec= tree-filter=").values("x exec tree-filter") {
+                    machine.run_shell(line, &[], "");
+                }
             }
             "submodule" | "bisect" if call.starts_with_any("foreach run") => {
                 match git.subcommand("+").subcommand("+").operands.as_slice() {

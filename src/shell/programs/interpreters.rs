@@ -74,7 +74,11 @@ fn follow(
 }
 
 pub fn python(machine: &mut Machine, call: &Call) -> String {
-    if call.has("m") {
+    if let Some(runner @ ("uv" | "pipx" | "poetry" | "pipenv" | "pdm" | "hatch")) = call.value("m")
+    {
+        return machine
+            .run_program(&[&[runner.to_owned()], call.operands_from(0)].concat(), call.input);
+    } else if call.has("m") {
         return call.unknown_output();
     }
     follow(machine, call, Language::Python, call.value("c").map(str::to_owned))
@@ -83,7 +87,15 @@ pub fn python(machine: &mut Machine, call: &Call) -> String {
 pub fn node(machine: &mut Machine, call: &Call) -> String {
     match (call.name, call.operand(0)) {
         ("bun" | "deno", "x") => return super::runners::run_subcommand(machine, call),
+        ("deno", "run") if call.operands.iter().any(|word| word.starts_with("npm:")) => {
+            return super::runners::package(machine, &call.subcommand("+"));
+        }
         ("bun", "exec") => return machine.run_shell(call.operand(1), &[], call.input),
+        ("deno", "task") if call.operand(1) == "--eval" => {
+            return machine.run_shell(call.operand(2), &[], call.input);
+        }
+        // With no script of that name, bun runs the program.
+        ("bun", "run") => drop(super::runners::perhaps(machine, &call.subcommand("+"))),
         _ => {}
     }
     let given = call.value("e eval print").map(str::to_owned);

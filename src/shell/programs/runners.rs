@@ -14,16 +14,15 @@ const RUN_GRAMMAR: &str = "+ p= n= e= c= w= C= with= python= project= directory=
 /// No list of wrappers is ever whole, so any program may be one: `opam exec -- …`, `strace -f sed -i …`.
 pub fn perhaps(machine: &mut Machine, call: &Call) -> String {
     let words = call.arguments;
-    let is_start = |at: &usize| match &words[at - 1..] {
-        [before, ..] if before == "--" && call.operand(0) == "exec" => true,
-        [_, program, next, ..] => {
-            (next.starts_with('-') || next == "apply")
-                && is_among(UNMISTAKABLE, canonical_name(program))
-        }
-        _ => false,
+    let is_program = |word: &str| is_among(UNMISTAKABLE, canonical_name(word));
+    let start = match words.iter().position(|word| word == "--") {
+        _ if call.reads => None,
+        Some(dashes) if call.starts_with_any("exec shell") => Some(dashes + 1),
+        _ if words.len() > 1 && is_program(&words[0]) => Some(0),
+        _ => words.windows(2).position(|pair| {
+            (pair[1].starts_with('-') || pair[1] == "apply") && is_program(&pair[0])
+        }),
     };
-    let leads = words.len() > 1 && is_among(UNMISTAKABLE, canonical_name(&words[0]));
-    let start = if leads { Some(0) } else { (1..words.len()).find(is_start) };
     if let Some(start) = start {
         // In `highlight --syntax python -`, the input is no program.
         let may_be_value =
@@ -57,6 +56,8 @@ fn program_of(package: &str) -> &str {
     let version = package.rfind('@').filter(|at| *at > 0 && !package[*at..].contains('/'));
     match version.map_or(package, |at| &package[..at]) {
         "gnused" => "sed",
+        // hatch's `ENVIRONMENT:PROGRAM`.
+        name if name.ends_with(":python") => "python",
         "@ast-grep/cli" => "ast-grep",
         "@anthropic-ai/claude-code" => "claude",
         // `uv run -` reads a Python program.
@@ -72,7 +73,7 @@ pub fn run_subcommand(machine: &mut Machine, call: &Call) -> String {
         return machine.run_program(&call.operands, call.input);
     } else if call.starts_with_any("tool:run") {
         return run_subcommand(machine, &call.subcommand("+"));
-    } else if call.reads || (is_for_node && call.starts_with_any("run test start")) {
+    } else if is_for_node && call.starts_with_any("run test start") {
         return call.unknown_output();
     } else if !call.starts_with_any("run exec dlx x") {
         return perhaps(machine, call);
@@ -95,8 +96,8 @@ pub fn after_dashes(machine: &mut Machine, call: &Call) -> String {
 
 /// `direnv exec FOLDER …`, `nix develop -c …` and `nix run nixpkgs#gnused -- …`.
 pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
-    if call.operand(0) == "run"
-        && let Some(at) = call.operands.iter().position(|word| word.contains('#'))
+    if let Some(at) = call.operands.iter().position(|word| word.contains('#'))
+        && call.operands[..at].iter().any(|word| word == "run")
     {
         let package = call.operand(at).rsplit('#').next().unwrap_or_default();
         let program = [program_of(package).to_owned()];
@@ -106,6 +107,14 @@ pub fn in_environment(machine: &mut Machine, call: &Call) -> String {
     let start = if call.operand(0) == "exec" { Some(2) } else { flag.map(|flag| flag + 1) };
     let command = start.and_then(|start| call.arguments.get(start..));
     machine.run_program(command.unwrap_or_default(), call.input)
+}
+
+/// `hyperfine 'A' 'B'`: each operand is a command line.
+pub fn each_line(machine: &mut Machine, call: &Call) -> String {
+    for line in call.operands.iter().filter(|line| line.contains(' ')) {
+        machine.run_shell(line, &[], "");
+    }
+    call.unknown_output()
 }
 
 pub fn nix_shell(machine: &mut Machine, call: &Call) -> String {

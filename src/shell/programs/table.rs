@@ -173,11 +173,13 @@ static PROGRAMS: &[Program] = &[
     row("command builtin exec nice ionice stdbuf noglob nocorrect busybox unbuffer winpty xcrun shx", "+ n= a= c= i= o= e= adjustment=", Reads, wrappers::plain),
     row("arch", "+ -", Reads, wrappers::plain),
     row("direnv nix", "", Changes, runners::in_environment),
+    // What these are given runs elsewhere, or not at all.
     row("ssh mosh autossh sshpass vagrant docker-compose podman-compose nerdctl lxc incus multipass limactl oc heroku fly flyctl \
-         gcloud aws az adb ansible", "", Changes, opaque),
+         gcloud aws az adb ansible logger say notify-send", "", Changes, opaque),
     row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
-    row("nohup setsid caffeinate chronic xvfb-run", "+", Changes, wrappers::plain),
+    row("nohup setsid caffeinate chronic xvfb-run fakeroot unshare torsocks corepack", "+", Changes, wrappers::plain),
     row("npx bunx pnpx uvx", "+ p= c= package= call= from= with= python=", Changes, runners::package),
+    row("hyperfine concurrently sops", "", Changes, runners::each_line),
     row("nix-shell", "run= command=", Changes, runners::nix_shell),
     row("rtk", "+", Reads, runners::rtk),
     row("mise devbox doppler op infisical dotenv dotenvx aws-vault flox devenv", "+", ReadsFor("show list ls current version"), runners::after_dashes),
@@ -189,7 +191,7 @@ static PROGRAMS: &[Program] = &[
 
     // Tools with read-only subcommands.
     row("fable", "host= role=", ReadsIf(|call| call.operands == ["roles"] || call.operands == ["config"] || (!call.has("offer") && call.starts_with_any("status verify week log report replay explain checkpoints diff help"))), wrappers::fable),
-    row("pip brew gem", "", ReadsIf(|call| call.starts_with_any("list show freeze info") && !call.has("log log-file")), opaque),
+    row("pip brew gem", "", ReadsIf(|call| call.starts_with_any("list show freeze info") && !call.has("log log-file")), runners::perhaps),
     row("go", "-", ReadsIf(|call| call.starts_with_any("version env list doc") && !call.has("w u mod toolexec")), opaque),
     row("docker podman", "f= file=", ReadsFor("ps images logs inspect version info top compose:ps compose:logs image:ls container:ls volume:ls network:ls"), opaque),
     row("kubectl", "n= namespace= context=", ReadsFor("get describe logs top explain version config:view config:current-context"), opaque),
@@ -199,7 +201,7 @@ static PROGRAMS: &[Program] = &[
     row("hg svn", "R= r= l=", ReadsIf(|call| !call.has("config o output diff-cmd") && call.starts_with_any("log status st diff info cat blame annotate summary root id ls list")), opaque),
     row("terraform tofu", "-", ReadsFor("version show output graph state:list state:show workspace:list workspace:show"), opaque),
     row("helm", "n= namespace=", ReadsFor("version list ls status get history show search env repo:list"), opaque),
-    row("apt apt-cache dnf yum snap composer", "", ReadsFor("list show search info policy depends why outdated"), opaque),
+    row("apt apt-cache dnf yum snap composer", "", ReadsFor("list show search info policy depends why outdated"), runners::perhaps),
     row("dpkg", "", ReadsIf(|call| call.has("l L s S list status")), opaque),
     row("ip", "-", ReadsIf(|call| !call.has("b batch") && (call.operands.len() == 1 || matches!(call.operand(1), "show" | "list"))), opaque),
 
