@@ -147,6 +147,8 @@ impl Layers {
     }
 
     pub fn finish(mut self) -> Config {
+        // The gate is read once, below, over its preset.
+        let gate_keys = self.tree.as_object_mut().and_then(|tree| tree.remove("gate"));
         let mut config = self.merged();
         if !self.offered.is_null() {
             config.offered = read(&self.offered).expect("each key was read alone");
@@ -164,7 +166,10 @@ impl Layers {
         config.files = self.files;
         config.sound = self.sound;
         config.blank = self.blank;
-        config.gate_keys = self.tree.get_mut("gate").map(Value::take).unwrap_or_default();
+        config.gate_keys = gate_keys.unwrap_or_default();
+        if let Some(preset) = config.gate_keys.get("preset") {
+            config.gate.preset = read(preset).expect("each key was read alone");
+        }
         config.policy = self.policies;
         config.sources = self.sources;
         config.problems = self.problems;

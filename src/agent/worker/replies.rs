@@ -108,7 +108,7 @@ impl Worker<'_> {
         });
         if (is_too_few || has_stalled) && !self.crew.provider.is_openrouter {
             self.crew.notice_once("truncated", format!(
-                "the server counted only {} tokens of a longer prompt, so it may be dropping the rest; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH) and set agent.context_window to match",
+                "the server counted only {} tokens of a longer prompt, so it may be dropping the rest; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH) and run `fable config set agent.context_window N` to match",
                 prompt.tokens
             ));
         }
