@@ -137,17 +137,7 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
                         .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
                         .collect::<String>();
             }
-            "rebase" | "filter-branch" => {
-                for line in git.subcommand("x= exec= tree-filter=").values("x exec tree-filter") {
-                    machine.run_shell(line, &[], "");
-                }
-            }
-            "submodule" | "bisect" if call.starts_with_any("foreach run") => {
-                match git.subcommand("+").subcommand("+").operands.as_slice() {
-                    [text] => machine.run_shell(text, &[], ""),
-                    words => machine.run_program(words, ""),
-                };
-            }
+            "rebase" | "filter-branch" | "submodule" | "bisect" => run_given(machine, git),
             "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
                 return format!("{UNKNOWN}\n");
             }
@@ -182,6 +172,20 @@ pub fn follow(machine: &mut Machine, git: &Call) -> String {
         }
         OUTPUT.to_string()
     })
+}
+
+/// The command that git is to run for each commit or submodule.
+fn run_given(machine: &mut Machine, git: &Call) {
+    for line in git.subcommand("x= exec= tree-filter=").values("x exec tree-filter") {
+        machine.run_shell(line, &[], "");
+    }
+    let call = git.subcommand("+");
+    if call.starts_with_any("foreach run") {
+        match call.subcommand("+").operands.as_slice() {
+            [line] => machine.run_shell(line, &[], ""),
+            words => machine.run_program(words, ""),
+        };
+    }
 }
 
 fn prints_a_diff(call: &Call) -> bool {
