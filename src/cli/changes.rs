@@ -65,9 +65,8 @@ impl Changes {
 /// Words of a task must single out one agent.
 pub fn check_agent(scope: &Scope) -> Result<()> {
     let Some(wanted) = &scope.request.agent else { return Ok(()) };
-    let touches = || scope.turns.iter().flat_map(|at| scope.checkpoint(*at).touches());
     let names = |only_matching: bool| {
-        let agents = touches().filter(|touch| !only_matching || scope.is_by_agent(touch));
+        let agents = scope.touches().filter(|touch| !only_matching || scope.is_by_agent(touch));
         let name = |by: &str, task: Option<&String>| {
             task.map_or_else(|| by.to_owned(), |task| format!("{by}: {task}"))
         };
@@ -75,8 +74,7 @@ pub fn check_agent(scope: &Scope) -> Result<()> {
             .map(|touch| name(&touch.by, touch.task.as_ref().or(touch.agent.as_ref())))
             .collect::<std::collections::BTreeSet<_>>()
     };
-    let (matching, is_a_role) =
-        (names(true), touches().any(|touch| touch.by.eq_ignore_ascii_case(wanted)));
+    let matching = names(true);
     let all = || {
         names(matching.len() > 1)
             .into_iter()
@@ -90,6 +88,6 @@ pub fn check_agent(scope: &Scope) -> Result<()> {
         scope.first().header.number,
         all()
     );
-    ensure!(matching.len() == 1 || is_a_role, "`{wanted}` matches several agents:{}", all());
+    ensure!(matching.len() == 1 || scope.is_role, "`{wanted}` matches several agents:{}", all());
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::undo::{self, Needs, Step, view};
 pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
-    /// Restore the files that calls named without asking, and no others
+    /// Restore what calls are known to have changed without asking, and nothing else
     #[arg(short, long)]
     yes: bool,
     /// Also restore files that something unknown, you or another session changed

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::checkpoints::{self, Seen};
+use super::checkpoints;
 use super::{Inquiry, Outcome};
 use crate::gate::event::Moment;
 use crate::gate::{Decision, Verdict};
@@ -14,12 +14,14 @@ use crate::store::log::{self, Entry};
 use crate::store::{self, drafts};
 use crate::transcript::tail;
 use crate::undo;
+use crate::undo::capture::{self, Seen};
 
 /// What follows from a decision, once the session is stored and unlocked.
 pub(super) enum Job {
     NextTurn,
     SaveFiles { root: String },
-    NoteCalls(Vec<String>, Seen),
+    NoteCall(String, Seen),
+    NoteReply,
     EndTurn { is_final: bool },
     KeepDraft { path: PathBuf, text: String },
     Log(Box<Entry>),
@@ -43,6 +45,7 @@ pub(super) fn commit(
             if matches!(inquiry.event.moment, Moment::Prompt { .. }) {
                 decision = Decision::default();
             }
+            checkpoints::lose(inquiry, &jobs, &error, &mut decision);
             decision.survive::<()>("state", Err(error));
         }
         None => {}
@@ -68,7 +71,8 @@ fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
         Job::SaveFiles { root } => {
             checkpoints::before_tool(inquiry, state, &root, &decision.analysis)
         }
-        Job::NoteCalls(calls, seen) => checkpoints::after_calls(inquiry, state, &calls, seen),
+        Job::NoteCall(call, seen) => capture::after_call(folders, state, &call, &seen),
+        Job::NoteReply => capture::after_reply(folders, state, &inquiry.event.batch_ids),
         Job::EndTurn { is_final } => checkpoints::end_turn(inquiry, state, is_final),
         Job::KeepDraft { path, text } => {
             if decision.survive("draft", drafts::save(&path, &text)).is_some() {
@@ -84,6 +88,9 @@ fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
             return;
         }
     };
+    if let Err(error) = &saved {
+        checkpoints::warn(inquiry, error, decision);
+    }
     decision.survive("undo", saved);
 }
 

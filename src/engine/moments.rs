@@ -1,6 +1,6 @@
 //! One function for each moment of a session. They change the state in memory and write nothing.
 
-use super::checkpoints::{self, Seen};
+use super::checkpoints;
 use super::{Inquiry, Job, Outcome, briefing, handoff, oversight};
 use crate::gate::event::{Action, Moment};
 use crate::gate::{self, Case, Decision, Facts, Verdict};
@@ -115,8 +115,7 @@ fn before_tool(inquiry: &Inquiry, case: &Case, state: &mut State, out: &mut Outc
     }
     let may_run = out.decision.verdict() != Verdict::Deny;
     if may_run && case.config.undo.enabled && capture::may_change(event, &case.analysis) {
-        let root = checkpoints::expect(inquiry, state, &case.analysis);
-        out.jobs.push(Job::SaveFiles { root });
+        checkpoints::plan_saving(inquiry, state, &case.analysis, &mut out.jobs);
     }
 }
 
@@ -139,7 +138,7 @@ fn after_tool(inquiry: &Inquiry, state: &mut State, out: &mut Outcome) {
     {
         state.turn.free(asked.files);
     }
-    out.jobs.push(Job::NoteCalls(vec![event.call_id.clone()], Seen::BeforeUserHooks));
+    checkpoints::plan_after_call(inquiry, &mut state.undo, &mut out.jobs);
 }
 
 fn round_trip(
@@ -150,7 +149,7 @@ fn round_trip(
     out: &mut Outcome,
 ) {
     let event = inquiry.event;
-    out.jobs.push(Job::NoteCalls(event.batch_ids.clone(), Seen::AfterUserHooks));
+    checkpoints::plan_after_reply(inquiry, &mut state.undo, &mut out.jobs);
     if !event.caller.is_main() || event.prompt_id.is_none() {
         return;
     }

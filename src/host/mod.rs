@@ -7,6 +7,7 @@ mod folders;
 mod generated;
 pub mod mcp;
 mod payload;
+pub mod permissions;
 pub mod quota;
 pub mod reply;
 

@@ -5,6 +5,7 @@
 mod file;
 mod told;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,10 @@ pub struct Undo {
     pub turn_roots: Vec<String>,
     /// The latest calls that saved files, whose ends are awaited.
     pub in_flight: Vec<String>,
+    /// The calls under way that may change files which they do not name.
+    pub commands: Vec<String>,
+    /// For each agent, a finished call since which only the user's hooks have run.
+    pub unsettled: BTreeMap<String, String>,
     /// What `fable undo` has done since the last prompt.
     pub undone: Vec<String>,
 }
@@ -97,6 +102,7 @@ impl State {
         let drafts = self.handoff.drafts.drain(..).filter(|draft| !draft.is_old);
         let drafts = drafts.map(|draft| Draft { is_old: true, ..draft }).collect();
         self.handoff = Handoff { drafts, ..Handoff::default() };
+        self.undo.commands.clear();
         self.prompt = prompt;
     }
 

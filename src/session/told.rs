@@ -24,6 +24,7 @@ pub enum Topic<'a> {
     ColdCache,
     NoCheaperModel,
     Aside,
+    Undo,
     AnyDearDelegate,
     DearDelegate(&'a str),
 }
@@ -37,6 +38,7 @@ impl Topic<'_> {
             Self::ColdCache => "cold".to_owned(),
             Self::NoCheaperModel => "pointless".to_owned(),
             Self::Aside => "aside".to_owned(),
+            Self::Undo => "undo".to_owned(),
             Self::AnyDearDelegate => "dear-delegate".to_owned(),
             Self::DearDelegate(role) => format!("dear-delegate:{role}"),
         }

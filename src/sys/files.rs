@@ -246,7 +246,7 @@ pub struct Stamp {
     /// In nanoseconds. Unlike the time of writing, no program can set it.
     pub changed: u64,
     written: i64,
-    size: u64,
+    pub size: u64,
 }
 
 impl Stamp {

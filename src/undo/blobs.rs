@@ -56,11 +56,32 @@ impl PartialEq for HardLink {
     }
 }
 
-pub const EXCLUDED: &str = "excluded by your config";
+pub const IGNORED: &str = "ignored by git";
+pub const SECRET: &str = "it looks like a secret, so it was not copied";
+
+/// What a file of this size takes, on a disk with the usual blocks.
+pub fn on_disk(size: u64) -> u64 {
+    size.next_multiple_of(4096)
+}
 
 impl Snapshot {
     pub fn blob(&self) -> Option<(&str, u64)> {
         if let Self::File { blob, size, .. } = self { Some((blob, *size)) } else { None }
+    }
+
+    /// Whatever their modes.
+    pub fn has_contents_of(&self, other: &Self) -> bool {
+        self == other || (self.blob().is_some() && self.blob() == other.blob())
+    }
+
+    /// The same file with other contents.
+    pub fn holding(&self, bytes: &[u8]) -> Self {
+        let &Self::File { mode, inode, .. } = self else { return self.clone() };
+        Self::File { blob: fingerprint(bytes), mode, size: bytes.len() as u64, inode }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
     }
 
     pub fn is_uncovered(&self) -> bool {
@@ -95,28 +116,18 @@ impl Snapshot {
                 Self::uncovered(&format!("larger than {} MB", LARGEST_FILE >> 20))
             } else {
                 let bytes = files::read_rest(&mut File::open(path)?, metadata.len())?;
-                return Ok((
-                    Self::File {
-                        blob: fingerprint(&bytes),
-                        mode: files::mode_of(&metadata),
-                        size: bytes.len() as u64,
-                        inode: HardLink(files::shared_inode(&metadata)),
-                    },
-                    bytes,
-                ));
+                let mode = files::mode_of(&metadata);
+                let inode = HardLink(files::shared_inode(&metadata));
+                let size = bytes.len() as u64;
+                return Ok((Self::File { blob: fingerprint(&bytes), mode, size, inode }, bytes));
             };
             Ok((snapshot, Vec::new()))
         };
-        look().unwrap_or_else(|error| {
-            (
-                if files::is_missing(&error) {
-                    Self::Absent
-                } else {
-                    Self::uncovered("unreadable")
-                },
-                Vec::new(),
-            )
-        })
+        match look() {
+            Ok(found) => found,
+            Err(error) if files::is_missing(&error) => (Self::Absent, Vec::new()),
+            Err(_) => (Self::uncovered("unreadable"), Vec::new()),
+        }
     }
 }
 
@@ -143,12 +154,13 @@ pub fn store(folders: &Folders, snapshot: &Snapshot, bytes: &[u8], durable: bool
         if durable {
             file.sync_all()?;
         }
-        Ok(if is_new { *size } else { 0 })
+        Ok(if is_new { on_disk(*size) } else { 0 })
     };
     store().with_context(|| format!("cannot save a copy in {}", folder(folders).display()))
 }
 
-pub fn load(folders: &Folders, blob: &str) -> Result<Vec<u8>> {
+pub fn load(folders: &Folders, snapshot: &Snapshot) -> Result<Vec<u8>> {
+    let (blob, _) = snapshot.blob().context("it is not a file")?;
     let bytes = fs::read(folder(folders).join(crate::store::safe_name(blob)))
         .context("its saved copy is missing")?;
     ensure!(fingerprint(&bytes) == blob, "its saved copy is damaged");

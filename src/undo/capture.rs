@@ -1,25 +1,27 @@
 //! The hook's part: saves what a call is about to change, and notes afterwards what it left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::blobs::{self, EXCLUDED, Snapshot};
+use super::blobs::{self, Snapshot};
 use super::journal::{self, Journal, Line, Sight, Touch};
-use super::targets::{self, MOST_FILES, Target};
+pub use super::targets::names_files;
+use super::targets::{self, Fate, MOST_FILES, Target};
 use super::watch::{Closing, Watch};
 use super::{git, prune};
-use crate::config::{self, Undo};
+use crate::config::Undo;
 use crate::gate::Facts;
 use crate::gate::event::{Action, Event, Moment};
 use crate::host::Folders;
 use crate::host::claude::agents;
 use crate::session::State;
 use crate::shell::Analysis;
-use crate::sys::{clock, files};
+use crate::sys::{clock, secrets};
 
 const MOST_BYTES: u64 = 100 << 20;
+const LONGEST_EDITS: usize = 16 << 10;
 
 /// Whether a call could change anything at all.
 pub fn may_change(event: &Event, analysis: &Analysis) -> bool {
@@ -33,6 +35,11 @@ pub fn root_of(event: &Event, state: &State, facts: &dyn Facts) -> String {
     git::linked_worktree(&facts.real_path(&event.cwd)).unwrap_or(&state.project).to_owned()
 }
 
+/// Uses up a number, which takes no room on the disk. A bare undo stops at the gap.
+pub fn mark_lost(folders: &Folders, root: &str) {
+    _ = journal::take_number(&journal::project_folder(folders, root));
+}
+
 pub struct Capture<'a> {
     pub folders: &'a Folders,
     pub limits: &'a Undo,
@@ -40,98 +47,130 @@ pub struct Capture<'a> {
     pub state: &'a State,
 }
 
-impl Capture<'_> {
-    fn watch<T>(&self, root: &str, turn: &str, work: impl FnOnce(&Watch) -> T) -> T {
+impl<'a> Capture<'a> {
+    fn watch(&self, root: &'a str, turn: &str) -> Watch<'a> {
         let journal = journal::path_of(self.folders, root, turn);
-        work(&Watch { folders: self.folders, limits: self.limits, root, journal: &journal })
+        Watch { folders: self.folders, limits: self.limits, root, journal }
     }
 
-    fn journal(&self, watch: &Watch) -> Result<Journal> {
-        Journal::of_turn(
-            watch.journal,
-            &self.event.session,
-            self.state.prompt.as_deref().unwrap_or_default(),
-        )
+    /// A failure is recorded too, so that it cannot pass for a turn that changed nothing.
+    fn record(&self, watch: &Watch, work: impl FnOnce(&mut Journal) -> Result<()>) -> Result<()> {
+        let prompt = self.state.prompt.as_deref().unwrap_or_default();
+        let mut journal = Journal::of_turn(&watch.journal, &self.event.session, prompt)
+            .inspect_err(|_| mark_lost(self.folders, watch.root))?;
+        work(&mut journal).inspect_err(|error| {
+            if journal.append(&[Line::blind(format!("{error:#}"))]).is_err() {
+                mark_lost(self.folders, watch.root);
+            }
+        })
     }
 
-    pub fn before_tool(&self, root: &str, analysis: &Analysis, facts: &dyn Facts) -> Result<()> {
-        self.watch(root, &self.state.turn_id, |watch| {
-            let is_typed = matches!(self.event.moment, Moment::BeforeTool(Action::Edit(_)));
-            let in_git = git::is_work_tree(root);
-            let mut targets =
-                targets::of(analysis, facts, Some(root).filter(|_| in_git && !is_typed));
+    pub fn before_tool(&self, root: &'a str, analysis: &Analysis, facts: &dyn Facts) -> Result<()> {
+        let watch = self.watch(root, &self.state.turn_id);
+        let is_typed = matches!(self.event.moment, Moment::BeforeTool(Action::Edit(_)));
+        let opens = !watch.is_open() && (!is_typed || git::is_work_tree(root));
+        if !opens && !names_files(analysis) {
+            return Ok(());
+        }
+        self.record(&watch, |journal| {
+            let opened = if opens { watch.open(journal) } else { Ok(()) };
+            let noted = (!is_typed && watch.has_note()).then_some(root);
+            let targets = targets::of(analysis, facts, noted);
             // A bare `mkdir` is not worth a line.
             if targets.iter().all(|(path, target)| target.folder && !Path::new(path).exists()) {
-                targets.clear();
+                return opened;
             }
-            let opens = (in_git || !is_typed) && !watch.is_open();
-            if targets.is_empty() && !opens {
-                return Ok(());
-            }
-            let mut journal = self.journal(watch)?;
-            let opened = if opens { watch.open(&mut journal) } else { Ok(()) };
-            self.save(root, &mut journal, targets, is_typed).and(opened)
+            self.save(&watch, journal, &targets, is_typed).and(opened)
         })
+    }
+
+    /// Each text that an edit tool replaces, and its replacement, where those say all that it does.
+    fn edits(&self) -> Option<Vec<(String, String)>> {
+        let Moment::BeforeTool(Action::Edit(edit)) = &self.event.moment else { return None };
+        let mut edits = Vec::new();
+        let mut length = 0;
+        for part in &edit.typed {
+            let old = part.old.as_ref().filter(|old| !old.is_empty())?;
+            length += old.len() + part.new.len();
+            // Clients differ on whether deleting a line's text takes its ending too.
+            let is_unclear = part.new.is_empty() && !old.ends_with('\n');
+            if is_unclear || length > LONGEST_EDITS || edit.patch.is_some() || edit.is_foreign {
+                return None;
+            }
+            edits.push((old.clone(), part.new.clone()));
+        }
+        Some(edits)
     }
 
     fn save(
         &self,
-        root: &str,
+        watch: &Watch,
         journal: &mut Journal,
-        targets: BTreeMap<String, Target>,
+        targets: &BTreeMap<String, Target>,
         typed: bool,
     ) -> Result<()> {
-        let (event, caller) = (self.event, &self.event.caller);
-        if targets.is_empty() {
-            return Ok(());
-        }
-        let task = caller
-            .task
-            .clone()
-            .or_else(|| agents::meta_in(&event.transcript, caller.id.as_ref()?).task);
+        let caller = &self.event.caller;
+        let noted_task = || agents::meta_in(&self.event.transcript, caller.id.as_ref()?).task;
         let common = Touch {
             by: caller.name().to_owned(),
             agent: caller.id.clone(),
-            task,
-            call: event.call_id.clone(),
+            task: caller.task.clone().or_else(noted_task),
+            call: self.event.call_id.clone(),
             time: clock::now(),
+            at: clock::instant(),
             typed,
-            background: event.in_background,
             ..Touch::default()
         };
-        let (mut lines, mut read, mut stored, mut result) = (Vec::new(), 0, 0, Ok(()));
-        for (path, Target { obstacle, folder, moved_from, alias }) in targets {
-            let is_excluded = alias
-                .iter()
-                .chain([&path])
-                .any(|name| config::covers(&self.limits.exclude, root, name));
-            let (mut before, bytes) = match obstacle.or(is_excluded.then_some(EXCLUDED)) {
+        let privacy = watch.privacy();
+        let mut smallest_first: Vec<_> = targets.iter().collect();
+        smallest_first.sort_by_key(|(_, target)| target.stamp.size);
+        let mut room = MOST_BYTES.min(self.limits.max_mb << 20);
+        let mut stored = 0;
+        let mut result = Ok(());
+        let mut befores = BTreeMap::new();
+        for (path, target) in smallest_first {
+            let forbidden =
+                || target.alias.iter().chain([path]).find_map(|one| privacy.forbids(one));
+            let is_too_much = befores.len() > 2 * MOST_FILES || target.stamp.size > room;
+            let (mut before, bytes) = match target.obstacle.or_else(forbidden) {
                 Some(why) => (Snapshot::uncovered(why), Vec::new()),
-                None => Snapshot::of(Path::new(&path)),
+                None => Snapshot::of(Path::new(path)),
             };
-            read += bytes.len() as u64;
-            if before.blob().is_some()
-                && (lines.len() > 2 * MOST_FILES || read > MOST_BYTES.min(self.limits.max_mb << 20))
-            {
+            room = room.saturating_sub(blobs::on_disk(bytes.len() as u64));
+            if is_too_much && before.blob().is_some() {
                 before = Snapshot::uncovered("too much changed in one call");
-            }
-            match blobs::store(self.folders, &before, &bytes, false) {
-                Ok(added) => stored += added,
-                Err(error) => {
-                    (before, result) = (Snapshot::uncovered("saving it failed"), Err(error));
+            } else if target.fate != Fate::Kept || !is_secret(path, target) {
+                match blobs::store(self.folders, &before, &bytes, false) {
+                    Ok(added) => stored += added,
+                    Err(error) => {
+                        before = Snapshot::uncovered("saving it failed");
+                        result = Err(error);
+                    }
                 }
             }
-            let (at, modified) = (clock::instant(), files::modified(Path::new(&path)));
-            let folder = folder || obstacle.is_some();
-            lines.push(Line::Touch(Touch {
-                path,
-                at,
-                modified,
-                folder,
-                moved_from,
+            befores.insert(path, before);
+        }
+        let mut lines = Vec::new();
+        for (path, target) in targets {
+            let before = befores[path].clone();
+            let source = target.moved_from.as_ref().and_then(|source| befores.get(source));
+            let leaves = match (target.fate, source) {
+                (Fate::Removed, _) => Some(Snapshot::Absent),
+                (Fate::Moved, Some(source)) if *source != Snapshot::Absent => Some(source.clone()),
+                (Fate::Written | Fate::Moved, _) => None,
+                (Fate::Kept | Fate::Unknown, _) => Some(before.clone()),
+            };
+            let is_quotable = before.blob().is_some() && !is_secret(path, target);
+            lines.push(Line::Touch(Box::new(Touch {
+                path: path.clone(),
+                changed: target.stamp.changed,
+                folder: target.folder || target.obstacle.is_some(),
+                moved_from: target.moved_from.clone(),
+                edits: if is_quotable { self.edits().unwrap_or_default() } else { Vec::new() },
+                leaves,
                 before,
                 ..common.clone()
-            }));
+            })));
         }
         stored += journal.append(&lines)?;
         prune::account(self.folders, self.limits, stored);
@@ -140,67 +179,73 @@ impl Capture<'_> {
 
     /// Ends the turn before this one. If it was still open, work may be going on, so this one opens.
     pub fn next_turn(&self, may_open: bool) -> Result<()> {
-        self.state.undo.turn_roots.iter().try_for_each(|root| {
-            let was_open = self.watch(root, &self.state.previous_turn, |watch| {
-                let was_open = watch.is_open();
-                watch.close(Closing::Late).map(|()| was_open)
-            })?;
-            if was_open && may_open && git::is_work_tree(root) {
-                self.watch(root, &self.state.turn_id, |watch| {
-                    watch.open(&mut self.journal(watch)?)
-                })?;
+        let mut result = Ok(());
+        for root in &self.state.undo.turn_roots {
+            let previous = self.watch(root, &self.state.previous_turn);
+            let goes_on = may_open && previous.is_open() && git::is_work_tree(root);
+            result = result.and(previous.close(Closing::Late));
+            if goes_on {
+                let watch = self.watch(root, &self.state.turn_id);
+                result = result.and(self.record(&watch, |journal| watch.open(journal)));
             }
-            Ok(())
-        })
+        }
+        prune::follow_privacy(&self.watch(&self.state.project, &self.state.turn_id));
+        result
     }
 
     pub fn end_turn(&self, is_final: bool) -> Result<()> {
         let closing = if is_final { Closing::OnTime } else { Closing::StaysOpen };
-        self.state.undo.turn_roots.iter().try_for_each(|root| {
-            self.watch(root, &self.state.turn_id, |watch| watch.close(closing))
-        })
+        let mut roots = self.state.undo.turn_roots.iter();
+        roots.try_for_each(|root| self.watch(root, &self.state.turn_id).close(closing))
     }
 }
 
-/// Knowing what a call left is how undo later tells the agent's change from anyone else's. It is
-/// noted again, as `settled`, once the user's own hooks have had their turn at the file.
-pub fn after_calls(
-    folders: &Folders,
-    state: &State,
-    calls: &[String],
-    settled: bool,
-) -> Result<()> {
-    // The user may have typed a message while the tool ran.
-    let roots =
-        || {
-            state.undo.turn_roots.iter().chain(
-                [&state.project].into_iter().filter(|one| !state.undo.turn_roots.contains(one)),
-            )
-        };
-    for (turn, root) in [&state.turn_id, &state.previous_turn]
-        .into_iter()
-        .flat_map(|turn| roots().map(move |root| (turn, root)))
-    {
-        let Some(mut journal) = Journal::existing(&journal::path_of(folders, root, turn)) else {
-            continue;
-        };
-        let line = |path: String| {
-            let after = Snapshot::in_place(&path).0;
-            if settled {
-                Line::Settled(Sight::of(&path, after))
-            } else {
-                Line::Left { path, after, at: clock::instant() }
+fn is_secret(path: &str, target: &Target) -> bool {
+    secrets::is_secret_file(path) || target.alias.as_deref().is_some_and(secrets::is_secret_file)
+}
+
+/// When a call's files are looked at. The user's own hooks may format them.
+pub enum Seen {
+    BeforeUserHooks,
+    /// At the end of the reply, or else just before the agent's `next` call.
+    AfterUserHooks {
+        next: Option<String>,
+    },
+}
+
+/// The user may have typed a message while a tool ran, so the turn before counts too.
+fn journals(folders: &Folders, state: &State) -> impl Iterator<Item = Journal> {
+    let roots = &state.undo.turn_roots;
+    let turns = [&state.turn_id, &state.previous_turn].into_iter();
+    let all = turns.flat_map(|turn| roots.iter().map(|root| journal::path_of(folders, root, turn)));
+    all.filter_map(|path| Journal::existing(&path))
+}
+
+/// Knowing what a call left is how undo later tells the agent's change from anyone else's.
+pub fn after_call(folders: &Folders, state: &State, call: &str, seen: &Seen) -> Result<()> {
+    for mut journal in journals(folders, state) {
+        let paths: BTreeSet<String> = journal.touched_by(call);
+        let line = |path: &String| {
+            let sight = Sight::of(path, Snapshot::in_place(path).0);
+            let sight = Sight { of: Some(call.to_owned()), ..sight };
+            match seen {
+                Seen::BeforeUserHooks => Line::Left(sight),
+                Seen::AfterUserHooks { next } => {
+                    Line::Settled(Sight { next: next.clone(), ..sight })
+                }
             }
         };
-        let is_awaited = |call: &String| state.undo.in_flight.contains(call);
-        let lines: Vec<Line> = calls
-            .iter()
-            .flat_map(|call| journal.touched_by(call, is_awaited(call)))
-            .map(line)
-            .collect();
-        if !lines.is_empty() {
-            return journal.append(&lines).map(drop);
+        if !paths.is_empty() {
+            return journal.append(&paths.iter().map(line).collect::<Vec<_>>()).map(drop);
         }
     }
     Ok(())
+}
+
+/// Notes the order of a reply's calls in the journal that has any of them.
+pub fn after_reply(folders: &Folders, state: &State, calls: &[String]) -> Result<()> {
+    let journal =
+        journals(folders, state).find(|one| calls.iter().any(|call| one.has_lately(call)));
+    journal
+        .map_or(Ok(()), |mut one| one.append(&[Line::Replied { calls: calls.to_vec() }]).map(drop))
 }

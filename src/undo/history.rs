@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::git;
 use super::journal::{self, Checkpoint, Line, Touch};
-use super::timeline::{self, Change, Timelines};
+use super::timeline::{Call, Change, Spans, Timelines};
 use super::watch::{Closing, Watch};
 use crate::config::WORKTREES;
 use crate::host::{self, Folders, Host};
@@ -15,6 +15,8 @@ use crate::store;
 use crate::sys::clock::{HOUR, now};
 use crate::sys::files;
 use crate::sys::paths::is_within;
+
+const LIST: &str = "`fable checkpoints` lists the turns";
 
 pub struct History {
     pub folders: Folders,
@@ -46,7 +48,11 @@ pub struct Scope<'h> {
     /// Later turns of other sessions, whose files `--force` takes back too.
     pub others: Vec<usize>,
     pub request: &'h Request,
-    spans: Vec<Vec<(u64, u64)>>,
+    /// When `turns` and `others` were open.
+    pub(super) spans: Spans,
+    pub(super) other_spans: Spans,
+    /// Whether `--agent` names a role.
+    pub is_role: bool,
 }
 
 impl History {
@@ -82,10 +88,8 @@ impl History {
 
     /// Whether a turn did anything in this work tree.
     pub fn is_here(&self, turn: &Checkpoint) -> bool {
-        let is_blind = self.project == self.top
-            && turn.lines.iter().any(|line| matches!(line, Line::Blind { .. }));
-        is_blind
-            || turn.lines.iter().filter_map(timeline::path_of).any(|path| {
+        (self.project == self.top && turn.is_blind())
+            || turn.lines.iter().filter_map(Line::path).any(|path| {
                 self.includes(path) && (self.project == self.top || is_within(&self.top, path))
             })
     }
@@ -93,14 +97,7 @@ impl History {
     /// A session's first turn, or first undo, that began after an instant.
     #[cfg(feature = "agent")]
     pub fn first_since(&self, session: &str, instant: u64) -> Option<u64> {
-        let began = |turn: &Checkpoint| {
-            turn.lines.iter().find_map(|line| match line {
-                Line::Opened { at } | Line::Blind { at } | Line::Touch(Touch { at, .. }) => {
-                    Some(*at)
-                }
-                _ => None,
-            })
-        };
+        let began = |turn: &Checkpoint| turn.timed().next().map(|(at, _)| at);
         let mut own = self
             .checkpoints
             .iter()
@@ -128,9 +125,23 @@ impl History {
             all.iter().any(|turn| self.is_here(turn)),
             "this project has no checkpoints yet; fable saves them while it is on"
         );
-        let mut scope = self.empty_scope(request);
+        let mut scope = Scope {
+            history: self,
+            timelines: Timelines::new(&self.folders, all),
+            turns: Vec::new(),
+            others: Vec::new(),
+            request,
+            spans: Spans::default(),
+            other_spans: Spans::default(),
+            is_role: false,
+        };
         let first = match request.turn {
-            Some(number) => all.iter().position(|one| one.header.number == number).with_context(|| format!("there is no turn {number}, or it is no longer kept; `fable checkpoints` lists them"))?,
+            Some(number) => {
+                let found = all.iter().position(|one| one.header.number == number);
+                found.with_context(|| {
+                    format!("there is no turn {number}, or it is no longer kept; {LIST}")
+                })?
+            }
             None => scope.latest()?,
         };
         let owner = all[first..].iter().find_map(|turn| turn.header.owner());
@@ -143,26 +154,21 @@ impl History {
             .into_iter()
             .filter(|at| request.turn.is_some() && all[*at].header.session.is_some())
             .collect();
+        scope.spans = Spans::of(all, &scope.turns);
+        scope.other_spans = Spans::of(all, &scope.others);
+        let is_role = |role: &String| scope.touches().any(|one| one.by.eq_ignore_ascii_case(role));
+        scope.is_role = request.agent.as_ref().is_some_and(is_role);
         Ok(scope)
-    }
-
-    pub fn empty_scope<'h>(&'h self, request: &'h Request) -> Scope<'h> {
-        let timelines = Timelines::new(&self.checkpoints, self.folders.host.reports_batches);
-        let spans = self.checkpoints.iter().map(timeline::spans).collect();
-        Scope { history: self, timelines, turns: Vec::new(), others: Vec::new(), request, spans }
     }
 }
 
 /// A turn that is still open is first brought up to date, and closed if its session seems gone.
 fn read(folders: &Folders, project: &str) -> Result<Vec<Checkpoint>> {
     let folder = journal::project_folder(folders, project);
-    let is_open = |file: &std::path::PathBuf| {
-        std::fs::metadata(journal::baseline_of(file)).is_ok_and(|base| base.len() > 0)
-    };
-    for journal in journal::journals_in(&folder).filter(is_open) {
+    for journal in journal::journals_in(&folder).filter(|one| journal::baseline_of(one).exists()) {
         let limits = store::config::load(folders, Path::new(project)).undo;
         let is_abandoned = files::modified(&journal).is_some_and(|last| last + HOUR < now());
-        Watch { folders, limits: &limits, root: project, journal: &journal }
+        Watch { folders, limits: &limits, root: project, journal }
             .close(if is_abandoned { Closing::Late } else { Closing::StaysOpen })
             .context("cannot finish the latest checkpoint")?;
     }
@@ -181,66 +187,43 @@ impl<'h> Scope<'h> {
     /// The paths that these turns tell of.
     pub fn paths<'t>(&self, turns: impl IntoIterator<Item = &'t usize>) -> BTreeSet<&'h str> {
         let lines = turns.into_iter().flat_map(|at| &self.checkpoint(*at).lines);
-        lines.filter_map(timeline::path_of).filter(|path| self.history.includes(path)).collect()
+        lines.filter_map(Line::path).filter(|path| self.history.includes(path)).collect()
     }
 
-    pub fn happened_during(&self, turn: usize, change: &Change) -> bool {
-        let (since, until) = change.between;
-        self.checkpoint(turn).header.session.is_some()
-            && self.spans[turn].iter().any(|(start, end)| *start <= since && until <= *end)
-    }
-
-    /// Whether a change is a turn's, by a call that named the path or by something unknown.
-    pub fn is_of(&self, turn: usize, change: &Change) -> bool {
-        change.by.map_or_else(|| self.happened_during(turn, change), |(own, _)| own == turn)
+    pub fn touches(&self) -> impl Iterator<Item = &'h Touch> {
+        self.turns.iter().flat_map(|at| self.checkpoint(*at).touches())
     }
 
     /// `--agent` takes a role, words of a task, or the start of an agent's id.
     pub fn is_by_agent(&self, touch: &Touch) -> bool {
-        self.request.agent.as_ref().map(|wanted| wanted.to_lowercase()).is_none_or(|wanted| {
-            let is_a_role = || {
-                self.turns
-                    .iter()
-                    .flat_map(|at| self.checkpoint(*at).touches())
-                    .any(|one| one.by.to_lowercase() == wanted)
-            };
-            let is_described =
-                touch.task.as_ref().is_some_and(|task| task.to_lowercase().contains(&wanted))
-                    || touch.agent.as_ref().is_some_and(|id| id.starts_with(&wanted));
-            touch.by.to_lowercase() == wanted || (is_described && !is_a_role())
-        })
+        let Some(wanted) = self.request.agent.as_deref().map(str::to_lowercase) else {
+            return true;
+        };
+        if self.is_role {
+            return touch.by.to_lowercase() == wanted;
+        }
+        touch.task.as_ref().is_some_and(|task| task.to_lowercase().contains(&wanted))
+            || touch.agent.as_ref().is_some_and(|id| id.starts_with(&wanted))
     }
 
-    pub fn is_blind(&self, turn: usize) -> bool {
-        self.checkpoint(turn).lines.iter().any(|line| matches!(line, Line::Blind { .. }))
-    }
-
-    /// Whether every turn has a note of the whole work tree.
-    pub fn is_whole_tree(&self) -> bool {
-        self.turns.iter().all(|at| {
-            let turn = self.checkpoint(*at);
-            turn.header.session.is_none()
-                || (!self.is_blind(*at)
-                    && turn.lines.iter().any(|line| matches!(line, Line::Opened { .. })))
-        })
+    pub(super) fn is_ours(&self, (turn, touch): &Call) -> bool {
+        self.turns.binary_search(turn).is_ok() && self.is_by_agent(touch)
     }
 
     /// False only if it is known to have left every file as it was.
     fn changed_anything(&self, turn: usize) -> bool {
+        let spans = Spans::of(&self.history.checkpoints, &[turn]);
+        let is_own = |change: &&Change| {
+            change.calls.iter().any(|(own, _)| *own == turn)
+                || (!change.is_known && spans.cover(change))
+        };
         let changed = |path: &str| {
-            let (changes, _) = self.timelines.of(path);
-            let own: Vec<&Change> = changes
-                .iter()
-                .filter(|one| {
-                    self.is_of(turn, one) || one.suspect.is_some_and(|(own, _)| own == turn)
-                })
-                .collect();
-            own.first()
-                .zip(own.last())
-                .is_some_and(|(first, last)| first.from != last.to || first.from.is_uncovered())
+            let changes = self.timelines.of(path, usize::MAX).changes;
+            let ends = changes.iter().find(is_own).zip(changes.iter().rfind(is_own));
+            ends.is_some_and(|(first, last)| first.from != last.to || first.from.is_uncovered())
         };
         self.history.is_here(self.checkpoint(turn))
-            && (self.is_blind(turn) || self.paths([&turn]).into_iter().any(changed))
+            && (self.checkpoint(turn).is_blind() || self.paths([&turn]).into_iter().any(changed))
     }
 
     /// The latest turn that changed anything; typed inside a session, that session's.
@@ -248,30 +231,40 @@ impl<'h> Scope<'h> {
         let inside = self.history.folders.host.current_session();
         let is_own = |at: &usize| {
             let header = &self.checkpoint(*at).header;
-            inside.is_none()
+            let is_of_session = inside.is_none()
                 || header.owner().is_none()
                 || header.owner() == inside.as_ref()
-                || header.typed_in == inside
+                || header.typed_in == inside;
+            // An undo has no agents.
+            is_of_session && (self.request.agent.is_none() || header.session.is_some())
         };
         let mut own = (0..self.history.checkpoints.len()).rev().filter(is_own);
-        let latest = own.clone().find(|at| self.changed_anything(*at)).or_else(|| own.next());
-        let Some(latest) = latest else {
+        let Some(latest) = own.clone().find(|at| self.changed_anything(*at)).or_else(|| own.next())
+        else {
             bail!(
-                "this session has changed nothing here; `fable checkpoints` lists the turns of all, and `fable undo N` takes one back"
+                "this session has changed nothing here; {LIST}, and `fable undo N` takes one back"
             );
         };
+        let number = self.checkpoint(latest).header.number;
+        if let Some(lost) = self.missing_after(number).first() {
+            bail!(
+                "turn {lost} could not be saved, or is no longer kept, so what it changed is not \
+                 known; `fable undo {number}` takes back the turn before it"
+            );
+        }
         Ok(latest)
     }
 
-    /// The numbers of the turns in the range that are no longer kept.
+    /// The numbers of the turns in the range that were not saved, or are no longer kept.
     pub fn missing(&self) -> Vec<u64> {
-        let kept: BTreeSet<u64> =
-            self.history.checkpoints.iter().map(|turn| turn.header.number).collect();
-        let folder = journal::project_folder(&self.history.folders, &self.history.project);
-        let last = journal::last_number(&folder).filter(|_| !self.request.only).unwrap_or(0);
-        (self.first().header.number..=last)
-            .filter(|number| !kept.contains(number))
-            .take(1000)
-            .collect()
+        if self.request.only { Vec::new() } else { self.missing_after(self.first().header.number) }
+    }
+
+    fn missing_after(&self, number: u64) -> Vec<u64> {
+        let History { folders, project, checkpoints, .. } = self.history;
+        let last = journal::last_number(&journal::project_folder(folders, project)).unwrap_or(0);
+        let is_missing =
+            |one: &u64| checkpoints.binary_search_by_key(one, |turn| turn.header.number).is_err();
+        (number..=last).filter(is_missing).take(1000).collect()
     }
 }

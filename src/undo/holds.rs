@@ -31,10 +31,10 @@ struct Losses {
     returns: BTreeMap<String, (Needs, usize)>,
     /// A single file of which there is no copy. Any command may have made another file from it.
     unsaved: Worst,
-    unsaved_by_call: BTreeMap<String, Worst>,
     /// Folders that were not saved, and files that were but stay away. Only nearby changes are suspected.
     bulk: Worst,
-    any_by_call: BTreeMap<String, Worst>,
+    /// For each call, whatever it removed, and of that the unsaved.
+    by_call: BTreeMap<String, [Worst; 2]>,
 }
 
 impl Losses {
@@ -44,29 +44,33 @@ impl Losses {
         let moved: BTreeSet<&String> =
             steps.iter().flat_map(|step| &step.origin.moved_from).collect();
         for (at, step) in steps.iter().enumerate() {
-            let (this, origin) = (Some((step.needs, at)), &step.origin);
-            if let Some((blob, _)) = step.target.blob().filter(|_| !step.is_idle()) {
+            let this = Some((step.needs, at));
+            let origin = &step.origin;
+            if let Some((blob, _)) = step.target.blob()
+                && !step.is_idle()
+            {
                 let surest = losses.returns.entry(blob.to_owned()).or_insert((step.needs, at));
                 *surest = (*surest).min((step.needs, at));
             }
             if !origin.was_removed
                 || origin.is_typed
                 || moved.contains(&step.path)
-                || matches!(step.target, Snapshot::Folder { .. })
+                || step.target.is_folder()
             {
                 continue;
             }
             // What the user wrote into a file that the agent made and then removed is nowhere else.
             let is_unsaved = !origin.is_bulk && (step.target.is_uncovered() || step.is_idle());
-            losses.unsaved = losses.unsaved.max(this.filter(|_| is_unsaved));
-            losses.bulk =
-                losses.bulk.max(this.filter(|_| origin.is_bulk && step.target.is_uncovered()));
+            if is_unsaved {
+                losses.unsaved = losses.unsaved.max(this);
+            } else if step.target.is_uncovered() {
+                losses.bulk = losses.bulk.max(this);
+            }
             for call in &origin.calls {
-                for (by_call, counts) in
-                    [(&mut losses.any_by_call, true), (&mut losses.unsaved_by_call, is_unsaved)]
-                {
-                    let worst = by_call.entry(call.clone()).or_default();
-                    *worst = (*worst).max(this.filter(|_| counts));
+                let [any, unsaved] = losses.by_call.entry(call.clone()).or_default();
+                *any = (*any).max(this);
+                if is_unsaved {
+                    *unsaved = (*unsaved).max(this);
                 }
             }
         }
@@ -91,16 +95,17 @@ impl Losses {
             .blob()
             .filter(|(_, size)| *size > 0 && !origin.is_typed && step.merged.is_none());
         if let Some((blob, _)) = discarded {
-            let of_its_calls = |by_call: &BTreeMap<String, Worst>| {
-                origin.calls.iter().filter_map(|call| *by_call.get(call)?).max()
-            };
+            let of_its_calls = origin.calls.iter().filter_map(|call| self.by_call.get(call));
+            let if_unknown = |loss: Worst| if origin.has_unknown_part { loss } else { None };
             worst = worst.max(match self.returns.get(blob) {
                 Some(surest) => Some(*surest),
-                None if step.target.blob().is_some() => of_its_calls(&self.unsaved_by_call)
-                    .max(self.unsaved.filter(|_| origin.has_unknown_part)),
-                None => of_its_calls(&self.any_by_call)
-                    .max(self.unsaved)
-                    .max(self.bulk.filter(|_| origin.has_unknown_part)),
+                None if step.target.blob().is_some() => of_its_calls
+                    .map(|[_, unsaved]| *unsaved)
+                    .fold(if_unknown(self.unsaved), Ord::max),
+                None => of_its_calls
+                    .map(|[any, _]| *any)
+                    .fold(self.unsaved, Ord::max)
+                    .max(if_unknown(self.bulk)),
             });
         }
         let (needs, at) = worst.filter(|(needs, _)| *needs > step.needs)?;

@@ -1,6 +1,7 @@
 //! Checkpoints: for each turn, a journal of the files that changed, what they held, and who did it.
 //! `at` is in nanoseconds, to order the lines of turns that overlap. The first release had none.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Not;
@@ -21,58 +22,77 @@ const VERSION: u32 = 1;
 /// Around a call only this much of a journal is read, so that a long turn does not slow the hook.
 const RECENT_BYTES: u64 = 32 << 10;
 
+/// `docs/reference/formats.md` says what each line means.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Line {
     Turn(Header),
-    Touch(Touch),
-    /// What a tool call left at a path.
-    Left {
-        path: String,
-        after: Snapshot,
-        #[serde(default)]
-        at: u64,
-    },
-    /// The same path once the user's own hooks have run too.
+    Noting { at: u64 },
+    Opened { at: u64, head: Option<String> },
+    Blind { at: u64, why: Option<String> },
+    Touch(Box<Touch>),
+    Left(Sight),
     Settled(Sight),
-    /// The whole work tree was noted.
-    Opened {
-        at: u64,
-    },
-    /// What a path held then, if it has changed since.
-    Began {
-        path: String,
-        before: Snapshot,
-        at: u64,
-    },
-    /// What a path held when the turn was closed, or looked at.
+    Replied { calls: Vec<String> },
+    Began { path: String, before: Snapshot, at: u64 },
     Ended(Sight),
-    Closed {
-        at: u64,
-    },
-    /// A command ran where only the files that it names can be followed.
-    Blind {
-        at: u64,
-    },
+    Closed { at: u64 },
 }
 
-#[derive(Serialize, Deserialize)]
+impl Line {
+    pub fn blind(why: String) -> Self {
+        Self::Blind { at: clock::instant(), why: Some(why) }
+    }
+
+    /// When the turn opened, if this line tells of that.
+    pub fn opening(&self) -> Option<u64> {
+        match self {
+            Self::Noting { at } | Self::Opened { at, .. } | Self::Blind { at, why: None } => {
+                Some(*at)
+            }
+            _ => None,
+        }
+    }
+
+    /// A path, and what it was seen to hold.
+    pub fn sight(&self) -> Option<(&str, &Snapshot)> {
+        match self {
+            Self::Touch(touch) => Some((&touch.path, &touch.before)),
+            Self::Began { path, before, .. } => Some((path, before)),
+            Self::Left(one) | Self::Settled(one) | Self::Ended(one) => {
+                Some((&one.path, &one.after))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        Some(self.sight()?.0)
+    }
+
+    /// A path, and the saved contents that the line refers to.
+    pub fn copy(&self) -> Option<(&str, (&str, u64))> {
+        let (Self::Touch(_) | Self::Began { .. }) = self else { return None };
+        self.sight().and_then(|(path, before)| Some((path, before.blob()?)))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Sight {
     pub path: String,
     pub after: Snapshot,
     pub at: u64,
-    /// When it was last written, in seconds.
-    pub modified: Option<u64>,
+    /// The call that it follows, and the one that it comes just before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub of: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 impl Sight {
     pub fn of(path: &str, after: Snapshot) -> Self {
-        Self {
-            path: path.to_owned(),
-            after,
-            at: clock::instant(),
-            modified: files::modified(Path::new(path)),
-        }
+        Self { path: path.to_owned(), after, at: clock::instant(), ..Self::default() }
     }
 }
 
@@ -112,18 +132,43 @@ pub struct Touch {
     pub call: String,
     pub time: u64,
     pub at: u64,
-    pub modified: Option<u64>,
+    /// When the file last changed.
+    pub changed: u64,
     /// An edit tool, whose text comes from the model and from no other file.
     #[serde(skip_serializing_if = "Not::not")]
     pub typed: bool,
-    /// A background command, whose end the client does not report.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub background: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub folder: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<String>,
+    /// The texts that it replaces, each with its replacement.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<(String, String)>,
+    /// If set, the only outcome that is known to be the call's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leaves: Option<Snapshot>,
     pub before: Snapshot,
+}
+
+impl Touch {
+    pub fn is_undos(&self) -> bool {
+        self.by == "undo" && self.call.is_empty()
+    }
+
+    pub fn accounts_for(&self, after: &Snapshot) -> bool {
+        after.is_folder() || self.leaves.as_ref().is_none_or(|leaves| leaves.has_contents_of(after))
+    }
+
+    /// What its edits make of a text, if they fit it.
+    pub fn edited(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let mut text = String::from_utf8(bytes).ok()?;
+        let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        for (old, new) in &self.edits {
+            let [old, new] = [old, new].map(|one| one.replace("\r\n", "\n").replace('\n', ending));
+            text = text.contains(&old).then(|| text.replace(&old, &new))?;
+        }
+        Some(text.into_bytes())
+    }
 }
 
 pub struct Checkpoint {
@@ -143,7 +188,9 @@ pub enum Stored {
 impl Checkpoint {
     pub fn read(file: &Path) -> Option<Stored> {
         let bytes = fs::read(file).ok()?;
-        let (mut lines, mut header, mut is_newer) = (Vec::new(), None, false);
+        let mut lines = Vec::new();
+        let mut header = None;
+        let mut is_newer = false;
         for text in bytes.split(|byte| *byte == b'\n').filter(|text| !text.is_empty()) {
             match serde_json::from_slice(text) {
                 Ok(Line::Turn(found)) => header = header.or(Some(found)),
@@ -163,7 +210,7 @@ impl Checkpoint {
     pub fn touches(&self) -> impl Iterator<Item = &Touch> {
         self.lines
             .iter()
-            .filter_map(|line| if let Line::Touch(touch) = line { Some(touch) } else { None })
+            .filter_map(|line| if let Line::Touch(touch) = line { Some(&**touch) } else { None })
     }
 
     /// In seconds.
@@ -173,12 +220,53 @@ impl Checkpoint {
             .fold(self.header.time, u64::max)
     }
 
-    /// The saved contents that it refers to, with their sizes.
-    pub fn blobs(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.lines.iter().filter_map(|line| match line {
-            Line::Touch(Touch { before, .. }) | Line::Began { before, .. } => before.blob(),
-            _ => None,
+    /// Each line with its time. One that has none takes that of the line before.
+    pub fn timed(&self) -> impl Iterator<Item = (u64, &Line)> {
+        self.lines.iter().scan(self.header.time * clock::SECOND, |last, line| {
+            *last = match line {
+                Line::Touch(touch) if touch.at == 0 => touch.time * clock::SECOND,
+                Line::Touch(touch) => touch.at,
+                Line::Left(Sight { at: 0, .. }) | Line::Turn(_) | Line::Replied { .. } => *last,
+                Line::Left(sight) | Line::Settled(sight) | Line::Ended(sight) => sight.at,
+                Line::Opened { at, .. }
+                | Line::Blind { at, .. }
+                | Line::Noting { at }
+                | Line::Closed { at }
+                | Line::Began { at, .. } => *at,
+            };
+            Some((*last, line))
         })
+    }
+
+    /// Whether it may have changed files that it does not tell of, as when its hook was killed.
+    pub fn is_blind(&self) -> bool {
+        let mut unfinished_notes = 0;
+        for line in &self.lines {
+            match line {
+                Line::Blind { .. } => return true,
+                Line::Noting { .. } => unfinished_notes += 1,
+                Line::Opened { .. } => unfinished_notes -= 1,
+                _ => {}
+            }
+        }
+        unfinished_notes > 0 || self.lines.iter().all(|line| matches!(line, Line::Closed { .. }))
+    }
+
+    pub fn is_stopped_undo(&self) -> bool {
+        self.header.session.is_none() && !matches!(self.lines.last(), Some(Line::Closed { .. }))
+    }
+
+    /// Writes spaces over the text of some paths' edits. In place, since a hook may be appending.
+    pub fn erase_edits(&self, is_private: impl Fn(&str) -> bool) -> Result<()> {
+        for touch in self.touches().filter(|one| !one.edits.is_empty() && is_private(&one.path)) {
+            let edits = serde_json::to_vec(&touch.edits)?;
+            let mut bytes = fs::read(&self.file)?;
+            for at in memmem::find_iter(&bytes, &edits).collect::<Vec<_>>() {
+                bytes[at + 1..at + edits.len() - 1].fill(b' ');
+            }
+            files::overwrite(&OpenOptions::new().write(true).open(&self.file)?, &bytes)?;
+        }
+        Ok(())
     }
 
     /// Takes the journal out of the hook's reach, so that an agent still at work begins a new one.
@@ -223,6 +311,16 @@ pub fn read_folder(folder: &Path) -> Vec<Checkpoint> {
 /// The number that the project's latest checkpoint was given.
 pub fn last_number(folder: &Path) -> Option<u64> {
     files::read_text(&folder.join("last")).ok()??.trim().parse().ok()
+}
+
+pub fn take_number(folder: &Path) -> Result<u64> {
+    let counter =
+        files::open_private(&folder.join("last"), OpenOptions::new().write(true).create(true))?;
+    lock::acquire(&counter, lock::HOOK_WAIT)?;
+    let stored = || read_folder(folder).last().map_or(0, |latest| latest.header.number);
+    let number = last_number(folder).unwrap_or_else(stored) + 1;
+    files::overwrite(&counter, format!("{number:<20}").as_bytes())?;
+    Ok(number)
 }
 
 /// One turn's journal, open for appending.
@@ -281,47 +379,33 @@ impl Journal {
         !self.is_whole || self.text.split(|byte| *byte == b'\n').any(is_header)
     }
 
+    pub fn has_lately(&self, call: &str) -> bool {
+        memmem::find(&self.text, call.as_bytes()).is_some()
+    }
+
     /// The paths that a call touched. Searching the text spares parsing every line on every call.
-    pub fn touched_by(&mut self, call: &str, must_be_here: bool) -> Vec<String> {
+    pub fn touched_by(&mut self, call: &str) -> BTreeSet<String> {
         let mark = format!("\"call\":{}", serde_json::Value::from(call));
-        let first = memmem::find(&self.text, mark.as_bytes());
-        // Its lines may begin before what was read.
-        if !self.is_whole && first.map_or(must_be_here, |at| at < 8 << 10) {
+        let first = memmem::find(&self.text, mark.as_bytes()).unwrap_or(0);
+        // Unless another whole line comes first, its lines may begin before what was read.
+        if !self.is_whole && memchr::memchr_iter(b'\n', &self.text[..first]).nth(1).is_none() {
             self.text = fs::read(&self.path).unwrap_or_default();
             self.is_whole = true;
         }
         let path = |at: usize| {
             let start = memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |end| end + 1);
             let end = at + memchr::memchr(b'\n', &self.text[at..])?;
-            if let Ok(Line::Touch(touch)) = serde_json::from_slice(&self.text[start..end]) {
-                Some(touch.path)
-            } else {
-                None
-            }
+            let line: Line = serde_json::from_slice(&self.text[start..end]).ok()?;
+            line.path().map(str::to_owned)
         };
-        let mut paths: Vec<String> =
-            memmem::find_iter(&self.text, mark.as_bytes()).filter_map(path).collect();
-        paths.sort();
-        paths.dedup();
-        paths
+        memmem::find_iter(&self.text, mark.as_bytes()).filter_map(path).collect()
     }
 
     /// A header with the project's next number.
     pub fn next_header(&self, prompt: &str) -> Result<Header> {
-        let folder = self.path.parent().context("the journal has no folder")?;
-        let counter =
-            files::open_private(&folder.join("last"), OpenOptions::new().write(true).create(true))?;
-        lock::acquire(&counter, lock::HOOK_WAIT)?;
-        let stored = || read_folder(folder).last().map_or(0, |latest| latest.header.number);
-        let number = last_number(folder).unwrap_or_else(stored) + 1;
-        files::overwrite(&counter, format!("{number:<20}").as_bytes())?;
-        Ok(Header {
-            version: VERSION,
-            number,
-            time: now(),
-            prompt: prompt.to_owned(),
-            ..Header::default()
-        })
+        let number = take_number(self.path.parent().context("the journal has no folder")?)?;
+        let prompt = prompt.to_owned();
+        Ok(Header { version: VERSION, number, time: now(), prompt, ..Header::default() })
     }
 
     /// Returns how many bytes it wrote.
@@ -333,8 +417,9 @@ impl Journal {
             serde_json::to_writer(&mut bytes, line)?;
             bytes.push(b'\n');
         }
+        self.text.push(b' ');
         self.file.write_all(&bytes).context("cannot write the checkpoint")?;
-        self.text.extend(bytes.last());
+        self.text.push(b'\n');
         Ok(bytes.len() as u64)
     }
 

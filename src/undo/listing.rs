@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::blobs::Snapshot;
-use super::history::{History, Request};
+use super::history::History;
+use super::journal::Line;
+use super::timeline::{Spans, Timelines};
 use crate::sys::clock;
 
 /// The serialised form is an item of `fable checkpoints --json`.
@@ -32,57 +34,43 @@ pub struct File {
 impl History {
     /// Oldest first, without the turns in which nothing happened.
     pub fn list(&self) -> Vec<Listed> {
-        let everything = Request::default();
-        let scope = self.empty_scope(&everything);
-        let mut files: Vec<BTreeMap<&str, File>> =
-            self.checkpoints.iter().map(|_| BTreeMap::new()).collect();
-        let mut turns_of: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for (at, turn) in self.checkpoints.iter().enumerate() {
-            scope
-                .paths([&at])
-                .into_iter()
-                .for_each(|path| turns_of.entry(path).or_default().push(at));
-            for touch in turn.touches().filter(|touch| {
-                (!touch.folder || touch.before.is_uncovered()) && self.includes(&touch.path)
-            }) {
-                let file = files[at].entry(&touch.path).or_default();
+        let all = &self.checkpoints;
+        let mut files: Vec<BTreeMap<&str, File>> = all.iter().map(|_| BTreeMap::new()).collect();
+        for (turn, files) in all.iter().zip(&mut files) {
+            for touch in turn.touches().filter(|touch| !touch.folder || touch.before.is_uncovered())
+            {
+                let file = files.entry(&touch.path).or_default();
                 file.by.insert(touch.by.clone());
                 file.tasks.extend(touch.task.clone().or(touch.agent.clone()));
             }
         }
-        for (path, turns) in turns_of {
-            let is_a_file = |snapshot: &Snapshot| {
-                !matches!(snapshot, Snapshot::Folder { .. } | Snapshot::Absent)
-            };
-            for change in scope
-                .timelines
-                .of(path)
-                .0
-                .iter()
-                .filter(|one| one.by.is_none() && (is_a_file(&one.from) || is_a_file(&one.to)))
-            {
-                for at in turns.iter().filter(|at| scope.is_of(**at, change)) {
-                    files[*at].entry(path).or_default().by.insert("unknown".to_owned());
+        let timelines = Timelines::new(&self.folders, all);
+        let spans: Vec<Spans> = (0..all.len()).map(|at| Spans::of(all, &[at])).collect();
+        let is_a_file = |one: &Snapshot| !one.is_folder() && *one != Snapshot::Absent;
+        let lines = all.iter().flat_map(|turn| &turn.lines);
+        for path in lines.filter_map(Line::path).collect::<BTreeSet<_>>() {
+            for change in timelines.of(path, usize::MAX).changes {
+                let is_shown =
+                    !change.is_known && (is_a_file(&change.from) || is_a_file(&change.to));
+                if is_shown && spans[change.seen_in].cover(&change) {
+                    files[change.seen_in].entry(path).or_default().by.insert("unknown".to_owned());
                 }
             }
         }
-        let listed = self
-            .checkpoints
-            .iter()
-            .zip(files)
-            .enumerate()
-            .filter(|(_, (turn, _))| self.is_here(turn))
-            .map(|(at, (turn, files))| Listed {
+        let mut listed = Vec::new();
+        for (turn, mut files) in all.iter().zip(files).filter(|(turn, _)| self.is_here(turn)) {
+            files.retain(|path, _| self.includes(path));
+            let named = |(path, file): (&str, File)| File { path: path.to_owned(), ..file };
+            listed.push(Listed {
                 number: turn.header.number,
                 time: clock::timestamp(turn.header.time),
                 session: turn.header.session.clone(),
                 prompt: turn.header.prompt.clone(),
-                files: files
-                    .into_iter()
-                    .map(|(path, file)| File { path: path.to_owned(), ..file })
-                    .collect(),
-                blind: scope.is_blind(at),
+                files: files.into_iter().map(named).collect(),
+                blind: turn.is_blind(),
             });
-        listed.filter(|turn| turn.blind || !turn.files.is_empty()).collect()
+        }
+        listed.retain(|turn| turn.blind || !turn.files.is_empty());
+        listed
     }
 }

@@ -1,16 +1,19 @@
-//! Checkpoints, and taking them back. Where the gate passes when it is unsure, undo saves.
+//! Checkpoints, and taking them back. When it is unsure, undo saves, and asks.
 //!
 //! `capture` and `watch` write a turn's `journal`. `timeline` reads the journals as each path's
 //! changes, `history` chooses among them, `steps` and `holds` plan, and `restore` acts.
 
 mod blobs;
 pub mod capture;
+mod discards;
 mod git;
 mod history;
 mod holds;
 mod journal;
 mod listing;
 mod merge;
+mod noting;
+mod privacy;
 mod prune;
 mod restore;
 mod steps;

@@ -1,17 +1,20 @@
-//! Keeps the checkpoints within their age and size.
+//! Keeps the checkpoints within their age and size, and free of what has become private.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 
-use super::blobs;
-use super::journal::{self, Checkpoint, Stored};
-use super::tree::{self, Tree};
+use super::blobs::{self, on_disk};
+use super::journal::{self, Checkpoint, Line, Stored};
+use super::privacy::Privacy;
+use super::tree::{self, Held, Tree};
+use super::watch::Watch;
 use crate::config::Undo;
 use crate::host::Folders;
+use crate::store;
 use crate::sys::clock::{DAY, HOUR, now};
-use crate::sys::files;
+use crate::sys::{files, paths, secrets};
 
 /// A blob this new may belong to a journal line that is about to be written.
 const GRACE_SECONDS: u64 = 60;
@@ -23,127 +26,175 @@ const TALLY: &str = "undo/used";
 pub fn account(folders: &Folders, limits: &Undo, bytes: u64) {
     let text = files::read_text(&folders.own(TALLY)).ok().flatten().unwrap_or_default();
     let mut numbers = text.split_whitespace().map(|number| number.parse().unwrap_or(0));
-    let (used, left): (u64, u64) =
-        (bytes.saturating_add(numbers.next().unwrap_or(0)), numbers.next().unwrap_or(0));
+    let used = bytes.saturating_add(numbers.next().unwrap_or(0));
+    let left = numbers.next().unwrap_or(0);
     let limit = limits.max_mb << 20;
     if used > limit.max(left + limit / 10) {
         prune(folders, limits);
     } else {
-        tally(folders, used, left);
+        put(&folders.own(TALLY), &format!("{used:<20} {left:<20}"));
     }
 }
 
 /// Without a lock: a count lost in a race is made good by the hourly pruning.
-fn tally(folders: &Folders, used: u64, left: u64) {
-    let file =
-        files::open_private(&folders.own(TALLY), OpenOptions::new().write(true).create(true));
-    _ = file.and_then(|file| files::overwrite(&file, format!("{used:<20} {left:<20}").as_bytes()));
+fn put(file: &Path, text: &str) {
+    let file = files::open_private(file, OpenOptions::new().write(true).create(true));
+    _ = file.and_then(|file| files::overwrite(&file, text.as_bytes()));
+}
+
+/// Prunes at once if the rules on what is private in a project have changed.
+pub fn follow_privacy(watch: &Watch) {
+    let file = watch.journal.with_file_name("privacy");
+    if file.parent().is_some_and(Path::exists) {
+        let version = watch.privacy().version();
+        if files::read_text(&file).ok().flatten().as_ref() != Some(&version) {
+            prune(watch.folders, watch.limits);
+            put(&file, &version);
+        }
+    }
 }
 
 /// A checkpoint, or a project's latest note of its work tree.
+#[derive(Default)]
 struct Item {
     files: Vec<PathBuf>,
     blobs: BTreeMap<String, u64>,
     began: (u64, u64),
     last_used: u64,
-    /// `None` for an undo's checkpoint, which may hold the only copy of something.
-    series: Option<String>,
+    session: Option<String>,
+    /// It never goes to make room.
+    is_spared: bool,
+}
+
+#[derive(Default)]
+struct Inventory {
+    checkpoints: Vec<Item>,
+    notes: Vec<Item>,
+    /// Blobs that nothing may need any more, with the time up to which that is sure.
+    released: BTreeMap<String, u64>,
+    /// Whether a later release has stored anything.
+    has_newer: bool,
+}
+
+impl Inventory {
+    fn add_project(&mut self, folders: &Folders, limits: &Undo, project: &Path) {
+        let mut checkpoints = Vec::new();
+        for file in journal::journals_in(project) {
+            match Checkpoint::read(&file) {
+                Some(Stored::Readable(checkpoint)) => checkpoints.push(checkpoint),
+                Some(Stored::Headless) => self.notes.push(Item::of(file)),
+                Some(Stored::Newer) | None => self.has_newer = true,
+            }
+        }
+        let latest = project.join(tree::LATEST);
+        // The folder is named by the fingerprint of the project's path.
+        let noted = Tree::load(&latest).unwrap_or_default().about.root;
+        let named = checkpoints.iter().flat_map(|one| &one.lines).filter_map(Line::path);
+        let above = named.chain([&*noted]).flat_map(|path| Path::new(path).ancestors());
+        let is_root = |one: &&str| journal::project_folder(folders, one) == project;
+        let root = above.filter_map(Path::to_str).find(is_root).unwrap_or("/");
+        let privacy = Privacy::of(folders, limits, root);
+        let of_note = |file: PathBuf, released: &mut BTreeMap<String, u64>| {
+            let mut item = Item::of(file);
+            for entry in Tree::load(&item.files[0]).unwrap_or_default().entries {
+                let Held::File { blob, size, object: None, .. } = entry.held else { continue };
+                let path = paths::join(root, &entry.path);
+                if privacy.forbids(&path).is_some() || secrets::is_secret_file(&path) {
+                    released.insert(blob, u64::MAX);
+                    // The next note must not count on that copy.
+                    item.began.0 = 0;
+                } else {
+                    item.blobs.insert(blob, size);
+                }
+            }
+            item
+        };
+        if latest.exists() {
+            self.notes.push(of_note(latest, &mut self.released));
+        }
+        for checkpoint in &checkpoints {
+            let mut item = of_note(journal::baseline_of(&checkpoint.file), &mut self.released);
+            for (path, (blob, size)) in checkpoint.lines.iter().filter_map(Line::copy) {
+                if privacy.forbids(path).is_some() {
+                    self.released.insert(blob.to_owned(), u64::MAX);
+                } else {
+                    item.blobs.insert(blob.to_owned(), size);
+                }
+            }
+            _ = checkpoint.erase_edits(|path| privacy.forbids(path).is_some());
+            item.files.push(checkpoint.file.clone());
+            item.began = (checkpoint.header.time, checkpoint.header.number);
+            item.last_used = checkpoint.last_touched();
+            item.session.clone_from(&checkpoint.header.session);
+            self.checkpoints.push(item);
+        }
+    }
 }
 
 impl Item {
-    fn of_tree(file: PathBuf) -> Self {
+    fn of(file: PathBuf) -> Self {
         let time = files::modified(&file).unwrap_or_default();
-        let blobs = Tree::load(&file).map(|tree| tree.copies().collect()).unwrap_or_default();
-        Self {
-            series: Some(file.display().to_string()),
-            files: vec![file],
-            blobs,
-            began: (time, 0),
-            last_used: time,
-        }
+        Self { files: vec![file], began: (time, 0), last_used: time, ..Self::default() }
     }
 
-    fn of_checkpoint(checkpoint: &Checkpoint) -> Self {
-        let mut item = Self::of_tree(journal::baseline_of(&checkpoint.file));
-        item.files.push(checkpoint.file.clone());
-        item.blobs.extend(checkpoint.blobs().map(|(blob, size)| (blob.to_owned(), size)));
-        let header = &checkpoint.header;
-        Self {
-            began: (header.time, header.number),
-            last_used: checkpoint.last_touched(),
-            series: header.session.clone(),
-            ..item
-        }
+    fn is_pinned(&self, folders: &Folders) -> bool {
+        let since =
+            || files::read_text(&pin_file(folders, self.session.as_ref()?)).ok()??.parse().ok();
+        since().is_some_and(|since: u64| self.last_used >= since)
     }
-}
-
-/// Every item, and whether a later release has stored any.
-fn items(folders: &Folders) -> (Vec<Item>, bool) {
-    let (mut items, mut has_newer) = (Vec::new(), false);
-    for project in files::entries(&folders.own("undo/projects")).map(|entry| entry.path()) {
-        for file in journal::journals_in(&project) {
-            match Checkpoint::read(&file) {
-                Some(Stored::Readable(checkpoint)) => items.push(Item::of_checkpoint(&checkpoint)),
-                Some(Stored::Headless) => items.push(Item::of_tree(file)),
-                Some(Stored::Newer) | None => has_newer = true,
-            }
-        }
-        items.extend(
-            Some(project.join(tree::LATEST)).filter(|file| file.exists()).map(Item::of_tree),
-        );
-    }
-    items.sort_by_key(|item| Reverse(item.began));
-    (items, has_newer)
 }
 
 /// While this file exists, a session's checkpoints from the second that it names on are all kept.
 pub fn pin_file(folders: &Folders, session: &str) -> PathBuf {
-    folders.own("undo/pins").join(crate::store::safe_name(session))
+    folders.own("undo/pins").join(store::safe_name(session))
 }
 
-fn is_pinned(folders: &Folders, item: &Item) -> bool {
-    let since = || files::read_text(&pin_file(folders, item.series.as_ref()?)).ok()??.parse().ok();
-    since().is_some_and(|since: u64| item.last_used >= since)
-}
-
-fn size_of(file: &Path) -> u64 {
-    fs::metadata(file).map_or(0, |metadata| metadata.len())
-}
-
-/// Drops what is past the age limit, then the oldest until the rest fit in nine tenths of the size
-/// limit. The latest turn, one that may still be running, and an undo's checkpoint never go to make room.
+/// Drops what is past the age limit, then the least needed until the rest fit in nine tenths of the
+/// size limit. A note can be made again, so all but the newest go before any checkpoint.
 pub fn prune(folders: &Folders, limits: &Undo) {
-    let (items, has_newer) = items(folders);
-    let (mut kept, mut dropped, mut series) = (BTreeSet::new(), BTreeMap::new(), BTreeSet::new());
-    let (mut used, mut is_full) = (0, false);
-    for (rank, item) in items.iter().enumerate() {
-        let own = item.blobs.iter().filter(|(blob, _)| !kept.contains(*blob)).map(|(_, size)| size);
-        let size = own.sum::<u64>() + item.files.iter().map(|file| size_of(file)).sum::<u64>();
-        let too_old = item.began.0 + limits.max_days * DAY < now();
-        let may_be_running = series.insert(&item.series) && item.last_used + HOUR > now();
+    let mut inventory = Inventory::default();
+    for project in files::entries(&folders.own("undo/projects")) {
+        inventory.add_project(folders, limits, &project.path());
+    }
+    let Inventory { mut checkpoints, mut notes, mut released, has_newer } = inventory;
+    checkpoints.sort_by_key(|item| Reverse(item.began));
+    notes.sort_by_key(|item| Reverse(item.began));
+    let mut sessions = BTreeSet::new();
+    for (rank, item) in checkpoints.iter_mut().enumerate() {
+        let may_be_running = sessions.insert(item.session.clone()) && item.last_used + HOUR > now();
+        // An undo's checkpoint may hold the only copy of something.
+        item.is_spared = rank == 0 || may_be_running || item.session.is_none();
+    }
+    let mut kept = BTreeSet::new();
+    let mut used = 0;
+    let mut is_full = false;
+    for item in notes.iter().take(1).chain(&checkpoints).chain(notes.iter().skip(1)) {
+        let blobs = item.blobs.iter().filter(|(blob, _)| !kept.contains(*blob));
+        let files = item.files.iter().filter_map(|file| Some(fs::metadata(file).ok()?.len()));
+        let size: u64 = blobs.map(|(_, size)| *size).chain(files).map(on_disk).sum();
+        let is_too_old = item.began.0 + limits.max_days * DAY < now();
         is_full |= used + size > (limits.max_mb << 20) / 10 * 9;
-        let is_spared = rank == 0 || may_be_running || item.series.is_none();
-        if (too_old || (is_full && !is_spared))
-            && !is_pinned(folders, item)
+        if (is_too_old || (is_full && !item.is_spared))
+            && !item.is_pinned(folders)
             && item.files.iter().all(|file| files::remove(file).is_ok())
         {
-            item.blobs.keys().for_each(|blob| _ = dropped.entry(blob).or_insert(item.last_used));
+            item.blobs
+                .keys()
+                .for_each(|blob| _ = released.entry(blob.clone()).or_insert(item.last_used));
         } else {
             used += size;
             kept.extend(item.blobs.keys());
         }
     }
-    for entry in files::entries(&blobs::folder(folders)).filter(|_| !has_newer) {
+    for entry in files::entries(&blobs::folder(folders)) {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_settled = |written: u64| {
-            written + GRACE_SECONDS < now()
-                || dropped.get(&name).is_some_and(|last| written <= *last)
-        };
-        if !kept.contains(&name) && files::modified(&entry.path()).is_some_and(is_settled) {
+        let sure_until = released.get(&name).map_or(0, |time| *time).max(now() - GRACE_SECONDS);
+        let is_settled = || files::modified(&entry.path()).is_some_and(|time| time <= sure_until);
+        if !has_newer && !kept.contains(&name) && is_settled() {
             _ = fs::remove_file(entry.path());
         }
     }
-    if !items.is_empty() {
-        tally(folders, used, used);
+    if !checkpoints.is_empty() {
+        put(&folders.own(TALLY), &format!("{used:<20} {used:<20}"));
     }
 }

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::blobs::{self, Snapshot};
 use super::history::Scope;
 use super::holds;
-use super::journal::{self, Checkpoint, Header, Journal, Line, Touch};
+use super::journal::{self, Checkpoint, Header, Journal, Line, Sight, Touch};
 use super::steps::{Needs, Step};
-use crate::host::Folders;
 use crate::session::Session;
 use crate::sys::{clock, files, lock};
 use crate::ui::text::{count, shown_from};
@@ -31,7 +30,14 @@ pub fn apply(scope: &Scope, mut steps: Vec<Step>, given: Needs) -> Result<Restor
     earlier_undos
         .flat_map(Checkpoint::touches)
         .for_each(|touch| files::remove_draft(Path::new(&touch.path)));
-    steps.retain(|step| step.needs <= given);
+    // A folder comes back, with its mode, for any file in it that does.
+    let due = steps.iter().filter(|step| step.needs <= given && step.target != Snapshot::Absent);
+    let needed: BTreeSet<PathBuf> =
+        due.flat_map(|step| Path::new(&step.path).ancestors().map(Path::to_owned)).collect();
+    steps.retain(|step| {
+        step.needs <= given
+            || (step.makes_folder_of(&step.path) && needed.contains(Path::new(&step.path)))
+    });
     let (saved_as, mut journal) = save_present(scope, &steps).context("nothing was changed")?;
     for turn in scope.turns.iter().filter(|_| !scope.request.only) {
         // If this fails, later edits are merely filed under the old turn.
@@ -42,10 +48,18 @@ pub fn apply(scope: &Scope, mut steps: Vec<Step>, given: Needs) -> Result<Restor
     let in_the_way: BTreeSet<String> =
         steps.iter().flat_map(|step| step.origin.in_the_way.clone()).collect();
     let makes_room = |step: &Step| {
-        in_the_way.contains(&step.path) || (step.target != Snapshot::Absent && !is_same_kind(step))
+        let is_replaced = step.target != Snapshot::Absent && step.present != Snapshot::Absent;
+        in_the_way.contains(&step.path)
+            || (is_replaced && step.present.is_folder() != step.target.is_folder())
     };
     attempt(&mut steps, makes_room, clear);
-    attempt(&mut steps, |step| step.target != Snapshot::Absent, |step| put(folders, step));
+    // A private folder is closed before anything is put into it.
+    for step in steps.iter().filter(|step| step.needs < Needs::Impossible) {
+        if let Snapshot::Folder { mode } = step.target {
+            _ = put_folder(Path::new(&step.path), mode | 0o700);
+        }
+    }
+    attempt(&mut steps, |step| step.target != Snapshot::Absent, |step| put(scope, step));
     holds::spread(&mut steps);
     attempt(&mut steps, |step| step.target == Snapshot::Absent, clear);
     let (failed, done): (Vec<Step>, Vec<Step>) =
@@ -59,11 +73,6 @@ pub fn apply(scope: &Scope, mut steps: Vec<Step>, given: Needs) -> Result<Restor
         saved_as,
         failures: failed.into_iter().map(|step| (step.path, step.why)).collect(),
     })
-}
-
-fn is_same_kind(step: &Step) -> bool {
-    let is_folder = |snapshot: &Snapshot| matches!(snapshot, Snapshot::Folder { .. });
-    step.present == Snapshot::Absent || is_folder(&step.present) == is_folder(&step.target)
 }
 
 /// One failure does not stop the others.
@@ -92,60 +101,62 @@ fn clear(step: &Step) -> Result<()> {
     Ok(())
 }
 
-fn put(folders: &Folders, step: &Step) -> Result<()> {
+fn put(scope: &Scope, step: &Step) -> Result<()> {
     let path = Path::new(&step.path);
+    ensure!(files::blocking_ancestor(path).is_none(), "another file is in its way");
     match (&step.target, &step.present) {
-        (Snapshot::File { blob, mode, inode, .. }, Snapshot::File { inode: now, .. })
+        (Snapshot::File { mode, inode, .. }, Snapshot::File { inode: now, .. })
             if inode.0.is_some() && inode.0 == now.0 =>
         {
-            files::rewrite(path, &blobs::load(folders, blob)?, *mode)
+            files::rewrite(path, &scope.saved(step)?, *mode)
         }
-        (Snapshot::File { blob, mode, .. }, _) => {
-            files::put_file(path, &blobs::load(folders, blob)?, Some(*mode))
-        }
+        (Snapshot::File { mode, .. }, _) => files::put_file(path, &scope.saved(step)?, Some(*mode)),
         (Snapshot::Link { target }, _) => files::put_link(path, target),
-        (Snapshot::Folder { mode }, _) => {
-            Ok(fs::create_dir_all(path).and_then(|()| files::set_mode(path, *mode))?)
-        }
+        (Snapshot::Folder { mode }, _) => put_folder(path, *mode),
         _ => Ok(()),
     }
 }
 
+fn put_folder(path: &Path, mode: u32) -> Result<()> {
+    ensure!(!path.is_symlink() && files::blocking_ancestor(path).is_none(), "a link is in its way");
+    Ok(fs::create_dir_all(path).and_then(|()| files::set_mode(path, mode))?)
+}
+
 fn save_present(scope: &Scope, steps: &[Step]) -> Result<(u64, Journal)> {
-    let (folders, first) = (&scope.history.folders, &scope.first().header);
+    let folders = &scope.history.folders;
+    let first = &scope.first().header;
     let mut lines = Vec::new();
     for step in steps {
         let (before, bytes) = Snapshot::in_place(&step.path);
         ensure!(before == step.present, "{} changed since the preview", step.path);
-        blobs::store(folders, &before, &bytes, true)?;
-        step.merged
-            .iter()
-            .try_for_each(|merged| blobs::store(folders, &step.target, merged, true).map(drop))?;
-        let (path, at) = (step.path.clone(), clock::instant());
+        if !before.has_contents_of(&step.target) {
+            blobs::store(folders, &before, &bytes, true)?;
+        }
         let touch = Touch {
-            path: path.clone(),
+            path: step.path.clone(),
             by: "undo".to_owned(),
             time: clock::now(),
-            at,
+            at: clock::instant(),
             typed: true,
             folder: step.is_only_a_folder(),
             before,
             ..Touch::default()
         };
         // Written ahead of the restoring, so that a killed undo leaves a whole checkpoint.
-        lines.extend([Line::Touch(touch), Line::Left { path, after: step.target.clone(), at }]);
+        lines.push(Line::Touch(Box::new(touch)));
+        lines.push(Line::Left(Sight::of(&step.path, step.target.clone())));
     }
     let mut journal =
         Journal::create(&journal::path_of(folders, &scope.history.project, &clock::unique_name()))?;
+    journal.append(&lines)?;
+    // Last, because a journal without a header is not a checkpoint.
     let header = Header {
         typed_in: folders.host.current_session(),
         undid: first.owner().cloned(),
         ..journal.next_header(&format!("(undo of turn {})", first.number))?
     };
     let number = header.number;
-    // Last, because a journal without a header is not a checkpoint.
-    lines.push(Line::Turn(header));
-    journal.append(&lines)?;
+    journal.append(&[Line::Turn(header)])?;
     journal.sync()?;
     Ok((number, journal))
 }
@@ -153,26 +164,18 @@ fn save_present(scope: &Scope, steps: &[Step]) -> Result<(u64, Journal)> {
 /// Or it would go on as if its edits were there.
 fn tell_the_model(scope: &Scope, done: &[Step]) {
     const MOST_NAMED: usize = 10;
-    let (history, first) = (scope.history, &scope.first().header);
-    let files: Vec<String> = done
-        .iter()
-        .filter(|step| !step.is_only_a_folder())
-        .map(|step| shown_from(&history.top, &step.path))
-        .collect();
-    let more = files
-        .len()
-        .checked_sub(MOST_NAMED + 1)
-        .map(|more| format!(" and {}", count(more + 1, "more file")));
-    let news = format!(
-        "the user ran `fable undo`, so these files are back to before {}: {}{}",
-        if first.prompt.is_empty() {
-            "that turn".to_owned()
-        } else {
-            format!("\"{}\"", first.prompt)
-        },
-        files[..files.len().min(MOST_NAMED)].join(", "),
-        more.unwrap_or_default()
-    );
+    let history = scope.history;
+    let first = &scope.first().header;
+    let files = done.iter().filter(|step| !step.is_only_a_folder());
+    let files: Vec<String> = files.map(|step| shown_from(&history.top, &step.path)).collect();
+    let mut named = files[..files.len().min(MOST_NAMED)].join(", ");
+    if files.len() > MOST_NAMED {
+        named += &format!(" and {}", count(files.len() - MOST_NAMED, "more file"));
+    }
+    let turn =
+        if first.prompt.is_empty() { "that turn".into() } else { format!("\"{}\"", first.prompt) };
+    let news =
+        format!("the user ran `fable undo`, so these files are back to before {turn}: {named}");
     let told: BTreeSet<String> =
         first.owner().cloned().into_iter().chain(history.folders.host.current_session()).collect();
     for id in told.iter().filter(|_| !files.is_empty()) {

@@ -1,21 +1,21 @@
 //! What taking some changes back would do to each path, and how sure the user must be.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::blobs::{self, HardLink, Snapshot};
+use super::blobs::{self, IGNORED, SECRET, Snapshot};
 use super::history::Scope;
 use super::holds;
-use super::timeline::{Call, Change};
-use crate::sys::content::fingerprint;
-use crate::sys::{files, paths};
+use super::merge::merge;
+use super::timeline::{Change, Timeline};
+use crate::sys::{files, paths, secrets};
 
 /// What it takes to restore a path.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Needs {
-    /// A call named it.
+    /// A call is known to have made the change.
     Yes,
     /// Something unknown changed it during the turn, which could be the user.
     SecondYes,
@@ -26,7 +26,7 @@ pub enum Needs {
 
 const UNKNOWN: &str = "changed during the turn, by a script, a tool or you";
 const SINCE: &str = "changed since, by you or a program";
-const OTHER_SESSION: &str = "changed by another session";
+const PARTWAY: &str = "the only copy is from after its first change in the turn";
 
 pub struct Step {
     pub path: String,
@@ -60,9 +60,7 @@ pub(super) struct Origin {
 impl Step {
     /// Folders come and go with their files, and are not worth a line of their own.
     pub fn is_only_a_folder(&self) -> bool {
-        [&self.target, &self.present]
-            .iter()
-            .all(|one| matches!(one, Snapshot::Folder { .. } | Snapshot::Absent))
+        [&self.target, &self.present].iter().all(|one| one.is_folder() || **one == Snapshot::Absent)
     }
 
     /// Nothing is to be done, but what it held on the way may now be in another file.
@@ -70,10 +68,18 @@ impl Step {
         self.target == self.present && !self.target.is_uncovered()
     }
 
+    /// It is a folder that must be there again before `path` can be.
+    pub(super) fn makes_folder_of(&self, path: &str) -> bool {
+        self.target.is_folder()
+            && self.present == Snapshot::Absent
+            && paths::is_within(&self.path, path)
+    }
+
     pub(super) fn raise(&mut self, needs: Needs, why: &str) -> bool {
         let is_more = needs > self.needs;
         if is_more {
-            (self.needs, self.why) = (needs, why.to_owned());
+            self.needs = needs;
+            why.clone_into(&mut self.why);
         }
         is_more
     }
@@ -84,55 +90,47 @@ impl Scope<'_> {
     pub fn steps(&self) -> Vec<Step> {
         let paths = self.paths(self.turns.iter().chain(&self.others));
         let mut steps: Vec<Step> = paths.into_iter().filter_map(|path| self.step(path)).collect();
+        spare_twins(&mut steps);
         holds::spread(&mut steps);
         steps.retain(|step| step.origin.is_selected && !step.is_idle());
-        let going: Vec<(String, Needs)> = steps
-            .iter()
-            .filter(|step| !step.is_only_a_folder())
-            .map(|step| (step.path.clone(), step.needs))
-            .collect();
+        let files = steps.iter().filter(|step| !step.is_only_a_folder());
+        let going: BTreeSet<String> = files.map(|step| step.path.clone()).collect();
         // A new folder stays for as long as it holds somebody else's file.
         steps.retain(|step| {
-            let goes = |file: String| going.binary_search_by(|(path, _)| path.cmp(&file)).is_ok();
             !(step.is_only_a_folder() && step.target == Snapshot::Absent)
-                || files_in(&step.path).all(goes)
+                || files_in(&step.path).all(|file| going.contains(&file))
         });
         steps
     }
 
     fn is_chosen(&self, change: &Change) -> bool {
-        match change.by {
-            Some((turn, touch)) => {
-                self.turns.binary_search(&turn).is_ok() && self.is_by_agent(touch)
-            }
-            None => {
-                self.request.agent.is_none()
-                    && self.turns.iter().any(|turn| self.is_of(*turn, change))
-            }
-        }
+        (!change.calls.is_empty() && change.calls.iter().all(|call| self.is_ours(call)))
+            || (!change.is_known && self.request.agent.is_none() && self.spans.cover(change))
     }
 
-    /// Not ours to take back unasked, but worth showing.
+    /// Not ours to take back unasked, but worth showing: another's had a hand in it, or came meanwhile.
     fn is_flagged(&self, change: &Change) -> bool {
-        let is_ours = |(turn, _): Call| self.turns.contains(&turn);
-        let is_concurrent = |call @ (turn, _): Call| {
-            !is_ours(call)
-                && self.checkpoint(turn).header.session.is_some()
-                && self.turns.iter().any(|own| self.happened_during(*own, change))
-        };
+        let is_agents = change.calls.iter().any(|(_, touch)| !touch.is_undos());
+        change.calls.iter().any(|call| self.is_ours(call))
+            || (self.request.agent.is_none() && is_agents && self.spans.cover(change))
+    }
+
+    fn is_of_later_turns(&self, change: &Change) -> bool {
         self.request.agent.is_none()
-            && (change.suspect.is_some_and(is_ours)
-                || change.by.is_some_and(is_concurrent)
-                || self.others.iter().any(|turn| self.is_of(*turn, change)))
+            && (change.calls.iter().any(|(turn, _)| self.others.binary_search(turn).is_ok())
+                || (!change.is_known && self.other_spans.cover(change)))
     }
 
     /// Why a change that is not chosen stands in the way.
     fn objection(&self, change: &Change) -> String {
-        let Some((turn, touch)) = change.by else { return SINCE.to_owned() };
-        let header = &self.checkpoint(turn).header;
+        let other = change.calls.iter().find(|call| change.is_known && !self.is_ours(call));
+        let Some((turn, touch)) = other else { return SINCE.to_owned() };
+        let header = &self.checkpoint(*turn).header;
         if header.owner().is_some() && header.owner() != self.first().header.owner() {
-            OTHER_SESSION.to_owned()
-        } else if self.turns.contains(&turn) {
+            "changed by another session".to_owned()
+        } else if change.calls.len() > 1 {
+            format!("another {} changed it at the same time", touch.by)
+        } else if self.turns.contains(turn) {
             format!("{} changed the same lines", touch.by)
         } else {
             format!("turn {} changed the same lines", header.number)
@@ -140,41 +138,63 @@ impl Scope<'_> {
     }
 
     fn step(&self, path: &str) -> Option<Step> {
-        let (all, present) = self.timelines.of(path);
-        // By its number, a turn means the state before it. Otherwise, what came before our change stays.
+        let timeline = self.timelines.of(path, self.turns[0]);
+        let all = &timeline.changes;
         let first_chosen = all.iter().position(|change| self.is_chosen(change));
-        let is_later_turns =
-            |change: &Change| self.others.iter().any(|turn| self.is_of(*turn, change));
-        let first = first_chosen.into_iter().chain(all.iter().position(is_later_turns)).min();
-        let changes =
-            &all[first.or_else(|| all.iter().position(|change| self.is_flagged(change)))?..];
+        // What another session did before our call stays. Before an unknown change, it may be part of that.
+        let starts_clean = first_chosen.is_some_and(|at| all[at].is_known);
+        let is_first = |change: &Change| {
+            self.is_chosen(change)
+                || self.is_of_later_turns(change)
+                || change.calls.iter().any(|call| self.is_ours(call))
+                || (!starts_clean && self.is_flagged(change))
+        };
+        let changes = &all[all.iter().position(is_first)?..];
         let mut step = Step {
             path: path.to_owned(),
-            target: present.clone(),
-            present,
+            target: timeline.last.clone(),
+            present: timeline.last.clone(),
             needs: Needs::Yes,
             why: String::new(),
             merged: None,
-            origin: self.origin(path, changes),
+            origin: self.origin(changes),
         };
         let mut kept: Vec<&Change> = Vec::new();
         for change in changes.iter().rev() {
             if !self.is_chosen(change) {
                 kept.push(change);
-            } else if !self.take_back(&mut step, change, &kept) {
+            } else if step.needs == Needs::Force
+                || !self.take_back(&mut step, change, &kept, &timeline)
+            {
                 step.raise(
                     Needs::Force,
-                    &kept.first().map_or_else(|| SINCE.to_owned(), |one| self.objection(one)),
+                    &kept.first().map_or(SINCE.to_owned(), |one| self.objection(one)),
                 );
-            } else if change.by.is_none() {
+            } else if !change.is_known {
                 step.raise(Needs::SecondYes, UNKNOWN);
             }
         }
-        if !self.is_chosen(&changes[0]) {
+        let is_shared = |one: &&&Change| one.calls.iter().any(|call| self.is_ours(call));
+        if let Some(shared) = kept.iter().find(is_shared) {
+            step.raise(Needs::Force, &self.objection(shared));
+        } else if !self.is_chosen(&changes[0]) {
             step.raise(Needs::Force, &self.objection(&changes[0]));
         }
         if step.needs == Needs::Force {
-            (step.target, step.merged) = (changes[0].from.clone(), None);
+            step.target = changes[0].from.clone();
+            step.merged = None;
+        }
+        if step.target.is_uncovered() && !changes[0].is_known {
+            let is_copied = |one: &&Change| one.from != step.present && !one.calls.is_empty();
+            if let Some(later) =
+                changes.iter().find(is_copied).filter(|one| one.from.blob().is_some())
+            {
+                step.target = later.from.clone();
+                step.raise(Needs::Force, PARTWAY);
+            }
+        }
+        if let Some(derived) = step.target.blob().and_then(|(blob, _)| timeline.derived.get(blob)) {
+            step.merged = Some(derived.clone());
         }
         if step.is_only_a_folder() && step.needs == Needs::Force && first_chosen.is_some() {
             step.needs = Needs::Yes;
@@ -184,73 +204,64 @@ impl Scope<'_> {
     }
 
     /// Reverses one change in the step's target, past the later changes that are `kept`.
-    fn take_back(&self, step: &mut Step, change: &Change, kept: &[&Change]) -> bool {
-        if step.target == change.to || step.target.is_uncovered() {
-            (step.target, step.merged) = (change.from.clone(), None);
+    fn take_back(
+        &self,
+        step: &mut Step,
+        change: &Change,
+        kept: &[&Change],
+        timeline: &Timeline,
+    ) -> bool {
+        if step.target == change.to {
+            step.target = change.from.clone();
+            step.merged = None;
             return true;
-        }
-        let is_partial = self.request.only || self.request.agent.is_some();
-        let is_own_sessions =
-            |kept: &&Change| kept.by.is_some() && self.objection(kept) != OTHER_SESSION;
-        if step.target == change.from || !is_partial || !kept.iter().all(is_own_sessions) {
-            return step.target == change.from && kept.iter().all(|one| one.by.is_some());
-        }
-        let load =
-            |snapshot: &Snapshot| blobs::load(&self.history.folders, snapshot.blob()?.0).ok();
-        let ours = step
-            .merged
-            .clone()
-            .or_else(|| (step.target == step.present).then(|| Snapshot::in_place(&step.path).1))
-            .or_else(|| load(&step.target));
-        let (Some(base), Some(ours), Some(theirs), Snapshot::File { mode, .. }) =
-            (load(&change.to), ours, load(&change.from), &step.target)
-        else {
+        } else if step.target == change.from {
+            return kept.iter().all(|one| one.is_known);
+        } else if !self.request.only && self.request.agent.is_none() {
             return false;
+        }
+        let contents = |snapshot: &Snapshot| {
+            let present = || (*snapshot == step.present).then(|| Snapshot::in_place(&step.path).1);
+            snapshot.blob().and(timeline.contents(&self.history.folders, snapshot).or_else(present))
         };
-        let Some(merged) =
-            super::merge::three_way(&base, &ours, &theirs).filter(|bytes| !bytes.contains(&0))
-        else {
-            return false;
+        let merged = || {
+            let ours = step.merged.clone().or_else(|| contents(&step.target))?;
+            merge(&contents(&change.to)?, &ours, &contents(&change.from)?)
         };
-        let inode =
-            if let Snapshot::File { inode, .. } = change.from { inode } else { HardLink(None) };
-        step.target = Snapshot::File {
-            blob: fingerprint(&merged),
-            mode: *mode,
-            size: merged.len() as u64,
-            inode,
-        };
+        let Some(merged) = merged() else { return false };
+        step.target = step.target.holding(&merged);
         step.merged = Some(merged);
         true
     }
 
-    fn origin(&self, path: &str, changes: &[Change]) -> Origin {
-        let calls = || {
-            changes.iter().filter_map(|change| change.by.or(change.suspect)).map(|(_, touch)| touch)
-        };
+    fn origin(&self, changes: &[Change]) -> Origin {
+        let calls = || changes.iter().flat_map(|change| &change.calls).map(|(_, touch)| touch);
         let removes = |change: &Change| {
             self.is_chosen(change)
                 && (change.to == Snapshot::Absent
                     || (change.from.is_uncovered() && !change.to.is_uncovered()))
         };
-        let wanted = &self.request.paths;
+        let is_known = changes.iter().all(|change| change.is_known);
         Origin {
             calls: calls().map(|touch| touch.call.clone()).collect(),
-            is_typed: changes.iter().all(|change| {
-                change.by.is_some_and(|(_, touch)| touch.typed) && change.to != Snapshot::Absent
-            }),
-            has_unknown_part: changes.iter().any(|change| change.by.is_none()),
-            is_bulk: calls().any(|touch| touch.folder),
+            is_typed: is_known
+                && calls().all(|touch| touch.typed)
+                && changes.iter().all(|change| change.to != Snapshot::Absent),
+            has_unknown_part: !is_known,
+            is_bulk: calls().any(|touch| touch.folder)
+                || changes[0].from == Snapshot::uncovered(IGNORED),
             was_removed: changes.iter().any(removes)
                 || calls().any(|touch| touch.folder && touch.before.is_uncovered()),
             moved_from: calls().filter_map(|touch| touch.moved_from.clone()).collect(),
-            in_the_way: Vec::new(),
-            is_selected: wanted.is_empty() || wanted.iter().any(|one| paths::is_within(one, path)),
+            ..Origin::default()
         }
     }
 
     /// Finds what makes a step impossible, or has to go first.
     fn check(&self, step: &mut Step) {
+        let wanted = &self.request.paths;
+        let selects = |one: &String| paths::is_within(one, &step.path) || step.makes_folder_of(one);
+        step.origin.is_selected = wanted.is_empty() || wanted.iter().any(selects);
         let obstacle = match (&step.target, &step.present) {
             _ if step.is_idle() => return,
             (Snapshot::Uncovered { why }, _) => Some(why.clone()),
@@ -258,43 +269,51 @@ impl Scope<'_> {
                 Some(format!("it is now {why}, so it cannot be saved first"))
             }
             _ if !step.origin.is_selected => Some("not asked for".to_owned()),
-            (Snapshot::File { blob, .. }, _) if step.merged.is_none() => {
-                blobs::load(&self.history.folders, blob).err().map(|error| error.to_string())
-            }
+            (Snapshot::File { .. }, _) => match self.saved(step) {
+                Err(_) if secrets::is_secret_file(&step.path) => Some(SECRET.to_owned()),
+                saved => saved.err().map(|error| error.to_string()),
+            },
             _ => None,
         };
-        obstacle.into_iter().for_each(|why| _ = step.raise(Needs::Impossible, &why));
+        if let Some(why) = obstacle {
+            step.raise(Needs::Impossible, &why);
+        }
         let in_the_way = &mut step.origin.in_the_way;
-        in_the_way
-            .extend(files::blocking_ancestor(Path::new(&step.path)).map(crate::sys::paths::text));
-        if matches!(
-            (&step.target, &step.present),
-            (Snapshot::File { .. } | Snapshot::Link { .. }, Snapshot::Folder { .. })
-        ) {
-            in_the_way.extend(files_in(&step.path));
+        in_the_way.extend(files::blocking_ancestor(Path::new(&step.path)).map(paths::text));
+        if step.present.is_folder() && !step.is_only_a_folder() {
+            step.origin.in_the_way.extend(files_in(&step.path));
         }
     }
 
-    /// A step's file as it was and as it is, for showing. A link shows as its target.
-    pub fn contents(&self, step: &Step) -> anyhow::Result<[Option<Vec<u8>>; 2]> {
-        let shown = |snapshot: &Snapshot, bytes: Vec<u8>| match snapshot {
-            Snapshot::File { .. } => Some(bytes),
-            Snapshot::Link { target } => {
-                Some(format!("symlink to {}\n", target.display()).into_bytes())
+    /// What a step would put into its file.
+    pub(super) fn saved(&self, step: &Step) -> anyhow::Result<Vec<u8>> {
+        match &step.merged {
+            Some(merged) => Ok(merged.clone()),
+            None if step.target.blob().is_none() => Ok(Vec::new()),
+            None if step.target.has_contents_of(&step.present) => {
+                Ok(Snapshot::in_place(&step.path).1)
             }
-            _ => None,
-        };
-        let saved = match (&step.merged, step.target.blob()) {
-            (None, Some((blob, _))) => blobs::load(&self.history.folders, blob)?,
-            (merged, _) => merged.clone().unwrap_or_default(),
-        };
-        Ok([shown(&step.target, saved), shown(&step.present, Snapshot::in_place(&step.path).1)])
+            None => blobs::load(&self.history.folders, &step.target),
+        }
+    }
+}
+
+/// Where the disk takes `A` for `a`, deleting a new name would delete the old one too.
+fn spare_twins(steps: &mut [Step]) {
+    let staying = steps.iter().filter(|step| step.target != Snapshot::Absent);
+    let staying: BTreeMap<String, String> =
+        staying.map(|step| (step.path.to_lowercase(), step.path.clone())).collect();
+    for step in steps.iter_mut().filter(|step| step.target == Snapshot::Absent && !step.is_idle()) {
+        if let Some(twin) = staying.get(&step.path.to_lowercase())
+            && files::ignores_case(Path::new(&step.path))
+        {
+            let twin = paths::file_name(twin);
+            step.raise(Needs::Impossible, &format!("to this disk it is the same file as {twin}"));
+        }
     }
 }
 
 fn files_in(folder: &str) -> impl Iterator<Item = String> {
     let entries = WalkDir::new(folder).into_iter().flatten();
-    entries
-        .filter(|entry| !entry.file_type().is_dir())
-        .map(|entry| crate::sys::paths::text(entry.path()))
+    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| paths::text(entry.path()))
 }

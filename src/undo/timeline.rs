@@ -1,17 +1,15 @@
 //! One path's changes, in the order in which they happened, whichever turn's journal tells of them.
+//!
+//! A change is known to be a call's only on evidence: it lies between the call's start and its reported
+//! end, and is what the call's own text would do, where that tells. Time alone is no evidence.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
-use super::blobs::Snapshot;
-use super::journal::{Checkpoint, Line, Touch};
-use crate::sys::clock::{self, SECOND};
-use crate::sys::files;
-
-/// With no word of what a call left, a change this soon after it is taken to be the call's.
-const UNCONFIRMED_SECONDS: u64 = 600;
-/// A format-on-edit hook has written the file this soon after the call.
-const FORMATTER_SECONDS: u64 = 20;
+use super::blobs::{self, Snapshot};
+use super::journal::{Checkpoint, Line, Sight, Touch};
+use crate::host::Folders;
+use crate::sys::clock;
 
 /// A call, with the position of its turn.
 pub type Call<'h> = (usize, &'h Touch);
@@ -19,230 +17,235 @@ pub type Call<'h> = (usize, &'h Touch);
 pub struct Change<'h> {
     pub from: Snapshot,
     pub to: Snapshot,
-    /// The call that named the path and made this change.
-    pub by: Option<Call<'h>>,
-    /// One that named it and was never reported as done: refused, or interrupted half-way.
-    pub suspect: Option<Call<'h>>,
+    /// The calls that made it between them. Unless `is_known`, they only may have.
+    pub calls: Vec<Call<'h>>,
+    pub is_known: bool,
     /// In nanoseconds: the two sightings that it lies between.
     pub between: (u64, u64),
+    /// The turn that made the later one.
+    pub seen_in: usize,
 }
 
-#[derive(Clone, Copy)]
 struct Event<'h> {
     at: u64,
     turn: usize,
     line: &'h Line,
+    /// On both the start and the end of a call whose end was reported.
+    call: Option<&'h Touch>,
 }
 
 pub struct Timelines<'h> {
+    folders: &'h Folders,
     checkpoints: &'h [Checkpoint],
     events: BTreeMap<&'h str, Vec<Event<'h>>>,
-    calls_get_confirmed: bool,
-    /// Whether the client says when the user's hooks have run after a call.
-    calls_get_settled: bool,
+    /// The pairs of calls that followed one another in a reply.
+    neighbours: BTreeSet<&'h [String]>,
 }
 
-pub fn path_of(line: &Line) -> Option<&str> {
-    match line {
-        Line::Touch(touch) => Some(&touch.path),
-        Line::Left { path, .. } | Line::Began { path, .. } => Some(path),
-        Line::Settled(sight) | Line::Ended(sight) => Some(&sight.path),
-        _ => None,
-    }
-}
-
-/// From the turn's first note to its last, in nanoseconds. A turn that went on after a stop has several.
-pub fn spans(checkpoint: &Checkpoint) -> Vec<(u64, u64)> {
-    let (mut spans, mut is_closed): (Vec<(u64, u64)>, _) = (Vec::new(), true);
-    for (at, line) in timed(checkpoint) {
-        match (spans.last_mut(), line) {
-            (Some(_), Line::Opened { .. } | Line::Blind { .. }) if is_closed => {
-                spans.push((at, at));
-            }
-            (Some((start, end)), _) => (*start, *end) = (at.min(*start), at.max(*end)),
-            (None, _) => spans.push((at, at)),
-        }
-        is_closed = matches!(line, Line::Closed { .. });
-    }
-    spans
-}
-
-fn timed(checkpoint: &Checkpoint) -> impl Iterator<Item = (u64, &Line)> {
-    checkpoint.lines.iter().scan(checkpoint.header.time * SECOND, |last, line| {
-        *last = match line {
-            Line::Touch(touch) if touch.at == 0 => touch.time * SECOND,
-            Line::Left { at: 0, .. } | Line::Turn(_) => *last,
-            Line::Touch(Touch { at, .. })
-            | Line::Left { at, .. }
-            | Line::Began { at, .. }
-            | Line::Opened { at }
-            | Line::Closed { at }
-            | Line::Blind { at } => *at,
-            Line::Settled(sight) | Line::Ended(sight) => sight.at,
-        };
-        Some((*last, line))
-    })
+#[derive(Default)]
+pub struct Timeline<'h> {
+    pub changes: Vec<Change<'h>>,
+    /// In the end, what the path holds now.
+    pub last: Snapshot,
+    /// Contents that were worked out and never saved, by their fingerprints.
+    pub derived: BTreeMap<String, Vec<u8>>,
+    /// When `last` was seen, and in which turn.
+    seen: (u64, usize),
+    since: Option<u64>,
+    /// Calls that named the path since then, with no word of their end: refused, or interrupted.
+    suspects: Vec<Call<'h>>,
 }
 
 impl<'h> Timelines<'h> {
-    pub fn new(checkpoints: &'h [Checkpoint], calls_get_settled: bool) -> Self {
-        let mut events: BTreeMap<&str, Vec<Event>> = BTreeMap::new();
+    pub fn new(folders: &'h Folders, checkpoints: &'h [Checkpoint]) -> Self {
+        let mut all: BTreeMap<&str, Vec<Event>> = BTreeMap::new();
+        let mut neighbours = BTreeSet::new();
         for (turn, checkpoint) in checkpoints.iter().enumerate() {
-            for (at, line) in timed(checkpoint) {
-                path_of(line).into_iter().for_each(|path| {
-                    events.entry(path).or_default().push(Event { at, turn, line });
-                });
+            let mut starts = BTreeMap::new();
+            for (mut at, line) in checkpoint.timed() {
+                if let Line::Replied { calls } = line {
+                    neighbours.extend(calls.windows(2));
+                }
+                let Some(path) = line.path() else { continue };
+                let events = all.entry(path).or_default();
+                let mut call = None;
+                if let Line::Touch(touch) = line {
+                    // An end that names no call is the latest one's.
+                    starts.insert((path, None), (events.len(), &**touch));
+                    starts.insert((path, Some(&touch.call)), (events.len(), &**touch));
+                } else if let Line::Left(sight) = line
+                    && let Some((start, touch)) = starts.remove(&(path, sight.of.as_ref()))
+                {
+                    call = Some(touch);
+                    events[start].call = call;
+                    at = at.max(events[start].at);
+                }
+                events.push(Event { at, turn, line, call });
             }
         }
-        events.values_mut().for_each(|events| events.sort_by_key(|event| event.at));
-        let mut of_agents = checkpoints
-            .iter()
-            .filter(|one| one.header.session.is_some())
-            .flat_map(|one| &one.lines);
-        let calls_get_confirmed = of_agents.any(|line| matches!(line, Line::Left { .. }));
-        Self { checkpoints, events, calls_get_confirmed, calls_get_settled }
+        all.values_mut().for_each(|events| events.sort_by_key(|event| event.at));
+        Self { folders, checkpoints, events: all, neighbours }
     }
 
-    fn is_undo(&self, turn: usize) -> bool {
-        self.checkpoints[turn].header.session.is_none()
-    }
-
-    /// The changes up to this moment, and what the path holds now.
-    pub fn of(&self, path: &str) -> (Vec<Change<'h>>, Snapshot) {
-        let events = self.events.get(path).map_or(&[][..], Vec::as_slice);
-        let mut walk =
-            Walk { timelines: self, changes: Vec::new(), last: None, after: After::Nothing };
-        for (position, Event { at, turn, line }) in events.iter().enumerate() {
-            let mut own_later = events[position + 1..]
-                .iter()
-                .filter(|later| later.turn == *turn)
-                .map(|later| later.line);
-            match line {
-                Line::Touch(touch) => {
-                    // Two calls of one reply have the user's hooks between them, and no word of that.
-                    let is_same_reply =
-                        own_later.clone().any(|later| matches!(later, Line::Settled(_)));
-                    walk.see(
-                        &touch.before,
-                        *at,
-                        touch.modified,
-                        is_same_reply || !self.calls_get_settled,
-                    );
-                    let next =
-                        own_later.find(|later| matches!(later, Line::Left { .. } | Line::Touch(_)));
-                    walk.after =
-                        After::Touch((*turn, touch), matches!(next, Some(Line::Left { .. })));
-                }
-                Line::Left { after, .. } => {
-                    walk.finish_call(*turn, &events[..position], after, *at);
-                }
-                Line::Began { before, .. } => walk.see(before, *at, Some(at / SECOND), true),
-                Line::Settled(sight) | Line::Ended(sight) => {
-                    walk.see_changed(
-                        &sight.after,
-                        *at,
-                        sight.modified,
-                        matches!(line, Line::Ended(_)),
-                    );
-                    if matches!(walk.after, After::Left((own, _), _) if own == *turn) {
-                        walk.after = After::Nothing;
+    /// Replaying an edit means reading its file, so that is done only from the turn `examined` on.
+    pub fn of(&self, path: &str, examined: usize) -> Timeline<'h> {
+        let mut timeline = Timeline::default();
+        let mut running = 0_usize;
+        let mut finished: Vec<Call> = Vec::new();
+        let mut just_finished = None;
+        for event in self.events.get(path).into_iter().flatten() {
+            timeline.seen = (event.at, event.turn);
+            let previous = just_finished.take();
+            match (event.line, event.call) {
+                (Line::Touch(touch), call) => {
+                    if running == 0 {
+                        timeline.see(&touch.before, false);
+                    }
+                    match call {
+                        Some(_) => running += 1,
+                        None => timeline.suspects.push((event.turn, touch)),
                     }
                 }
+                (Line::Left(sight), Some(touch)) => {
+                    finished.push((event.turn, touch));
+                    running = running.saturating_sub(1);
+                    if running == 0 {
+                        just_finished = (finished.len() == 1).then_some(touch);
+                        let folders = (event.turn >= examined).then_some(self.folders);
+                        timeline.explain(take(&mut finished), &sight.after, folders);
+                    }
+                    // An undo writes its journal first, and may not have got as far as this file.
+                    if self.checkpoints[event.turn].is_stopped_undo() {
+                        timeline.suspects.push((event.turn, touch));
+                    }
+                }
+                // While calls overlap, nobody can say what a sighting has caught.
+                _ if running > 0 => {}
+                (Line::Settled(sight), _) if self.follows_at_once(sight, previous) => {
+                    timeline.see_formatted(sight);
+                }
+                (Line::Began { before, .. }, _) => timeline.see(before, false),
+                (Line::Ended(sight), _) => timeline.see(&sight.after, true),
+                (Line::Settled(sight) | Line::Left(sight), _) => timeline.see(&sight.after, false),
                 _ => {}
             }
         }
-        let present = Snapshot::in_place(path).0;
-        walk.see(&present, clock::instant(), files::modified(Path::new(path)), false);
-        (walk.changes, present)
+        timeline.seen.0 = clock::instant();
+        timeline.see(&Snapshot::in_place(path).0, false);
+        timeline
+    }
+
+    /// Whether only the user's hooks have run between a call's end and a sighting.
+    fn follows_at_once(&self, sight: &Sight, call: Option<&Touch>) -> bool {
+        let Some(call) = call.filter(|call| sight.of.as_ref() == Some(&call.call)) else {
+            return false;
+        };
+        let is_neighbour =
+            |next: &String| self.neighbours.contains(&[call.call.clone(), next.clone()][..]);
+        sight.next.as_ref().is_none_or(is_neighbour)
     }
 }
 
-/// What last happened to the path.
-#[derive(Clone, Copy)]
-enum After<'h> {
-    Nothing,
-    /// With whether the call's end is reported later.
-    Touch(Call<'h>, bool),
-    Left(Call<'h>, u64),
-}
-
-struct Walk<'t, 'h> {
-    timelines: &'t Timelines<'h>,
-    changes: Vec<Change<'h>>,
-    last: Option<(Snapshot, u64)>,
-    after: After<'h>,
-}
-
-impl<'h> Walk<'_, 'h> {
-    fn finish_call(&mut self, turn: usize, earlier: &[Event<'h>], after: &Snapshot, at: u64) {
-        let own = |event: &Event<'h>| {
-            if let (Line::Touch(touch), true) = (event.line, event.turn == turn) {
-                Some((turn, touch))
-            } else {
-                None
-            }
-        };
-        let Some(call) = earlier.iter().rev().find_map(own) else { return };
-        self.after = After::Touch(call, true);
-        self.see_changed(after, at, None, true);
-        self.after = After::Left(call, at);
+impl<'h> Timeline<'h> {
+    pub fn contents(&self, folders: &Folders, snapshot: &Snapshot) -> Option<Vec<u8>> {
+        self.derived
+            .get(snapshot.blob()?.0)
+            .cloned()
+            .or_else(|| blobs::load(folders, snapshot).ok())
     }
 
     /// Contents that were not saved cannot be compared, so with `is_news` they count as changed.
-    fn see_changed(&mut self, now: &Snapshot, at: u64, modified: Option<u64>, is_news: bool) {
-        if is_news && now.is_uncovered() && self.last.as_ref().is_some_and(|(last, _)| last == now)
+    fn reach(&mut self, now: &Snapshot, calls: Vec<Call<'h>>, is_known: bool, is_news: bool) {
+        let from = std::mem::replace(&mut self.last, now.clone());
+        let (at, seen_in) = self.seen;
+        if let Some(since) = self.since.replace(at)
+            && (from != *now || (is_news && now.is_uncovered()))
         {
-            self.record(now, at, modified, true);
-        } else {
-            self.see(now, at, modified, true);
+            let between = (since, at);
+            self.changes.push(Change { from, to: now.clone(), calls, is_known, between, seen_in });
         }
     }
 
-    fn see(&mut self, now: &Snapshot, at: u64, modified: Option<u64>, may_be_formatted: bool) {
-        let is_unreported =
-            matches!(self.after, After::Touch((_, touch), false) if touch.before.is_uncovered());
-        if is_unreported || self.last.as_ref().is_none_or(|(last, _)| last != now) {
-            self.record(now, at, modified, may_be_formatted);
-        } else if let Some((_, seen)) = &mut self.last {
-            *seen = at;
-            // The undo is seen to have got this far.
-            if matches!(self.after, After::Left((turn, _), _) if self.timelines.is_undo(turn)) {
-                self.after = After::Nothing;
-            }
-        }
+    fn see(&mut self, now: &Snapshot, is_news: bool) {
+        let suspects = take(&mut self.suspects);
+        let is_known = matches!(suspects[..], [(_, touch)]
+            if touch.is_undos() && (touch.before == *now || *now == Snapshot::Absent));
+        let is_news = is_news || !suspects.is_empty();
+        self.reach(now, suspects, is_known, is_news);
     }
 
-    fn record(&mut self, now: &Snapshot, at: u64, modified: Option<u64>, may_be_formatted: bool) {
-        let Some((from, since)) = self.last.replace((now.clone(), at)) else { return };
-        let within = |start: u64, seconds: u64| modified.is_none_or(|time| time <= start + seconds);
-        let (by, suspect) = match self.after {
-            After::Touch(call, true) => (Some(call), None),
-            After::Touch(call @ (_, touch), false) => {
-                let cannot_be_confirmed = touch.background || !self.timelines.calls_get_confirmed;
-                (
-                    Some(call)
-                        .filter(|_| cannot_be_confirmed && within(touch.time, UNCONFIRMED_SECONDS)),
-                    Some(call),
-                )
-            }
-            // An undo writes its journal first, and may not have got as far as this file.
-            After::Left(call @ (turn, touch), _) if self.timelines.is_undo(turn) => {
-                let last = self.timelines.checkpoints[turn].lines.last();
-                let is_cut_short = !matches!(last, Some(Line::Closed { .. }));
-                (Some(call).filter(|_| is_cut_short && touch.before == *now), None)
-            }
-            After::Left(call, left) => {
-                let is_formatted = may_be_formatted
-                    && now.blob().is_some()
-                    && from.blob().is_some()
-                    && within(left / SECOND, FORMATTER_SECONDS);
-                (Some(call).filter(|_| is_formatted), None)
-            }
-            After::Nothing => (None, None),
+    /// What a formatter made of a call's text is that call's too.
+    fn see_formatted(&mut self, sight: &Sight) {
+        let is_its_own = |change: &&mut Change| {
+            change.is_known
+                && change.calls.iter().all(|(_, one)| sight.of.as_ref() == Some(&one.call))
         };
-        if by.is_none() {
-            self.after = After::Nothing;
+        if let Some(change) = self.changes.last_mut().filter(is_its_own)
+            && change.to.blob().and(sight.after.blob()).is_some()
+        {
+            change.to = sight.after.clone();
+            self.last = sight.after.clone();
         }
-        self.changes.push(Change { from, to: now.clone(), by, suspect, between: (since, at) });
+        self.see(&sight.after, false);
+    }
+
+    /// Shares out what one call, or several that overlapped, left. With `folders`, each edit that fits
+    /// is a change of its own. What then remains is the other calls', or else nobody's.
+    fn explain(&mut self, calls: Vec<Call<'h>>, after: &Snapshot, folders: Option<&Folders>) {
+        let mut others = Vec::new();
+        let is_changed = self.last != *after;
+        for call in calls {
+            let edited = || call.1.edited(self.contents(folders?, &self.last)?);
+            let is_due = is_changed && !call.1.edits.is_empty();
+            let Some(bytes) = is_due.then(edited).flatten() else {
+                others.push(call);
+                continue;
+            };
+            let mut next = self.last.holding(&bytes);
+            if next.has_contents_of(after) {
+                next = after.clone();
+            } else if let Some((blob, _)) = next.blob() {
+                self.derived.insert(blob.to_owned(), bytes);
+            }
+            self.reach(&next, vec![call], true, false);
+        }
+        let is_known = !others.is_empty() && others.iter().all(|(_, one)| one.accounts_for(after));
+        self.reach(after, others, is_known, true);
+    }
+}
+
+/// When some turns were open, in nanoseconds: each start, in order, with the latest end so far.
+#[derive(Default)]
+pub struct Spans(Vec<(u64, u64)>);
+
+impl Spans {
+    /// A turn that went on after a stop was open more than once. An undo never was.
+    pub fn of(checkpoints: &[Checkpoint], turns: &[usize]) -> Self {
+        let mut spans: Vec<(u64, u64)> = Vec::new();
+        for turn in
+            turns.iter().map(|at| &checkpoints[*at]).filter(|one| one.header.session.is_some())
+        {
+            let mut is_closed = false;
+            for (position, (at, line)) in turn.timed().enumerate() {
+                match spans.last_mut() {
+                    Some(span) if position > 0 && !(is_closed && line.opening().is_some()) => {
+                        *span = (at.min(span.0), at.max(span.1));
+                    }
+                    _ => spans.push((at, at)),
+                }
+                is_closed = matches!(line, Line::Closed { .. });
+            }
+        }
+        spans.sort_unstable();
+        for at in 1..spans.len() {
+            spans[at].1 = spans[at].1.max(spans[at - 1].1);
+        }
+        Self(spans)
+    }
+
+    pub fn cover(&self, change: &Change) -> bool {
+        let (since, until) = change.between;
+        let begun = &self.0[..self.0.partition_point(|(start, _)| *start <= since)];
+        begun.last().is_some_and(|(_, end)| until <= *end)
     }
 }

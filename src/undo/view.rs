@@ -1,6 +1,7 @@
 //! What an undo would do, in words.
 
-use super::{Needs, Scope, Snapshot, Step};
+use super::journal::{Checkpoint, Line};
+use super::{Needs, Scope, Snapshot, Step, git};
 use crate::ui::screen::{self, WARY, paint};
 use crate::ui::text::{printable, shown_from};
 
@@ -8,9 +9,7 @@ pub fn preview(steps: &[&Step], root: &str, force: bool, folders_only: bool) -> 
     let line = |step: &&Step| {
         let name = shown_from(root, &step.path);
         let deletes = step.target == Snapshot::Absent
-            || (!folders_only
-                && step.present != Snapshot::Absent
-                && matches!(step.target, Snapshot::Folder { .. }));
+            || (!folders_only && step.present != Snapshot::Absent && step.target.is_folder());
         let verb = if deletes {
             "delete"
         } else if step.merged.is_some() {
@@ -42,31 +41,71 @@ pub fn preview(steps: &[&Step], root: &str, force: bool, folders_only: bool) -> 
 /// What the user must know to trust the list of files.
 pub fn caveats(scope: &Scope) -> Vec<String> {
     let mut caveats = Vec::new();
-    let missing: Vec<String> = scope.missing().iter().map(u64::to_string).collect();
-    if let [first, .., last] = &missing[..]
-        && missing.len() > 8
-    {
-        caveats.push(format!("{} turns from {first} to {last} are no longer kept, so their changes are not taken back.", missing.len()));
-    } else if !missing.is_empty() {
-        let (noun, verb) = if missing.len() == 1 { ("Turn", "is") } else { ("Turns", "are") };
-        caveats.push(format!(
-            "{noun} {} {verb} no longer kept (pruned), so what changed then is not taken back.",
-            missing.join(", ")
-        ));
+    let lost = match &scope.missing()[..] {
+        [] => None,
+        [only] => Some(format!("Turn {only} is")),
+        all @ [first, .., last] => Some(format!("{} turns from {first} to {last} are", all.len())),
+    };
+    caveats.extend(lost.map(|lost| {
+        format!(
+            "{lost} no longer kept, or could not be saved, so what changed then is not taken back."
+        )
+    }));
+    let turns = || scope.turns.iter().map(|at| scope.checkpoint(*at));
+    let mut began_at = None;
+    for line in turns().flat_map(|turn| &turn.lines) {
+        match line {
+            Line::Blind { why: Some(why), .. } => {
+                caveats.push(format!("Not everything could be seen: {}.", printable(why)));
+            }
+            Line::Opened { head, .. } => began_at = began_at.or(head.as_ref()),
+            _ => {}
+        }
     }
-    if !scope.is_whole_tree() {
-        caveats.push("Only files that a call named are covered here, not what scripts and formatters wrote; that needs a git work tree.".to_owned());
+    let is_whole = |turn: &Checkpoint| {
+        let is_noted = turn.lines.iter().any(|line| matches!(line, Line::Opened { .. }));
+        turn.header.session.is_none() || (is_noted && !turn.is_blind())
+    };
+    if !turns().all(is_whole) {
+        caveats.push(
+            "Only files that a call named are sure to be covered here, not what scripts and \
+                      formatters wrote; that needs a whole note of a git work tree."
+                .to_owned(),
+        );
+    } else if scope.request.agent.is_some() {
+        caveats.push("What a script wrote has no known author, and stays.".to_owned());
     }
+    if began_at.is_some_and(|head| *head != git::head(&scope.history.project)) {
+        caveats.push(
+            "HEAD has moved since the turn began. Undo changes only files, so what came with \
+                      a commit, a pull or another branch will show as uncommitted changes."
+                .to_owned(),
+        );
+    }
+    let mut said = std::collections::BTreeSet::new();
+    caveats.retain(|caveat| said.insert(caveat.clone()));
     caveats
 }
 
-/// The file on both sides of a step, or else a line that says why it is not known.
+/// The file on both sides of a step, or else a line that says why it is not known. A link shows as
+/// its target.
 pub fn sides(scope: &Scope, step: &Step) -> Result<[Option<Vec<u8>>; 2], String> {
-    let is_saved = !step.target.is_uncovered() && !step.present.is_uncovered();
-    scope.contents(step).ok().filter(|_| is_saved).ok_or_else(|| {
-        let name = shown_from(&scope.history.top, &step.path);
-        format!("not covered: {name} ({})\n", printable(&step.why))
-    })
+    let shown = |snapshot: &Snapshot, bytes: Vec<u8>| match snapshot {
+        Snapshot::File { .. } => Some(bytes),
+        Snapshot::Link { target } => {
+            Some(format!("symlink to {}\n", target.display()).into_bytes())
+        }
+        _ => None,
+    };
+    match scope.saved(step) {
+        Ok(saved) if !step.target.is_uncovered() && !step.present.is_uncovered() => {
+            Ok([shown(&step.target, saved), shown(&step.present, Snapshot::in_place(&step.path).1)])
+        }
+        _ => {
+            let name = shown_from(&scope.history.top, &step.path);
+            Err(format!("not covered: {name} ({})\n", printable(&step.why)))
+        }
+    }
 }
 
 /// What has changed in one file, as a coloured diff.

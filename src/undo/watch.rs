@@ -2,21 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, OpenOptions};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::blobs::{self, EXCLUDED, Snapshot};
-use super::journal::{self, Checkpoint, Journal, Line, Sight, Stored};
-use super::tree::{self, Survey, Tree};
-use super::{git, prune};
-use crate::config::{self, Undo};
+use super::blobs::{self, IGNORED, Snapshot};
+use super::journal::{self, Checkpoint, Journal, Line, Sight, Stored, Touch};
+use super::privacy::Privacy;
+use super::tree::{self, Entry, Found, Held, Survey};
+use super::{git, noting, prune};
+use crate::config::Undo;
 use crate::host::Folders;
-use crate::sys::content::fingerprint;
 use crate::sys::{clock, files, lock, paths};
 
-/// Objects are fetched from git in batches of about this size.
-const BATCH_BYTES: u64 = 32 << 20;
+const CHANGED_UNSEEN: &str = "it changed in the turn before any copy was made";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Closing {
@@ -32,38 +31,50 @@ pub struct Watch<'a> {
     pub folders: &'a Folders,
     pub limits: &'a Undo,
     pub root: &'a str,
-    pub journal: &'a Path,
+    pub journal: PathBuf,
 }
 
+/// What each path held when the turn opened.
+type Began = BTreeMap<String, Snapshot>;
+
 impl Watch<'_> {
+    pub fn privacy(&self) -> Privacy<'_> {
+        Privacy::of(self.folders, self.limits, self.root)
+    }
+
     pub fn is_open(&self) -> bool {
-        journal::baseline_of(self.journal).exists()
+        journal::baseline_of(&self.journal).exists()
+    }
+
+    pub fn has_note(&self) -> bool {
+        fs::metadata(journal::baseline_of(&self.journal)).is_ok_and(|note| note.len() > 0)
     }
 
     fn lock(&self) -> Result<fs::File> {
         lock::folder(self.journal.parent().context("the journal has no folder")?)
     }
 
-    /// A call that starts meanwhile waits for this. Where it fails, the turn is marked blind.
+    /// A call that starts meanwhile waits for this.
     pub fn open(&self, journal: &mut Journal) -> Result<()> {
         let _lock = self.lock()?;
         if self.is_open() {
             return Ok(());
         }
-        let (at, baseline) = (clock::instant(), journal::baseline_of(self.journal));
-        let latest = self.journal.with_file_name(tree::LATEST);
-        let noted = git::is_work_tree(self.root)
-            .then(|| tree::refresh(self.folders, self.limits, self.root, &latest));
-        if let Some(Ok(stored)) = noted {
-            journal.append(&[Line::Opened { at }])?;
-            fs::hard_link(&latest, &baseline)
-                .or_else(|_| fs::copy(&latest, &baseline).map(drop))?;
-            prune::account(self.folders, self.limits, stored);
-            return Ok(());
+        let at = clock::instant();
+        let baseline = journal::baseline_of(&self.journal);
+        let without_note =
+            || files::open_private(&baseline, OpenOptions::new().write(true).create(true));
+        if !git::is_work_tree(self.root) {
+            journal.append(&[Line::Blind { at, why: None }])?;
+            return Ok(without_note().map(drop)?);
         }
-        journal.append(&[Line::Blind { at }])?;
-        files::open_private(&baseline, OpenOptions::new().write(true).create(true))?;
-        noted.transpose().map(drop).context("only the files that calls name are saved")
+        journal.append(&[Line::Noting { at }])?;
+        let latest = self.journal.with_file_name(tree::LATEST);
+        let noted = noting::refresh(self, &latest).inspect_err(|_| drop(without_note()))?;
+        fs::hard_link(&latest, &baseline).or_else(|_| fs::copy(&latest, &baseline).map(drop))?;
+        let mut lines = vec![Line::Opened { at, head: Some(noted.head) }];
+        lines.extend(noted.refused.iter().map(|one| Line::blind(format!("git cannot read {one}"))));
+        journal.append(&lines).map(drop)
     }
 
     /// Notes what differs from the baseline.
@@ -72,187 +83,155 @@ impl Watch<'_> {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let Some(Stored::Readable(checkpoint)) = Checkpoint::read(self.journal) else {
+        let Some(Stored::Readable(checkpoint)) = Checkpoint::read(&self.journal) else {
             return Ok(());
         };
-        let (mut known, mut opened, mut is_due) = (BTreeMap::new(), None, self.is_open());
-        for line in &checkpoint.lines {
-            match line {
-                Line::Touch(touch) => {
-                    known.insert(touch.path.as_str(), &touch.before);
-                    is_due = true;
-                }
-                Line::Left { path, after, .. }
-                | Line::Settled(Sight { path, after, .. })
-                | Line::Ended(Sight { path, after, .. }) => drop(known.insert(path, after)),
-                Line::Opened { at } => opened = Some(*at),
-                Line::Closed { .. } => is_due = self.is_open(),
-                _ => {}
-            }
-        }
-        if !is_due {
+        if !self.is_open() && matches!(checkpoint.lines.last(), Some(Line::Closed { .. })) {
             return Ok(());
         }
-        let baseline = journal::baseline_of(self.journal);
-        let has_tree = fs::metadata(&baseline).is_ok_and(|metadata| metadata.len() > 0);
-        let (changed, stored) = match opened.filter(|_| has_tree) {
-            Some(opened) => self.changed_since(&baseline, opened)?,
-            None => Default::default(),
-        };
+        let opened = checkpoint.lines.iter().rev().find_map(Line::opening).unwrap_or(u64::MAX);
+        let mut touched: BTreeMap<&str, &Touch> = BTreeMap::new();
+        for touch in checkpoint.touches().filter(|touch| touch.at >= opened) {
+            touched.entry(&touch.path).or_insert(touch);
+        }
         let mut lines = Vec::new();
+        let mut began = Began::new();
+        if self.has_note() {
+            began = self.compare(opened, &touched, &mut lines)?;
+        }
+        // Where no note tells, a file's own time shows whether a call's copy came too late.
+        for touch in touched.values().filter(|touch| touch.changed > opened) {
+            began.entry(touch.path.clone()).or_insert_with(|| Snapshot::uncovered(CHANGED_UNSEEN));
+        }
+        let seen: BTreeMap<&str, &Snapshot> =
+            checkpoint.lines.iter().filter_map(Line::sight).collect();
         let paths: BTreeSet<&str> =
-            known.keys().copied().chain(changed.keys().map(String::as_str)).collect();
+            seen.keys().copied().chain(began.keys().map(String::as_str)).collect();
+        let is_in_turn =
+            closing == Closing::OnTime || (closing == Closing::StaysOpen && self.has_note());
         for path in paths {
-            let (before, last) = (changed.get(path), known.get(path).copied());
-            let now = Snapshot::in_place(path).0;
-            lines.extend(before.zip(opened).map(|(before, at)| Line::Began {
-                path: path.to_owned(),
-                before: before.clone(),
-                at,
-            }));
+            let before = began.get(path);
+            let is_only_ignored = before == Some(&Snapshot::uncovered(IGNORED))
+                && !touched.contains_key(path)
+                && Path::new(path).is_file();
+            let now = if is_only_ignored {
+                Snapshot::uncovered(IGNORED)
+            } else {
+                Snapshot::in_place(path).0
+            };
+            if let Some(before) = before.cloned() {
+                lines.push(Line::Began { path: path.to_owned(), before, at: opened });
+            }
             // Even if this journal has seen it so, another may have seen it otherwise since.
-            let is_news =
-                |last: &Snapshot| closing != Closing::Late && (*last != now || !now.is_uncovered());
-            if last.is_none_or(is_news) {
+            let is_news = |last: &&Snapshot| {
+                (is_in_turn || before == Some(*last)) && (**last != now || !now.is_uncovered())
+            };
+            if seen.get(path).is_none_or(is_news) {
                 lines.push(Line::Ended(Sight::of(path, now)));
             }
         }
         lines.push(Line::Closed { at: clock::instant() });
-        let written = Journal::create(self.journal)?.append(&lines)?;
+        let written = Journal::create(&self.journal)?.append(&lines)?;
         if closing != Closing::StaysOpen {
-            files::remove(&baseline)?;
+            files::remove(&journal::baseline_of(&self.journal))?;
         }
-        prune::account(self.folders, self.limits, stored + written);
+        let fetched = began.iter().filter(|(path, _)| !seen.contains_key(path.as_str()));
+        let fetched = fetched.filter_map(|(_, before)| Some(blobs::on_disk(before.blob()?.1)));
+        prune::account(self.folders, self.limits, written + fetched.sum::<u64>());
         Ok(())
     }
 
-    /// What each changed path held at the baseline, with its contents now stored, and their size.
-    fn changed_since(
+    /// What the note knows of each path that has changed or was `touched`, with its contents now stored.
+    fn compare(
         &self,
-        baseline: &Path,
         opened: u64,
-    ) -> Result<(BTreeMap<String, Snapshot>, u64)> {
-        let Survey { earlier, stamps, listed } = Survey::take(self.root, baseline);
+        touched: &BTreeMap<&str, &Touch>,
+        lines: &mut Vec<Line>,
+    ) -> Result<Began> {
+        let Survey { earlier, found, listing } =
+            Survey::take(self.root, &journal::baseline_of(&self.journal), true);
         // Even with the repository gone, the files that were there can be followed.
-        let listed = listed.unwrap_or_default();
-        let absolute = |name: &str| paths::join(self.root, name);
-        let (mut changed, mut in_git, mut inodes) = (BTreeMap::new(), Vec::new(), BTreeSet::new());
-        for (entry, stamp) in
-            earlier.entries.iter().zip(stamps).filter(|(entry, stamp)| !entry.is_as_before(*stamp))
-        {
-            let (path, before) = (absolute(&entry.path), entry.snapshot());
-            inodes.insert(entry.stamp.inode);
-            let differs = if before.is_uncovered() {
-                stamp != Some(entry.stamp)
-            } else {
-                Snapshot::in_place(&path).0 != before
-            };
-            if differs {
-                in_git.extend(entry.object().map(|object| (path.clone(), object, before.clone())));
-                changed.insert(path, before);
+        let listing = listing
+            .inspect_err(|error| lines.push(Line::blind(format!("no new file, since {error}"))))
+            .unwrap_or_default();
+        if earlier.about.root.is_empty() {
+            lines.push(Line::blind("the turn's note does not tell which files are new".to_owned()));
+        }
+        let touched: BTreeMap<&str, &Touch> = touched
+            .iter()
+            .filter_map(|(path, touch)| Some((paths::below(self.root, path)?, *touch)))
+            .collect();
+        let absolute = |name: &str| format!("{}/{name}", self.root);
+        let privacy = self.privacy();
+        let mut began = Began::new();
+        let mut present: Vec<Option<&Found>> = vec![None; earlier.entries.len()];
+        let mut new = Vec::new();
+        for one in &found {
+            if let Some(at) = earlier.position(&one.path) {
+                present[at] = Some(one);
+            } else if one.is_read
+                || listing.files.contains_key(&one.path)
+                || touched.contains_key(one.path.as_str())
+            {
+                new.push((one.path.as_str(), one.stamp.changed));
             }
         }
-        let began = fs::metadata(self.journal)
-            .and_then(|file| file.created())
-            .map_or(0, clock::nanoseconds);
-        // File times come from a coarser clock than ours.
-        let since = began.max(opened.saturating_sub(clock::SECOND / 50));
-        let mut moved_into = BTreeSet::new();
-        for (name, _) in listed.iter().filter(|(name, _)| earlier.find(name).is_none()) {
-            let path = absolute(name);
-            let before = if config::covers(&self.limits.exclude, self.root, &path) {
-                Snapshot::uncovered(EXCLUDED)
-            } else {
-                Snapshot::Absent
-            };
-            let Some(stamp) = tree::stamp_at(&path) else { continue };
-            if inodes.contains(&stamp.inode) {
-                moved_into.extend(folders_above(&path));
-            }
-            if born(&path) >= since || inodes.contains(&stamp.inode) {
-                changed.insert(path, before);
-            } else if stamp.changed >= since {
-                changed.insert(
-                    path,
-                    Snapshot::uncovered(
-                        "it was ignored, or outside the project, when the turn began",
-                    ),
-                );
+        let is_gone =
+            |name: &&&str| !name.is_empty() && fs::symlink_metadata(absolute(name)).is_err();
+        new.extend(touched.keys().filter(is_gone).map(|name| (*name, 0)));
+        for (name, changed) in new {
+            if earlier.lacks(name) {
+                let why = privacy.forbids(&absolute(name));
+                began.insert(absolute(name), why.map_or(Snapshot::Absent, Snapshot::uncovered));
+            } else if changed > opened && !touched.contains_key(name) {
+                began.insert(absolute(name), Snapshot::uncovered(CHANGED_UNSEEN));
             }
         }
-        // A renamed folder is new to the tree, however long ago it was made.
-        let is_new = |folder: &str| born(folder) >= since || moved_into.contains(folder);
-        self.add_folders(&earlier, is_new, &mut changed);
-        let stored = self.fetch(&in_git, &mut changed)?;
-        Ok((changed, stored))
-    }
-
-    /// Those that came or went with their files.
-    fn add_folders(
-        &self,
-        earlier: &Tree,
-        is_new: impl Fn(&str) -> bool,
-        changed: &mut BTreeMap<String, Snapshot>,
-    ) {
-        let folders: BTreeSet<String> =
-            changed.keys().flat_map(|path| folders_above(path)).collect();
-        for folder in folders {
-            let Some(name) = paths::below(self.root, &folder).filter(|name| !name.is_empty())
-            else {
-                continue;
-            };
-            let is_folder = matches!(Snapshot::in_place(&folder).0, Snapshot::Folder { .. });
-            match (earlier.has_files_in(name), is_folder) {
-                (true, false) => drop(changed.insert(folder, Snapshot::Folder { mode: 0o755 })),
-                (false, true) if is_new(&folder) => {
-                    _ = changed.entry(folder).or_insert(Snapshot::Absent);
+        let mut in_git = Vec::new();
+        for (entry, now) in earlier.entries.iter().zip(present) {
+            let is_due = match (&entry.held, touched.get(entry.path.as_str()), now) {
+                (Held::Uncovered(_), Some(touch), _) => touch.changed != entry.stamp.changed,
+                (_, Some(_), _) | (_, _, None) => true,
+                (Held::Folder(mode), _, Some(now)) => now.folder_mode != Some(*mode),
+                (Held::Uncovered(_), _, Some(now)) => now.stamp != entry.stamp,
+                (_, _, Some(now)) => {
+                    !entry.is_as_before(now)
+                        && Snapshot::of(Path::new(&absolute(&entry.path))).0 != entry.snapshot()
                 }
-                _ => {}
+            };
+            if is_due {
+                let why = privacy.forbids(&absolute(&entry.path));
+                began.insert(
+                    absolute(&entry.path),
+                    why.map_or(entry.snapshot(), Snapshot::uncovered),
+                );
+                if why.is_none() && entry.object().is_some() {
+                    in_git.push(entry);
+                }
             }
         }
+        self.fetch(in_git)?;
+        Ok(began)
     }
 
     /// Copies out of git what only it has, so that the checkpoint outlives a rebase or a collection.
-    fn fetch(
-        &self,
-        wanted: &[(String, &str, Snapshot)],
-        changed: &mut BTreeMap<String, Snapshot>,
-    ) -> Result<u64> {
-        let (mut stored, mut total) = (0, 0);
-        let fits = |(.., before): &(_, _, Snapshot), _: &_| {
-            let batch = total / BATCH_BYTES;
-            total += before.blob().map_or(0, |(_, size)| size);
-            batch == total / BATCH_BYTES
+    fn fetch(&self, mut wanted: Vec<&Entry>) -> Result<()> {
+        const BATCH_BYTES: u64 = 32 << 20;
+        wanted.retain(|entry| blobs::load(self.folders, &entry.snapshot()).is_err());
+        let mut total = 0;
+        let fits = |entry: &&Entry, _: &_| {
+            total += entry.stamp.size;
+            (total - entry.stamp.size) / BATCH_BYTES == total / BATCH_BYTES
         };
         for batch in wanted.chunk_by(fits) {
-            let objects: Vec<&str> = batch.iter().map(|(_, object, _)| *object).collect();
+            let objects: Vec<&str> = batch.iter().filter_map(|entry| entry.object()).collect();
             let contents = git::contents(self.root, &objects).unwrap_or_default();
-            for (path, object, before) in batch {
-                let is_right = |bytes: &&Vec<u8>| {
-                    before.blob().is_some_and(|(blob, _)| fingerprint(bytes) == blob)
-                };
-                match contents.get(*object).filter(is_right) {
-                    Some(bytes) => stored += blobs::store(self.folders, before, bytes, false)?,
-                    None if before
-                        .blob()
-                        .is_some_and(|(blob, _)| blobs::load(self.folders, blob).is_ok()) => {}
-                    None => drop(
-                        changed.insert(path.clone(), Snapshot::uncovered("git no longer has it")),
-                    ),
+            for (entry, object) in batch.iter().zip(objects) {
+                if let Some(bytes) = contents.get(object) {
+                    blobs::store(self.folders, &entry.snapshot(), bytes, false)?;
                 }
             }
         }
-        Ok(stored)
+        Ok(())
     }
-}
-
-fn folders_above(path: &str) -> impl Iterator<Item = String> {
-    Path::new(path).ancestors().skip(1).filter_map(Path::to_str).map(str::to_owned)
-}
-
-/// When a file was made, or else last written, in nanoseconds.
-fn born(path: &str) -> u64 {
-    fs::symlink_metadata(path)
-        .and_then(|file| file.created().or_else(|_| file.modified()))
-        .map_or(0, clock::nanoseconds)
 }

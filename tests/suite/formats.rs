@@ -1,18 +1,26 @@
-//! What the first release stored must open in every later one. Never edit the fixture; add another.
+//! What a release stored must open in every later one. Never edit a fixture; add another.
 
 use sha2::{Digest, Sha256};
 
 use crate::support::{Home, json_fixture};
 
 fn stored_by_version_1() -> Home {
+    stored_in("fixtures/formats-v1.json")
+}
+
+fn stored_in(fixture: &str) -> Home {
     let home = crate::roles::with_client("");
     let digest = Sha256::digest(home.project.to_str().unwrap());
     let project = format!("{:032x}", u128::from_be_bytes(digest[..16].try_into().unwrap()));
-    for (name, entry) in json_fixture("fixtures/formats-v1.json").as_object().unwrap() {
+    for (name, entry) in json_fixture(fixture).as_object().unwrap() {
         let name = format!("~/{}", name.replace("PROJECT", &project));
-        match entry.as_str() {
-            Some(text) => home.put(&name, text.replace("/home/user", home.path.to_str().unwrap())),
-            None => home.link(&name, entry["link"].as_str().unwrap()),
+        if let Some(text) = entry.as_str() {
+            home.put(&name, text.replace("/home/user", home.path.to_str().unwrap()));
+        } else if let Some(hex) = entry["hex"].as_str() {
+            let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+            home.put(&name, (0..hex.len()).step_by(2).map(byte).collect::<Vec<_>>());
+        } else {
+            home.link(&name, entry["link"].as_str().unwrap());
         }
     }
     home
@@ -35,6 +43,22 @@ fn the_checkpoints_open() {
     home.run(&["undo", "--yes"]).succeeds().omits("skip");
     assert_eq!([home.read("a.py"), home.read("link")], ["before\n", "before\n"]);
     assert!(!home.has("new"));
+}
+
+/// A closed turn with a script's changes, one that was undone, and one that is still open.
+#[test]
+fn the_second_releases_checkpoints_open() {
+    let home = stored_in("fixtures/checkpoints-a9ee08d.json");
+    ["a.py", "c.py", "d.py", "new.py", "lib/b.py"].iter().for_each(|name| home.chmod(name, 0o644));
+    home.sh("git init -q").succeeds();
+    home.prompt("p1", "the first prompt prunes").succeeds();
+    home.run(&["checkpoints"]).succeeds().says("c.py (unknown)").says("d.py (unknown)");
+    let contents = || ["a.py", "src/b.py", "c.py", "d.py"].map(|name| home.read(name)).concat();
+    home.run(&["undo", "1", "--yes"]).succeeds().omits("skip");
+    assert_eq!(contents(), "a0\nb0\nc1\nd1\n");
+    home.pipe(&["undo", "1"], "y\n").succeeds().omits("skip");
+    assert_eq!(contents(), "a0\nb0\nc0\nd0\n");
+    assert!(!home.has("new.py") && !home.has("lib"));
 }
 
 #[test]

@@ -171,7 +171,8 @@ fn it_works_with_the_pre_tool_hook_alone_and_from_a_subfolder() {
     home.write("sub/a.py").passes();
     home.put("sub/a.py", "new");
     home.project = home.at("sub");
-    undo(&home, &[]);
+    undo(&home, &[]).says("by something unknown");
+    home.pipe(&["undo"], "y\n").succeeds();
     assert_eq!(home.read("a.py"), "old");
     home.project = home.path.clone();
     home.run(&["undo", "--yes"]).fails().says("no checkpoints");

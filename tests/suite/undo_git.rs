@@ -75,9 +75,12 @@ fn each_kind_of_change_needs_its_own_answer() {
         );
     };
     edit("formatted.py", "tidy");
-    home.subagent_writes("twice.py", "raw");
-    home.put("twice.py", "tidy");
-    edit("twice.py", "tidier");
+    let twice = ["t1", "t2"].map(|id| merged(write("twice.py"), &json!({ "tool_use_id": id })));
+    for (call, text) in twice.iter().zip(["tidy", "tidier"]) {
+        home.play(call, || home.put("twice.py", "raw"));
+        home.put("twice.py", text);
+    }
+    home.batch(&twice).succeeds();
     home.play(&tool("mcp__db__migrate", json!({})), || home.put("scripted.py", "new"));
     edit("users.py", "tidy");
     home.put("users.py", "typed meanwhile");

@@ -332,6 +332,10 @@ pub fn write(path: impl AsRef<Path>) -> Value {
     tool("Write", json!({ "file_path": path.as_ref(), "content": "x = 1\n" }))
 }
 
+pub fn edit(path: &str, old: &str, new: &str) -> Value {
+    tool("Edit", json!({ "file_path": path, "old_string": old, "new_string": new }))
+}
+
 /// Distinct lines of code.
 pub fn code(name: &str, lines: usize) -> String {
     (0..lines).flat_map(|number| [name.to_owned(), format!("_{number} = {number}\n")]).collect()

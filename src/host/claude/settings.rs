@@ -13,8 +13,12 @@ use crate::ui::text;
 pub struct Settings(pub Vec<(Value, PathBuf)>);
 
 impl Settings {
-    /// The managed ones, the project's, and last the user's.
     pub fn load(folders: &Folders, cwd: &Path) -> Self {
+        Self(Self::files(folders, cwd).into_iter().map(|path| (read(&path), path)).collect())
+    }
+
+    /// The managed ones, the project's, and last the user's.
+    pub fn files(folders: &Folders, cwd: &Path) -> Vec<PathBuf> {
         let managed = Path::new(env::MANAGED_SETTINGS);
         let mut paths: Vec<PathBuf> =
             files::entries(&managed.join("managed-settings.d")).map(|entry| entry.path()).collect();
@@ -26,7 +30,7 @@ impl Settings {
             paths.push(folder.join(".claude/settings.json"));
         }
         paths.push(folders.root.join("settings.json"));
-        Self(paths.into_iter().map(|path| (read(&path), path)).collect())
+        paths
     }
 
     pub fn setting(&self, pointer: &str) -> Option<(&Value, std::path::Display<'_>)> {
