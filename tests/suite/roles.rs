@@ -213,7 +213,7 @@ fn failures_name_their_cause() {
 #[test]
 fn a_noisy_child_is_cut_short_and_keeps_its_last_words() {
     let home = with_client("");
-    role(&home, "runner", "seq 5000 >&2; echo the cause >&2; exit 2").fails().says("the cause");
+    role(&home, "runner", "seq 99999 >&2; echo the cause >&2; exit 2").fails().says("the cause");
     let long = role(&home, "runner", r#"say "\"$(seq -s ' ' 100000)\"""#).succeeds();
     assert!((90_000..101_000).contains(&long.stdout.len()), "{}", long.stdout.len());
     let leftover =
