@@ -3,7 +3,7 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ use crate::sys::{clock, files};
 use crate::transcript::agent::Charge;
 
 const LOOK_UP_TIME: Duration = Duration::from_secs(2);
-const LAST_LOOKS: u32 = 4;
+const PATIENCE: Duration = Duration::from_secs(3);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(800);
 
 #[derive(Default)]
@@ -90,11 +90,9 @@ impl Crew {
 
     /// Waits a little for the open bills. Those that never come make the total a partial one.
     pub fn close_bills(&self) -> Result<()> {
+        let began = Instant::now();
         self.look_up_bills()?;
-        for _ in 1..LAST_LOOKS {
-            if self.billing.open.hold().is_empty() {
-                break;
-            }
+        while !self.billing.open.hold().is_empty() && began.elapsed() < PATIENCE {
             std::thread::sleep(BETWEEN_LOOKS);
             self.look_up_bills()?;
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::crew::Crew;
-use super::provider::Model;
+use super::provider::{Dialect, Model};
 
 #[derive(Default)]
 pub struct Catalog {
@@ -37,6 +37,12 @@ impl Crew {
             [only] if !self.provider.is_openrouter => Some(only),
             all => Model::named(all, model),
         }
+    }
+
+    pub fn dialect(&self, model: &str) -> Dialect {
+        let mut dialect = self.provider.dialect(model);
+        dialect.takes_images &= self.listed(model).is_none_or(|listed| listed.takes_images);
+        dialect
     }
 
     pub fn window(&self, model: &str) -> Option<u64> {

@@ -165,17 +165,17 @@ fn start(work: &Work) -> Result<()> {
     if work.prompt.is_empty() && !is_piped && !work.json && std::io::stdout().is_terminal() {
         return screen::run(|sink| work.crew(true, sink));
     }
+    let typed = work.prompt.join(" ");
     let prepare = |sink| {
         let input = if is_piped { piped_input()? } else { Vec::new() };
-        let prompt =
-            format!("{}\n\n{}", work.prompt.join(" "), content::decode(&input)).trim().to_owned();
+        let piped = content::decode(&input).into_owned();
         ensure!(
-            !prompt.is_empty(),
+            !typed.trim().is_empty() || !piped.trim().is_empty(),
             "there is no prompt; give one, or run fable-agent in a terminal"
         );
-        Ok((work.crew(false, sink)?, prompt))
+        Ok((work.crew(false, sink)?, piped))
     };
-    script::run(prepare, work.json)
+    script::run(&typed, prepare, work.json)
 }
 
 fn piped_input() -> Result<Vec<u8>> {

@@ -52,6 +52,8 @@ pub struct Crew {
     pub is_attended: bool,
     /// The id of the turn under way, for the gate.
     pub turn_id: Mutex<String>,
+    /// What the user has run with `!`, which the main agent hears of with the next message.
+    pub own_commands: Mutex<Vec<String>>,
     pub servers: Servers,
     pub catalog: Catalog,
     pub billing: Billing,
@@ -121,6 +123,7 @@ impl Crew {
             written: Mutex::default(),
             is_attended,
             turn_id: Mutex::default(),
+            own_commands: Mutex::default(),
             servers: Servers::default(),
             catalog: Catalog::default(),
             billing: Billing::default(),
@@ -213,6 +216,7 @@ impl Crew {
         *self.spend.hold() = spend;
         self.approved.hold().clear();
         *self.instructions.hold() = None;
+        self.own_commands.hold().clear();
         *self.session.hold() = session;
     }
 
@@ -239,10 +243,12 @@ impl Crew {
     }
 
     /// Runs one turn to its answer.
-    pub fn turn(&self, prompt: &str, cancel: &CancellationToken) -> Result<String> {
-        let prompt = self.hide(prompt.to_owned());
+    pub fn turn(&self, typed: &str, piped: &str, cancel: &CancellationToken) -> Result<String> {
+        let prompt = self.hide(format!("{typed}\n\n{piped}").trim().to_owned());
         let request = prompt::with_skill(self, &prompt)?;
-        let images = prompt::images(self, &prompt, cancel)?;
+        let direct_call = self.direct_call(&prompt);
+        // Piped text may be anyone's, so it attaches nothing. A delegate can read an image itself.
+        let images = prompt::images(self, if direct_call.is_some() { "" } else { typed }, cancel)?;
         let at = clock::instant();
         let model = self.main_model();
         let solo = self.mode.hold().solo;
@@ -259,10 +265,12 @@ impl Crew {
         self.servers.refresh(self, cancel)?;
         let mut worker = Worker::main(self, cancel)?;
         let news = worker.open_turn(&prompt);
-        images.into_iter().for_each(|image| worker.show_image(image));
-        let answer = match self.direct_call(&prompt) {
-            Some(call) => worker.pass_on(&call, news),
-            None => worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}"))),
+        let answer = if let Some(call) = direct_call {
+            worker.pass_on(&call, news)
+        } else {
+            images.into_iter().for_each(|image| worker.show_image(image));
+            self.own_commands.hold().drain(..).for_each(|note| worker.pass_note(note));
+            worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}")))
         };
         worker.close_turn();
         // An interrupt must not feel slow for the sake of its bill.

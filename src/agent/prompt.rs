@@ -37,7 +37,9 @@ pub fn images(crew: &Crew, prompt: &str, cancel: &CancellationToken) -> Result<V
         let in_home = paths::after_tilde(&name).zip(env::home()).map(|(rest, home)| home + rest);
         let path = paths::join(&crew.settings.cwd, in_home.as_deref().unwrap_or(&name));
         let bytes = files::read(Path::new(&path))?;
-        let bytes = bytes.with_context(|| format!("{name} does not exist, so nothing was sent"))?;
+        let bytes = bytes.with_context(|| {
+            format!("{name} does not exist, so nothing was sent; without the @ it is only a name")
+        })?;
         let image = image(crew, &crew.main_model(), &name, &bytes, cancel)?;
         images.push(image.with_context(|| format!("{name} is no image, so nothing was sent"))?);
     }
@@ -62,8 +64,7 @@ pub fn image(
     };
     ensure!(bytes.len() <= LARGEST_IMAGE, "{name} is over 3.75 MB; scale it down first");
     crew.try_models(cancel);
-    let takes_images = crew.listed(model).is_none_or(|listed| listed.takes_images);
-    ensure!(takes_images, "{name} is an image, and {model} takes none");
+    ensure!(crew.dialect(model).takes_images, "{name} is an image, and {model} takes none");
     let url = format!("data:image/{kind};base64,{}", STANDARD.encode(bytes));
     Ok(Some(Image { name: name.to_owned(), url }))
 }

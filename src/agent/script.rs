@@ -16,11 +16,16 @@ use crate::sys::process;
 use crate::ui::console::{print, print_json};
 use crate::ui::text::{count, printable, printable_lines, shorten};
 
-pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) -> Result<()> {
+/// `prepare` also gives the piped input.
+pub fn run(
+    typed: &str,
+    prepare: impl FnOnce(Sink) -> Result<(Crew, String)>,
+    as_json: bool,
+) -> Result<()> {
     let mut session = None;
     let mut spend = Spend::default();
     let mut refused = Vec::new();
-    let answer = prepare(progress()).and_then(|(crew, prompt)| {
+    let answer = prepare(progress()).and_then(|(crew, piped)| {
         ensure!(
             !crew.provider.needs_login(),
             "there is no key; run `fable-agent login`, set OPENROUTER_API_KEY, or give --base-url"
@@ -28,7 +33,7 @@ pub fn run(prepare: impl FnOnce(Sink) -> Result<(Crew, String)>, as_json: bool) 
         let cancel = CancellationToken::new();
         let stop = cancel.clone();
         process::on_signal(move || stop.cancel())?;
-        let answer = crew.turn(&prompt, &cancel);
+        let answer = crew.turn(typed, &piped, &cancel);
         crew.finish();
         let id = crew.session_id();
         session = Some(id.clone());

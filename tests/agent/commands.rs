@@ -173,3 +173,20 @@ fn a_wait_for_a_limit_is_counted_down_and_can_be_interrupted() {
     pty.send("go\r").shows("· trying again in 4").send("\x1b").shows("Interrupted");
     eventually(|| provider.requests().len() == 1);
 }
+
+#[test]
+fn a_command_after_a_bang_runs_with_no_request_and_the_model_hears_of_it_later() {
+    let provider = Provider::scripted([says("First.")]);
+    let home = Home::served_by(&provider);
+    home.put(".env", "KEY=hunter2");
+    let pty = open(&home, &["--approval", "never"]);
+    pty.send("!echo x > a.py; echo sha''red; exit 3\r").shows("shared").shows("exit code 3");
+    pty.send("!!echo pri''vate\r").shows("private");
+    pty.send("!cat .env\r").shows("hunter2").shows("model will not see it");
+    pty.send("!sleep 300\r").shows("running").send("\x1b").shows("interrupted").shows(READY);
+    assert!(home.has("a.py") && provider.requests().is_empty());
+    pty.send("why?\r").shows("First.").shows(READY).send("again\r").shows("done");
+    let sent = provider.requests()[1].body.to_string();
+    assert_eq!(sent.matches("shared").count(), 1);
+    assert!(!sent.contains("private") && !sent.contains("hunter2"));
+}

@@ -138,3 +138,17 @@ fn a_subfolders_instructions_are_appended_once_when_work_reaches_it() {
         [[1, 0, 0, 0], [1, 1, 1, 0], [1, 1, 1, 0]]
     );
 }
+
+#[test]
+fn an_edit_or_a_command_in_a_subfolder_brings_its_instructions_too() {
+    let mut home = Home::new();
+    home.put("a/AGENTS.md", "RULE-a");
+    home.put("a/x.txt", "x");
+    for made in [
+        ("write", json!({ "path": "a/new/y.txt", "content": "y" })),
+        ("bash", json!({ "command": "cat a/x.txt" })),
+        ("bash", json!({ "command": "cd a && touch z.txt" })),
+    ] {
+        has(&results(&mut home, "--solo --approval auto", &[made])[0], "RULE-a");
+    }
+}

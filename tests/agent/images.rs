@@ -47,3 +47,18 @@ fn a_model_that_takes_no_images_is_never_stuck_with_one() {
     home.agent(&["-m", "unlisted", "see @a.png"]).answers().says("refuses the images");
     has(provider.requests()[1].last(), "a.png is left out");
 }
+
+#[test]
+fn read_shows_an_image_after_the_results_and_piped_text_attaches_none() {
+    let read = |path: &str| ("read", json!({ "path": path }));
+    let provider = Provider::scripted([calls(&[read("a.png"), read("b.txt")])]);
+    let home = Home::served_by(&provider);
+    home.put("a.png", PNG);
+    home.put("b.txt", "words");
+    home.pipe(&["agent", "review"], "+ see @a.png and @gone.png").answers();
+    let requests = provider.requests();
+    assert!(!requests[0].body.to_string().contains(SENT));
+    let roles: Vec<_> = requests[1].messages()[3..].iter().map(|one| &one["role"]).collect();
+    assert_eq!(roles, ["tool", "tool", "assistant", "user"]);
+    assert_eq!(requests[1].messages()[6]["content"][1]["image_url"]["url"], SENT);
+}

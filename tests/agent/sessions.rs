@@ -93,7 +93,7 @@ fn an_overflow_is_compacted_once() {
     ]);
     let home = Home::served_by(&provider);
     assert_eq!(home.turn("").stdout, "fits\n");
-    home.agent(&["go"]).fails().says("maximum context length");
+    home.agent(&["go"]).fails().says("maximum context length").says("a larger model");
     assert_eq!(provider.requests().len(), 8);
 }
 

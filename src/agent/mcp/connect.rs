@@ -38,15 +38,20 @@ fn expanded(text: &str) -> Result<String> {
 pub async fn connect(server: &Server, cwd: &str) -> Result<Service> {
     let refusal = match attempt(server, cwd, ClientLifecycleMode::Initialize).await? {
         Ok(service) => return Ok(service),
-        Err(refusal) => refusal.to_string(),
+        Err(refusal) => plainly(&refusal),
     };
     let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
     attempt(server, cwd, newer).await?.map_err(|_| {
-        // The library's message starts with lines of type names.
-        let words = refusal.rsplit("] error: ").next().unwrap_or(&refusal);
         let advice = if server.url.is_empty() { "; run it yourself to see why" } else { "" };
-        anyhow!("it does not answer as an MCP server: {words}{advice}")
+        anyhow!("it does not answer as an MCP server: {refusal}{advice}")
     })
+}
+
+/// The library's message starts with lines of type names, and may end with an address that holds a token.
+pub fn plainly(error: &impl ToString) -> String {
+    let words = error.to_string();
+    let words = words.rsplit("] error: ").next().unwrap_or_default();
+    words.split(" for url").next().unwrap_or_default().to_owned()
 }
 
 /// The inner error is the handshake's.

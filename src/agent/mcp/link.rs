@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
 use rmcp::{Peer, RoleClient, ServiceError};
 
-use super::connect::{Service, connect};
+use super::connect::{Service, connect, plainly};
 use crate::agent::settings::Server;
 use crate::sys::lock::Hold;
 use crate::ui::text::count;
@@ -86,13 +86,15 @@ impl Link {
     }
 
     async fn noting_death<T>(&self, result: Result<T, ServiceError>) -> Result<T> {
-        if matches!(result, Err(ServiceError::TransportClosed | ServiceError::TransportSend(_))) {
-            self.stop().await;
-            return Err(anyhow!(
-                "the server stopped before it answered, and will be started again"
-            ));
-        }
-        Ok(result?)
+        let cause = match result {
+            Err(ServiceError::TransportClosed) => {
+                "the server stopped before it answered".to_owned()
+            }
+            Err(error @ ServiceError::TransportSend(_)) => plainly(&error),
+            result => return Ok(result?),
+        };
+        self.stop().await;
+        bail!("{cause}; the next call connects anew")
     }
 
     pub async fn stop(&self) {

@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 
-use dialect::Dialect;
+pub use dialect::Dialect;
 pub use ending::Ending;
 pub use failure::{Failure, Kind};
 pub use login::Login;

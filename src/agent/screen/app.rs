@@ -266,11 +266,17 @@ impl App {
                 shows_reasoning: self.look.shows_reasoning,
             });
         }
+        if let Some(line) = text.strip_prefix('!').map(str::to_owned) {
+            return Ok(vec![AppEvent::Start(Work::short("running", move |crew, cancel| {
+                crew.run_own_command(&line, cancel)?;
+                Ok(Vec::new())
+            }))]);
+        }
         if self.crew.provider.needs_login() {
             return Ok(vec![AppEvent::SetInput(text), AppEvent::Open(welcome::dialog())]);
         }
         Ok(vec![AppEvent::Start(Work::long(TURN, move |crew, cancel| {
-            crew.turn(&text, cancel)?;
+            crew.turn(&text, "", cancel)?;
             Ok(Vec::new())
         }))])
     }

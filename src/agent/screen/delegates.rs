@@ -1,9 +1,11 @@
 //! Who is at work, on which model, and at what cost.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use ratatui::text::{Line, Span};
 
+use super::footer::countdown;
 use super::lines::{ACCENT, BOLD, DIM, Lines, PLAIN, clipped, span};
 use super::transcript::Transcript;
 use crate::agent::events::{AgentId, Event};
@@ -23,6 +25,8 @@ struct Delegate {
     role: String,
     model: String,
     action: String,
+    /// When its failed request is made again.
+    retry_at: Option<Instant>,
     cost: Option<f64>,
     is_running: bool,
     transcript: Transcript,
@@ -48,7 +52,7 @@ impl Delegates {
             }
             Event::Requesting => "thinking".clone_into(&mut one.action),
             Event::Retrying(pause) => {
-                one.action = format!("waits {:.0} s to try again", pause.as_secs_f64().ceil());
+                one.retry_at = Some(Instant::now() + *pause);
             }
             Event::Text(_) => "writing".clone_into(&mut one.action),
             Event::Call { name, summary, .. } => one.action = format!("{name} {summary}"),
@@ -97,7 +101,11 @@ impl Delegates {
                 span(&format!("{} {id}  ", one.role), BOLD),
                 span(&format!("{}  {cost}", short_name(&one.model)), PLAIN),
             ]);
-            line.push_span(clipped(&one.action, DIM, width.saturating_sub(line.width())));
+            let action = match countdown(one.retry_at) {
+                Some(countdown) if one.is_running => countdown,
+                _ => one.action.clone(),
+            };
+            line.push_span(clipped(&action, DIM, width.saturating_sub(line.width())));
             line
         };
         shown

@@ -6,10 +6,11 @@ use super::lines::{self, ACCENT, BAD, BOLD, DIM, GOOD, Lines, PLAIN, clipped, pa
 use super::markdown;
 use crate::agent::events::{PlanStep, Progress};
 use crate::agent::tools::DELEGATE;
-use crate::agent::worker::RECEIPT_START;
+use crate::agent::worker::{OWN_COMMAND, RECEIPT_START};
 use crate::ui::text::count;
 
 const LIVE_LINES: usize = 6;
+const OWN_COMMAND_LINES: usize = 40;
 const FOLDED_DIFF: usize = 40;
 const FOLDED_REPORT: usize = 6;
 const FOLDED_PROMPT: usize = 12;
@@ -124,6 +125,7 @@ impl Call {
         let is_folded = self.failed == Some(false)
             && self.diff.is_empty()
             && report.is_none()
+            && self.name != OWN_COMMAND
             && !look.is_unfolded;
         let size = if is_folded {
             format!("  {}", count(self.output.lines().count(), "line"))
@@ -151,8 +153,9 @@ impl Call {
             // How it failed comes first, and why usually last.
             Some(_) => {
                 let mut lines = paragraph("  ", &self.output, DIM, look.width);
-                if !look.is_unfolded && lines.len() > LIVE_LINES + 3 {
-                    let hidden = 2..lines.len() - LIVE_LINES;
+                let tail = if self.name == OWN_COMMAND { OWN_COMMAND_LINES } else { LIVE_LINES };
+                if !look.is_unfolded && lines.len() > tail + 3 {
+                    let hidden = 2..lines.len() - tail;
                     lines.splice(hidden.clone(), [fold_mark(hidden.len())]);
                 }
                 lines

@@ -12,6 +12,11 @@ use crate::ui::text::{percent, tokens};
 
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
+pub fn countdown(retry_at: Option<Instant>) -> Option<String> {
+    let left = retry_at?.checked_duration_since(Instant::now())?;
+    Some(format!("trying again in {}s", left.as_secs() + 1))
+}
+
 pub fn status(app: &App, width: usize) -> Lines {
     let mut parts = Vec::new();
     if let Some(task) = &app.task
@@ -24,9 +29,7 @@ pub fn status(app: &App, width: usize) -> Lines {
             SPINNER[(elapsed.subsec_millis() / 250) as usize],
             elapsed.as_secs()
         ));
-        if let Some(left) = task.retry_at.and_then(|at| at.checked_duration_since(Instant::now())) {
-            parts.push(format!("trying again in {}s", left.as_secs() + 1));
-        }
+        parts.extend(countdown(task.retry_at));
     }
     let hints = [
         (app.is_selecting, "drag to select; any key gives the wheel back"),

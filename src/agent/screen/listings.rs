@@ -33,17 +33,14 @@ impl Activity {
         let mut activity = Self::default();
         let mut roles = BTreeMap::from([(MAIN_AGENT, MAIN)]);
         let mut began = 0;
+        let mut billed: u64 = 0;
         for record in &session.records {
             match record {
                 Record::Turn { at, .. } => {
                     began = at / clock::SECOND;
                     activity.turns.push(0);
                 }
-                Record::Charge(charge) => {
-                    if let Some(seconds) = activity.turns.last_mut() {
-                        *seconds = charge.time.saturating_sub(began);
-                    }
-                }
+                Record::Charge(charge) => billed = charge.time,
                 Record::Delegated { delegate, role, .. } => _ = roles.insert(*delegate, role),
                 Record::Message { agent, message } => {
                     if let Message::Assistant(reply) = &**message
@@ -51,6 +48,9 @@ impl Activity {
                     {
                         *activity.calls_by_role.entry(role.to_owned()).or_default() +=
                             reply.calls.len();
+                        if let Some(seconds) = activity.turns.last_mut() {
+                            *seconds = billed.saturating_sub(began);
+                        }
                     }
                 }
                 _ => {}

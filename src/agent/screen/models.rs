@@ -100,7 +100,9 @@ impl Choosing {
             news += ", for this session; /roles keeps a choice";
         }
         crew.mode.hold().models.insert(role.clone(), model.to_owned());
-        let mut events = switched(crew, news + ".");
+        news += ".";
+        let mut events =
+            if role == MAIN { switched(crew, news) } else { vec![AppEvent::say(news)] };
         if let Some(next) = self.next {
             events.extend(Self { role: next.to_owned(), next: None, ..self }.begin(""));
         }

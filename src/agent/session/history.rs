@@ -8,6 +8,9 @@ use crate::agent::message::Message;
 
 const PRUNED: &str = "[Old output removed to save context. Repeat the call if you need it.]";
 const UNANSWERED: &str = "Interrupted before a result was saved. The call may have run in part or in whole: check before you repeat it.";
+/// Follows a reply that only looks like an answer.
+pub const NOT_A_CALL: &str =
+    "[Your tool call came as text, so it was not run. Make it as a real tool call.]";
 /// Shorter results are not worth losing.
 pub const SMALLEST_PRUNED: usize = 1000;
 
@@ -81,8 +84,10 @@ impl History {
             }
             Message::User { content } => request.text += &format!("\n\n{content}"),
             Message::Image(_) => {
-                let is_text = |one: &&Arc<Message>| !matches!(***one, Message::Image(_));
-                let before = self.messages.iter().rfind(is_text).map(|one| &**one);
+                let is_said = |one: &&Arc<Message>| {
+                    !matches!(***one, Message::Image(_) | Message::Note { .. })
+                };
+                let before = self.messages.iter().rfind(is_said).map(|one| &**one);
                 if matches!(before, Some(Message::User { .. })) {
                     request.images.push(message.clone());
                 }
@@ -91,8 +96,8 @@ impl History {
             Message::Assistant(reply) => {
                 request.is_answered = reply.calls.is_empty() && !reply.model.is_empty();
             }
-            Message::Note { .. } => request.is_answered = false,
-            Message::Tool { .. } => {}
+            Message::Note { content } if content == NOT_A_CALL => request.is_answered = false,
+            Message::Note { .. } | Message::Tool { .. } => {}
         }
     }
 

@@ -41,6 +41,7 @@ use crate::sys::{env, paths};
 pub const DELEGATE: &str = "delegate";
 
 /// What one agent is offered.
+#[derive(Default)]
 pub struct Kit {
     pub definitions: Vec<Value>,
     /// Those that it may delegate to.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{Intent, Job, Plan};
+use crate::agent::prompt;
 use crate::sys::{content, files};
 
 const MOST_LINES: usize = 2000;
@@ -37,6 +38,12 @@ fn page(job: Job, Arguments { path: given, offset, limit }: &Arguments) -> Resul
     let path = files::real_text(Path::new(&job.locate(given)));
     let bytes =
         files::read(Path::new(&path))?.with_context(|| format!("{given} does not exist"))?;
+    let worker = job.worker;
+    if let Some(image) = prompt::image(worker.crew, &worker.role.model, given, &bytes, job.cancel)?
+    {
+        worker.show_image(image);
+        return Ok("[an image, which follows]".to_owned());
+    }
     let text = text_of(&bytes).with_context(|| format!("{given} is not a text file"))?;
     let skipped = offset.saturating_sub(1);
     let total = text.lines().count();

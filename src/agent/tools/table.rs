@@ -43,7 +43,7 @@ const fn tool(
 #[rustfmt::skip]
 pub static TOOLS: [Tool; 14] = [
     tool("read", "Read", Kind::Any, reading::read, "path offset?:integer limit?:integer",
-        "Read a text file, from line `offset` for `limit` lines."),
+        "Read an image, or a text file from line `offset` for `limit` lines."),
     tool("write", "Write", Kind::Edits, editing::write, "path content",
         "Create a file, or replace all of one that you have read."),
     tool("edit", "Edit", Kind::Edits, editing::edit, "path old new all?:boolean",

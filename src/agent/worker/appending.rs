@@ -12,6 +12,7 @@ use crate::sys::lock::Hold;
 
 #[derive(Default)]
 pub struct Waiting {
+    notes: Vec<String>,
     images: Vec<Image>,
     /// The files and folders that calls have worked on.
     places: BTreeSet<String>,
@@ -23,12 +24,16 @@ impl Worker<'_> {
         self.waiting.hold().images.push(image);
     }
 
+    pub fn pass_note(&self, note: String) {
+        self.waiting.hold().notes.push(note);
+    }
+
     pub fn works_at(&self, path: &str) {
         self.waiting.hold().places.insert(path.to_owned());
     }
 
     pub(super) fn add_waiting(&mut self) -> Result<()> {
-        let Waiting { images, places } = std::mem::take(&mut *self.waiting.hold());
+        let Waiting { notes, images, places } = std::mem::take(&mut *self.waiting.hold());
         let crew = self.crew;
         let warn = |warning: String| crew.notice_once(&warning, &warning);
         let mut files = RuleFiles::new(&crew.settings, &warn);
@@ -40,6 +45,7 @@ impl Worker<'_> {
                 self.add(Message::Note { content: crew.hide(section) })?;
             }
         }
+        notes.into_iter().try_for_each(|content| self.add(Message::Note { content }))?;
         images.into_iter().try_for_each(|image| self.add(Message::Image(image)))
     }
 

@@ -78,8 +78,7 @@ impl Worker<'_> {
     pub fn ask(&self, request: &Request, show: &dyn Fn(Event)) -> Result<Assembly> {
         let crew = self.crew;
         let mut request = *request;
-        let mut dialect = crew.provider.dialect(request.model);
-        dialect.takes_images &= crew.listed(request.model).is_none_or(|model| model.takes_images);
+        let mut dialect = crew.dialect(request.model);
         let mut retries = Retries::default();
         loop {
             crew.check_cost()?;

@@ -119,6 +119,7 @@ impl Worker<'_> {
                 }
                 Intent::Command(command) => {
                     worker.receipt.hold().note_command(&command.text, &outcome);
+                    leave.named_files.iter().for_each(|path| worker.works_at(path));
                 }
                 _ => {}
             }

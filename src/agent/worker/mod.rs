@@ -7,6 +7,7 @@ mod calls;
 mod compaction;
 mod delegation;
 mod gatekeeper;
+mod own_command;
 mod reach;
 mod receipt;
 mod repeats;
@@ -23,6 +24,7 @@ use anyhow::{Result, ensure};
 use tokio_util::sync::CancellationToken;
 
 pub use delegation::{DIRECT_CALL, RECEIPT_START};
+pub use own_command::OWN_COMMAND;
 use receipt::Receipt;
 use repeats::Repeats;
 use seen::Seen;
@@ -72,13 +74,24 @@ impl<'c> Worker<'c> {
         cancel: CancellationToken,
     ) -> Result<Self> {
         let kit = Kit::of(crew, &role, depth, &cancel)?;
+        Ok(Self::equipped(crew, id, role, depth, cancel, kit))
+    }
+
+    fn equipped(
+        crew: &'c Crew,
+        id: AgentId,
+        role: Role,
+        depth: u8,
+        cancel: CancellationToken,
+        kit: Kit,
+    ) -> Self {
         let mut system = crew.hide(crew.instructions().system_prompt(&role, &kit));
         let session = crew.session.hold();
         let [first_situation, told_situation] = Self::situations_told(session.of(id));
         if let Some(words) = first_situation {
             system += &format!("\n\n{words}");
         }
-        Ok(Self {
+        Self {
             seen: Seen::of(session.of(id)),
             receipt: Mutex::default(),
             round_trips: 0,
@@ -94,7 +107,7 @@ impl<'c> Worker<'c> {
             kit,
             depth,
             system,
-        })
+        }
     }
 
     pub fn tell(&self, event: Event) {

@@ -80,6 +80,9 @@ impl Worker<'_> {
                     continue;
                 }
             }
+            if is_there {
+                self.works_at(&files::real_text(Path::new(place)));
+            }
             match (path.known(), &reading) {
                 (_, Reading::Name) => {}
                 (Some(file), _) if !Path::new(file).is_dir() => {

@@ -10,12 +10,10 @@ use crate::agent::crew::Interrupted;
 use crate::agent::events::Event;
 use crate::agent::message::{Message, Reply};
 use crate::agent::provider::{Assembly, Ending};
-use crate::agent::session::{Prompt, Record};
+use crate::agent::session::{NOT_A_CALL, Prompt, Record};
 use crate::agent::tools::Kit;
 
 const TEXT_CALL_ATTEMPTS: usize = 3;
-const NOT_A_CALL: &str =
-    "[Your tool call came as text, so it was not run. Make it as a real tool call.]";
 
 impl Worker<'_> {
     /// The reply, which is by then part of the history.
@@ -54,11 +52,17 @@ impl Worker<'_> {
     fn one_reply(&mut self) -> Result<Reply> {
         self.compact_if_due()?;
         self.add_waiting()?;
-        let mut assembly = match self.stream_reply() {
-            Err(error) if is_overflow(&error) && self.history.has_replies() => {
-                self.compact(false)?;
-                self.stream_reply()?
-            }
+        let mut result = self.stream_reply();
+        if result.as_ref().is_err_and(is_overflow) && self.history.has_replies() {
+            self.compact(false)?;
+            result = self.stream_reply();
+        }
+        let mut assembly = match result {
+            // A request is never shortened, so going on in this session would fail the same way.
+            Err(error) if is_overflow(&error) => bail!(
+                "{error}; the request and the instructions alone are too much for {}, so use a larger model, or rewind and ask with less",
+                self.role.model
+            ),
             result => result?,
         };
         let bytes = self.history.bytes() + self.fixed_bytes();
