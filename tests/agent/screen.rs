@@ -145,7 +145,7 @@ fn every_command_does_its_job() {
         ("never\r", "· never ·"),
         ("/solo\r", "cheap solo"),
         ("/tools\r", "apply_patch"),
-        ("/mcp\r", "[mcp.NAME]"),
+        ("/mcp\r", "config set mcp.NAME"),
         ("/config\r", "agent.keep_days"),
         ("/checkpoint safe\r/checkpoints\r", "named: safe"),
         ("/compact\r", "into a brief"),

@@ -161,3 +161,22 @@ fn a_window_that_the_instructions_nearly_fill_is_named_as_the_cause() {
     home.put("AGENTS.md", "A rule of the house.\n".repeat(1000));
     home.turn("").says("compacting will be frequent").says("AGENTS.md");
 }
+
+#[test]
+fn a_session_in_the_first_format_goes_on_whole_with_its_delegate() {
+    let follow_up = json!({ "role": "executor", "task": "more", "follow_up": 1 });
+    let provider = Provider::scripted([call("delegate", follow_up)]);
+    let home = Home::served_by(&provider);
+    let stored = std::fs::read(crate::support::fixture("fixtures/agent-session-v1.jsonl")).unwrap();
+    home.put("~/.config/fable/sessions/e31a03c81bed.jsonl", &stored);
+    home.turn("--resume e31a --cwd .");
+    let requests = provider.requests();
+    let said = |request: &Request| {
+        let texts = request.messages()[1..].iter().filter_map(|one| one["content"].as_str());
+        texts.map(|text| text.lines().next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert!(requests[0].is_for("vendor/big"));
+    assert_eq!(said(&requests[0]), ["go", "one", "report", "answer", "do it"]);
+    assert_eq!(said(&requests[1])[..3], ["t", "Changed a.txt", "report"]);
+    assert!(std::fs::read(session_file(&home)).unwrap().starts_with(&stored));
+}

@@ -15,7 +15,7 @@ use crate::sys::lock::Hold;
 
 pub const HELP: &[[&str; 2]] = &[
     ["Enter", "send; Alt+Enter, Ctrl+J or \\ before it starts a new line"],
-    ["Ctrl+Q", "send after this turn; with Enter, an agent at work reads it at its next step"],
+    ["Ctrl+Q", "send after this turn; Enter would steer it"],
     ["↑ ↓", "earlier messages"],
     ["Esc", "interrupt"],
     ["Tab", "fill in a command or @file; else open the next delegate"],

@@ -53,7 +53,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
             None if app.delegates.opened.is_some() => "What you send goes to this delegate",
             None if app.is_in_turn() => "Enter steers this turn; Ctrl+Q sends after it",
             None if app.task.is_some() => "What you send now waits for this to end",
-            None => "Ask for something; / for commands, @ for files, ! for the shell and roles",
+            None => "Ask for something; / for commands, @ for files and roles, ! for the shell",
         };
         app.input.draw(frame, input, placeholder);
     }

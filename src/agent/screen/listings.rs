@@ -134,7 +134,7 @@ fn servers() -> AppEvents {
     vec![AppEvent::Start(Work::short("starting the MCP servers", |crew, cancel| {
         let mut states = crew.servers.states(crew, cancel)?;
         if states.is_empty() {
-            states.push("none; add an [mcp.NAME] table to the file that /config names".to_owned());
+            states.push("none; `fable config set mcp.NAME.command PROGRAM` adds one".to_owned());
         }
         let rows = states.into_iter().map(|state| vec![state]).collect();
         Ok(vec![AppEvent::table(&["MCP server"], rows)])

@@ -199,8 +199,8 @@ impl Session {
                 Some(file) => file,
                 none => none.insert(claim(&path, &self.id)?),
             };
-            let (line, length) =
-                (secrets.hide(serde_json::to_string(&record)?) + "\n", file.metadata()?.len());
+            let line = secrets.hide(serde_json::to_string(&record)?) + "\n";
+            let length = file.metadata()?.len();
             if let Err(error) = file.write_all(line.as_bytes()) {
                 // Half a line would swallow the next one.
                 _ = file.set_len(length);
