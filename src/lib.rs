@@ -24,6 +24,7 @@ mod transcript;
 mod ui;
 mod undo;
 mod usage;
+mod week;
 
 use std::io::IsTerminal;
 

@@ -22,6 +22,7 @@ mod roles;
 mod status;
 mod switch;
 mod undo;
+mod week;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -60,6 +61,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// See whether your weekly limit will last, and what would make it
+    Week(week::Arguments),
     /// Switch the gate and its instructions on
     On(HostChoice),
     /// Switch them off
@@ -83,7 +86,7 @@ enum Command {
     Explain(explain::Arguments),
     /// Show the settings in effect, or set one
     Config(config::Arguments),
-    /// Show the presets, or choose one: classic, saver or strict
+    /// Show the presets, or choose one: auto, classic, saver or strict
     Preset(preset::Arguments),
     /// Show or set the approval policy of a role
     Policy(policy::Arguments),
@@ -243,6 +246,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Agent { arguments } => return agent::run(&arguments),
         Command::Hook(choice) => return Ok(hook::run(choice.host)),
         Command::Statusline { wrap } => return Ok(hook::statusline::run(wrap.as_deref())),
+        Command::Week(arguments) => week::run(&arguments),
         Command::On(choice) => switch::run(&choice, true),
         Command::Off(choice) => switch::run(&choice, false),
         Command::Install(arguments) => install::install(&arguments),

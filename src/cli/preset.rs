@@ -3,8 +3,11 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::{HostChoice, load_config, print, say, tidy};
-use crate::config::{Config, Preset};
+use crate::config::{Config, Gate, Preset};
+use crate::store;
+use crate::sys::clock;
 use crate::ui::screen;
+use crate::week::Week;
 
 const KEYS: [(&str, &str); 11] = [
     ("limit", "code files a turn"),
@@ -21,7 +24,7 @@ const KEYS: [(&str, &str); 11] = [
 ];
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  fable preset\n  fable preset saver")]
+#[command(after_help = "Examples:\n  fable preset\n  fable preset auto")]
 pub struct Arguments {
     /// The preset to use; without it, show them all
     #[arg(ignore_case = true)]
@@ -35,16 +38,30 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         print(&(table() + "\n"))?;
         for folders in arguments.host.every_client()? {
             let config = load_config(&folders)?;
-            say(&format!("In force for {}: {}.", folders.host.title, config.gate.preset.name()))?;
+            say(&format!("In force for {}: {}.", folders.host.title, named(&config)))?;
             overrides(&config, config.gate.preset)?;
         }
-        return say("`fable preset NAME` chooses one.");
+        return say("`fable preset NAME` chooses one; auto picks the loosest that lets your week last.");
     };
     for folders in arguments.host.store("gate", "preset", preset.name())? {
         say(&format!("The preset is {} for {}.", preset.name(), folders.host.title))?;
-        overrides(&load_config(&folders)?, preset)?;
+        let mut config = load_config(&folders)?;
+        if config.quota.named == Preset::Auto {
+            let mut week = Week::read(&folders, clock::now());
+            week.count(Preset::Auto);
+            week.steer();
+            week.save(&folders)?;
+            say(&week.choice_in_words())?;
+            store::config::follow_week(&folders, &mut config, week.steering());
+        }
+        overrides(&config, preset)?;
     }
     Ok(())
+}
+
+fn named(config: &Config) -> String {
+    let in_force = config.preset_in_force().name();
+    if config.gate.preset == Preset::Auto { format!("auto, now {in_force}") } else { in_force.into() }
 }
 
 fn shown(value: &Value) -> String {
@@ -68,7 +85,9 @@ fn overrides(config: &Config, preset: Preset) -> Result<()> {
             "strict applies for now, since {used:.0}% of the week is used (quota.strict_above)."
         ))?;
     }
-    let (actual, pure) = (json!(config.gate), json!(preset.gate()));
+    let actual = json!(config.gate);
+    let limits = if preset == Preset::Auto { config.quota.choice.unwrap_or(preset) } else { preset };
+    let pure = json!(Gate { preset, ..limits.gate() });
     let chosen = config.quota.exceeded.is_none().then_some("preset");
     for key in
         KEYS.map(|(key, _)| key).into_iter().chain(chosen).filter(|key| actual[key] != pure[key])

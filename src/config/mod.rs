@@ -181,6 +181,12 @@ pub struct Quota {
     /// The reported percentage, while it is above that.
     #[serde(skip)]
     pub exceeded: Option<f64>,
+    /// The preset that the files name, which `strict` then replaces.
+    #[serde(skip)]
+    pub named: Preset,
+    /// What `auto` stands for.
+    #[serde(skip)]
+    pub choice: Option<Preset>,
 }
 
 /// Limits for Codex roles, in seconds.

@@ -6,31 +6,34 @@ use serde_json::{Value, json};
 use super::read::read;
 use super::{Config, Gate};
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     /// Two code files a turn, and none through the shell
     #[default]
     Classic,
-    /// Also limit lines, agents and cold prompts; temp files and generated code are free
+    /// Also hand over after 8 round trips, and limit lines, agents and cold prompts
     Saver,
-    /// As saver, but the main agent types no code at all
+    /// Hand over after 3 round trips, and type no code at all
     Strict,
+    /// The loosest of those three under which your week is forecast to last
+    Auto,
 }
 
 impl Preset {
+    /// Those that `auto` chooses among, from the loosest.
     pub const NAMES: [(&str, Self); 3] =
         [("classic", Self::Classic), ("saver", Self::Saver), ("strict", Self::Strict)];
 
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
+        Self::NAMES.get(self as usize).map_or("auto", |(name, _)| name)
     }
 
     /// The layer that lies between the defaults and the user's file.
     fn keys(self) -> Value {
         match self {
             Self::Classic => json!({}),
-            Self::Saver => json!({
+            Self::Saver | Self::Auto => json!({
                 "lines": 80, "steps": "off", "handover": 8, "delegates": 8, "cold_tokens": 100_000,
                 "scratch": "free", "generated": "free", "plans": true, "ceiling": true, "routes": true,
             }),
@@ -54,12 +57,21 @@ fn overlaid(mut keys: Value, over: &Value) -> Value {
 }
 
 impl Config {
+    fn standing_for(&self, preset: Preset) -> Preset {
+        if preset == Preset::Auto { self.quota.choice.unwrap_or(Preset::Saver) } else { preset }
+    }
+
+    /// Never `auto`.
+    pub fn preset_in_force(&self) -> Preset {
+        self.standing_for(self.gate.preset)
+    }
+
     /// The gate that this preset would give: each key that a file sets still overrides it.
     pub fn gate_under(&self, preset: Preset) -> Gate {
         let mut gate = if preset == Preset::Classic && self.gate_keys.is_null() {
             Gate::default()
         } else {
-            read(&overlaid(preset.keys(), &self.gate_keys)).expect("each key was read alone")
+            read(&overlaid(self.standing_for(preset).keys(), &self.gate_keys)).expect("each key was read alone")
         };
         gate.preset = preset;
         // fable-agent's conductor has no tools to do the work with.

@@ -121,7 +121,7 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
     {
         let above = config.quota.strict_above.unwrap_or_default();
         let news = format!(
-            "fable: the client reports {used:.0}% of this week's quota used. While that is above \
+            "fable: {used:.0}% of this week's quota is used. While that is above \
              {above}%, the strict preset applies."
         );
         decision.tell(Audience::User, news);

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::checkpoints;
-use super::{Inquiry, Outcome};
+use super::{Inquiry, Outcome, quota};
 use crate::gate::event::Moment;
 use crate::gate::{Decision, Verdict};
-use crate::host::Host;
 use crate::session::{self, Session, State};
 use crate::store::log::{self, Entry};
 use crate::store::{self, drafts};
-use crate::transcript::tail;
 use crate::undo;
 use crate::undo::capture::{self, Seen};
 
@@ -25,6 +23,7 @@ pub(super) enum Job {
     EndTurn { is_final: bool },
     KeepDraft { path: PathBuf, text: String },
     Log(Box<Entry>),
+    KeepWeek(Box<quota::Review>),
     Tidy,
 }
 
@@ -52,7 +51,9 @@ pub(super) fn commit(
     }
     let context = inquiry.context;
     if context.is_on {
-        decision.survive("quota", note_quota(inquiry));
+        if let Some(reading) = quota::reported(inquiry) {
+            decision.survive("quota", store::quota::report(&context.folders, reading));
+        }
         if let Some(config) = context.config.get() {
             decision.survive("config", store::config::remember(&context.folders, config));
             if matches!(inquiry.event.moment, Moment::Prompt { .. }) {
@@ -80,6 +81,10 @@ fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
             }
             return;
         }
+        Job::KeepWeek(review) => {
+            decision.survive("quota", review.commit(inquiry));
+            return;
+        }
         Job::Log(entry) => return log::append(folders, *entry),
         Job::Tidy => {
             if session::sweep_if_due(folders, inquiry.context.now) {
@@ -92,21 +97,6 @@ fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
         checkpoints::warn(inquiry, error, decision);
     }
     decision.survive("undo", saved);
-}
-
-/// Claude Code reports its quota to the status line instead.
-fn note_quota(inquiry: &Inquiry) -> Result<()> {
-    let event = inquiry.event;
-    let folders = &inquiry.context.folders;
-    let week = match (folders.host, &event.moment) {
-        _ if !event.caller.is_main() => None,
-        (Host::Codex, Moment::Prompt { .. } | Moment::RoundTrip(_) | Moment::TurnEnd { .. }) => {
-            tail::codex_week(&event.transcript)
-        }
-        (Host::Codex | Host::Claude | Host::Agent, _) => None,
-    };
-    let Some((week, time)) = week else { return Ok(()) };
-    store::quota::report(folders, week, time)
 }
 
 fn record(inquiry: &Inquiry, decision: &Decision) {

@@ -11,6 +11,7 @@ mod handoff;
 mod machine;
 mod moments;
 mod oversight;
+mod quota;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -22,7 +23,7 @@ pub use machine::{BlankMachine, Machine, ThisMachine};
 
 use crate::config::Config;
 use crate::gate::event::{Event, Moment};
-use crate::gate::{Case, Decision, Places};
+use crate::gate::{Case, Decision, Places, Verdict};
 use crate::host::Folders;
 use crate::roles::Role;
 use crate::session::{Session, State};
@@ -80,6 +81,7 @@ struct Outcome {
 
 /// Decides an event of a real session, and carries that out.
 pub fn handle(event: &Event, context: &Context) -> Decision {
+    let week = quota::load(event, context);
     let inquiry = Inquiry::new(context, event);
     // A command is analysed here, before any lock is taken.
     let case = case_of(&inquiry);
@@ -87,11 +89,18 @@ pub fn handle(event: &Event, context: &Context) -> Decision {
     if needs_session(&inquiry, case.as_ref()) {
         session = Some(Session::open(&context.folders, &event.session));
     }
-    let state = match &mut session {
+    let mut state = match &mut session {
         Some(Ok(session)) => Some(&mut session.state),
         _ => None,
     };
-    let outcome = moments::decide(&inquiry, case.as_ref(), state);
+    let mut outcome = moments::decide(&inquiry, case.as_ref(), state.as_deref_mut());
+    // Whatever comes with a prompt that is held may go unseen.
+    if let (Some(mut week), Some(state)) = (week, state)
+        && outcome.decision.verdict() != Verdict::Hold
+    {
+        week.tell(&inquiry, &mut state.told, &mut outcome.decision);
+        outcome.jobs.push(Job::KeepWeek(week.into()));
+    }
     commit::commit(&inquiry, session, outcome)
 }
 

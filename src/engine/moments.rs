@@ -28,7 +28,9 @@ pub(super) fn decide(inquiry: &Inquiry, case: Option<&Case>, state: Option<&mut 
         (Moment::AgentStart, Some(_)) => agent_start(inquiry, state, out),
         (Moment::TurnEnd { is_scheduled, has_background_work }, _) => {
             state.is_scheduled = *is_scheduled;
-            briefing::notices(state, &mut out.decision);
+            if inquiry.event.is_shown {
+                briefing::notices(state, &mut out.decision);
+            }
             out.jobs.push(Job::EndTurn { is_final: !has_background_work });
         }
         (Moment::BeforeTool(_) | Moment::RoundTrip(_) | Moment::AgentStart, None) => {}

@@ -41,6 +41,10 @@ pub struct Event {
     pub transcript: String,
     /// Whether a person is there to answer.
     pub is_attended: bool,
+    /// Whether the client shows the user what the hook answers.
+    pub is_shown: bool,
+    /// Of a turn's end: the weekly limit that stopped it.
+    pub limit_hit: Option<Limit>,
     pub caller: Caller,
     pub moment: Moment,
     /// Kept by the gate, so that an event that is judged under several configurations is read once.
@@ -62,11 +66,19 @@ impl Event {
             cwd: cwd.to_owned(),
             transcript: String::new(),
             is_attended: true,
+            is_shown: true,
+            limit_hit: None,
             caller: Caller::default(),
             moment,
             analysis: OnceCell::new(),
         }
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Fable,
+    AllModels,
 }
 
 #[derive(Default)]

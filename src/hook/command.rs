@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::host::{Host, Payload};
 use crate::sys::{env, process};
 
-const COMMANDS: &str = "on off status allow pause resume preset undo report replay explain diff \
+const COMMANDS: &str = "week on off status allow pause resume preset undo report replay explain diff \
                         checkpoints log policy roles config";
 
 /// What the command prints, or why it cannot be run.

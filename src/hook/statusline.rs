@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Stdio;
 
 use crate::gate::Turn;
-use crate::host::quota::Window;
+use crate::host::quota::{Reading, Window};
 use crate::host::{Folders, Host, Payload};
 use crate::session;
 use crate::store;
 use crate::sys::content::decode;
 use crate::sys::{clock, process};
+use crate::week::Week;
 
 /// Prints the segment, after the output of the user's own `wrapped` command.
 pub fn run(wrapped: Option<&str>) -> u8 {
@@ -37,34 +38,40 @@ fn output_of(command: &str, input: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn segment(payload: &Payload) -> String {
-    let (folders, now) =
-        (Folders::of(Host::Claude).ok().filter(store::switch::is_active), clock::now());
-    let (limits, cache) = (payload.object("rate_limits"), payload.object("prompt_cache"));
-    let week: Option<Window> = limits.get("seven_day");
-    if let Some((folders, week)) = folders.as_ref().zip(week) {
-        // The figures date from the last response, which is when the cache's clock started.
-        let lifetime = if cache.text("ttl").as_deref() == Some("5m") { 300 } else { clock::HOUR };
-        let heard =
-            cache.get("expires_at").map_or(now, |end: u64| end.saturating_sub(lifetime).min(now));
-        if let Err(error) = store::quota::report(folders, week, heard) {
-            store::log::fail_open(folders, "", "quota", &format!("{error:#}"));
-        }
+    let now = clock::now();
+    let folders = Folders::of(Host::Claude).ok();
+    let active = folders.as_ref().filter(|folders| store::switch::is_active(folders));
+    let limits = payload.object("rate_limits");
+    let cache = payload.object("prompt_cache");
+    // The figures date from the last response, which is when the cache's clock started.
+    let lifetime = if cache.text("ttl").as_deref() == Some("5m") { 300 } else { clock::HOUR };
+    let time = cache.get("expires_at").map_or(now, |end: u64| end.saturating_sub(lifetime).min(now));
+    let all_models = limits.get("seven_day").map(|week| Reading { week, time });
+    if let Some((folders, reading)) = active.zip(all_models)
+        && let Err(error) = store::quota::report(folders, reading)
+    {
+        store::log::fail_open(folders, "", "quota", &format!("{error:#}"));
     }
+    let mut parts =
+        vec![active.map_or_else(|| "fable off".to_owned(), |folders| budget(folders, payload, now))];
     let usage = payload.object("context_window").object("current_usage");
-    let parts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    let context = parts.iter().filter_map(|part| usage.get(part)).fold(0, u64::saturating_add);
-    let is_cold = cache.get("warm") == Some(false) && cache.get("caching_observed") != Some(false);
-    let parts = [
-        Some(
-            folders
-                .map_or_else(|| "fable off".to_owned(), |folders| budget(&folders, payload, now)),
-        ),
-        (context >= 1000).then(|| format!("{}k context", (context + 500) / 1000)),
-        is_cold.then(|| "cache cold".to_owned()),
-        limits.get("five_hour").map(|window: Window| format!("5h {:.0}%", window.used)),
-        week.map(|week| week.as_week(now)),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    let context = kinds.iter().filter_map(|kind| usage.get(kind)).fold(0, u64::saturating_add);
+    if context >= 1000 {
+        parts.push(format!("{}k context", context.saturating_add(500) / 1000));
+    }
+    if cache.get("warm") == Some(false) && cache.get("caching_observed") != Some(false) {
+        parts.push("cache cold".to_owned());
+    }
+    if let Some(window) = limits.get::<Window>("five_hour") {
+        parts.push(format!("5h {:.0}%", window.used));
+    }
+    if let Some(folders) = &folders {
+        let mut week = Week::read(folders, now);
+        week.learn_of_all_models(all_models);
+        parts.extend(week.in_short());
+    }
+    parts.join(" · ")
 }
 
 fn budget(folders: &Folders, payload: &Payload, now: u64) -> String {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::quota::Steering;
 use crate::config::{Config, Layers, Preset, Problem, Scope, Section};
 use crate::host::{Folders, Host};
 use crate::sys::content::fingerprint;
@@ -40,18 +41,26 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
         let message = ROLES_IGNORED.to_owned();
         config.problems.push(Problem { file: own, line: None, section: Section::Roles, message });
     }
-    follow_quota(folders, &mut config);
+    config.quota.named = config.gate.preset;
+    if config.gate.preset == Preset::Auto || config.quota.strict_above.is_some() {
+        follow_week(folders, &mut config, &Steering::load(folders, clock::now()));
+    }
     config
 }
 
-fn follow_quota(folders: &Folders, config: &mut Config) {
-    if let Some(above) = config.quota.strict_above
-        && let Some(week) = super::quota::week(folders, clock::now())
-        && week.used > above.into()
-    {
-        config.quota.exceeded = Some(week.used);
+/// Applies `auto` and `quota.strict_above`.
+pub fn follow_week(folders: &Folders, config: &mut Config, steering: &Steering) {
+    config.quota.choice = steering.choice;
+    config.quota.exceeded = config.quota.strict_above.and_then(|above| {
+        steering.fullest(folders, clock::now()).filter(|used| *used > above.into())
+    });
+    let is_exceeded = config.quota.exceeded.is_some();
+    let preset = if is_exceeded { Preset::Strict } else { config.quota.named };
+    if is_exceeded {
         config.sources.remove("gate.preset");
-        config.use_preset(Preset::Strict);
+    }
+    if preset == Preset::Auto || preset != config.gate.preset {
+        config.use_preset(preset);
     }
 }
 

@@ -1,42 +1,76 @@
-//! The weekly use that the client last reported, which hooks are not told themselves.
+//! What is known of the week's quota, shared by all of a client's sessions.
 
 use std::fs::OpenOptions;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::host::Folders;
-use crate::host::quota::{WEEK, Window};
-use crate::sys::files;
+use crate::config::Preset;
+use crate::host::claude::usage;
+use crate::host::quota::Reading;
+use crate::host::{Folders, Host};
+use crate::sys::{files, lock};
 
-const FILE: &str = "state/.quota";
+/// The all-models week, as the status line or Codex's transcript last had it.
+const REPORTED: &str = "state/.quota";
+/// Written at prompts and at the ends of turns.
+pub const RECORD: &str = "state/.week";
 
-#[derive(Serialize, Deserialize)]
-struct Report {
-    week: Window,
-    /// When the client learnt it.
-    time: u64,
+/// The part of the record that chooses a preset, so that a tool call need read nothing else.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Steering {
+    /// What `auto` stands for.
+    pub choice: Option<Preset>,
+    pub fable: Option<Reading>,
+    pub all_models: Option<Reading>,
 }
 
-fn latest(folders: &Folders) -> Option<Report> {
-    serde_json::from_slice(&files::read(&folders.own(FILE)).ok()??).ok()
+impl Steering {
+    pub fn load(folders: &Folders, now: u64) -> Self {
+        load(folders, RECORD).unwrap_or_else(|| match folders.host {
+            Host::Claude => {
+                let stored = usage::stored(folders, now);
+                Self { choice: None, fable: stored.fable, all_models: stored.all_models }
+            }
+            Host::Codex | Host::Agent => Self::default(),
+        })
+    }
+
+    /// The percentage used of the fuller week.
+    pub fn fullest(&self, folders: &Folders, now: u64) -> Option<f64> {
+        let all_models = Reading::latest(&[self.all_models, reported(folders)], now);
+        let weeks = [Reading::latest(&[self.fable], now), all_models];
+        weeks.into_iter().flatten().map(|one| one.week.used).reduce(f64::max)
+    }
 }
 
-/// `None` once that week is over.
-pub fn week(folders: &Folders, now: u64) -> Option<Window> {
-    let Report { week, time } = latest(folders)?;
-    (week.resets_at.unwrap_or(time.saturating_add(WEEK)) > now).then_some(week)
+pub fn load<T: DeserializeOwned>(folders: &Folders, name: &str) -> Option<T> {
+    serde_json::from_slice(&files::read(&folders.own(name)).ok()??).ok()
+}
+
+/// In one write, padded over the old text, so that readers need no lock.
+pub fn save(folders: &Folders, name: &str, value: &impl Serialize) -> Result<()> {
+    let write = || -> Result<()> {
+        let path = folders.generated(name);
+        let file = files::open_private(&path, OpenOptions::new().write(true).create(true))?;
+        lock::acquire(&file, lock::HOOK_WAIT)?;
+        let mut bytes = serde_json::to_vec(value)?;
+        bytes.resize(bytes.len().max(file.metadata()?.len().try_into()?), b' ');
+        Ok(files::overwrite(&file, &bytes)?)
+    };
+    write().context("cannot store the week's figures")
+}
+
+pub fn reported(folders: &Folders) -> Option<Reading> {
+    load(folders, REPORTED)
 }
 
 /// An idle session keeps reporting what it last heard, so the newer word stands.
-pub fn report(folders: &Folders, week: Window, time: u64) -> Result<()> {
-    if latest(folders).is_some_and(|old| old.time > time || (old.week == week && old.time == time))
-    {
+pub fn report(folders: &Folders, reading: Reading) -> Result<()> {
+    if reported(folders).is_some_and(|old| old.time > reading.time || old == reading) {
         return Ok(());
     }
-    // One write of a fixed length needs no lock.
-    let line = format!("{:<160}", serde_json::to_string(&Report { week, time })?);
-    files::open_private(&folders.generated(FILE), OpenOptions::new().write(true).create(true))
-        .and_then(|file| files::overwrite(&file, line.as_bytes()))
-        .context("cannot store the reported quota")
+    save(folders, REPORTED, &reading)
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::native;
-pub use super::native::hand_over;
+pub use super::native::{apart, hand_over};
 #[cfg(feature = "agent")]
 pub use super::native::on_signal;
 

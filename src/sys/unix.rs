@@ -102,3 +102,8 @@ fn is_ignored(signal: libc::c_int) -> bool {
 pub fn hand_over(command: &mut Command) -> std::io::Result<u8> {
     Err(std::os::unix::process::CommandExt::exec(command))
 }
+
+/// Keeps a program out of reach of what ends its parent, such as Ctrl-C or a hook's timeout.
+pub fn apart(command: &mut Command) -> &mut Command {
+    std::os::unix::process::CommandExt::process_group(command, 0)
+}

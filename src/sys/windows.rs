@@ -141,3 +141,18 @@ pub fn hand_over(command: &mut Command) -> io::Result<u8> {
     _ = process::stop_on_signals();
     Ok(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
+
+/// Keeps a program out of reach of what ends its parent, such as Ctrl-C or a hook's timeout.
+#[expect(unsafe_code, reason = "the standard library hands every inheritable handle to a child")]
+pub fn apart(command: &mut Command) -> &mut Command {
+    use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+    use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
+
+    // A child that held our output open would keep the client waiting for its end.
+    for handle in [io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        // SAFETY: the call only clears a flag, and fails harmlessly on a handle that is not open.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+    let flags = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
+    std::os::windows::process::CommandExt::creation_flags(command, flags)
+}

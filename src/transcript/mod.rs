@@ -8,6 +8,7 @@ pub mod ledger;
 pub mod period;
 pub mod scan;
 mod skim;
+pub mod spend;
 pub mod tail;
 
 use crate::sys::paths;

@@ -6,15 +6,16 @@ use std::path::Path;
 use memchr::memmem;
 use serde_json::Value;
 
-use crate::host::quota::Window;
+use crate::gate::model::Tier;
+use crate::host::quota::Reading;
 use crate::prices::{Rates, Tokens};
 use crate::sys::clock::{self, HOUR};
 use crate::sys::{content, files};
 
 /// Each is tried in turn, since one line may hold a whole file.
-const FAR: &[u64] = &[32 << 10, 512 << 10, 8 << 20];
+pub const FAR: &[u64] = &[32 << 10, 512 << 10, 8 << 20];
 /// For what every call asks, and that may not be there at all.
-const NEAR: &[u64] = &[32 << 10, 256 << 10];
+pub const NEAR: &[u64] = &[32 << 10, 256 << 10];
 const MINUTES_IN_A_WEEK: u64 = 7 * 24 * 60;
 
 /// The first answer of `read` to the lines that hold one of `marks`, newest first.
@@ -149,6 +150,40 @@ pub fn claude_request(transcript: &str) -> Option<Request> {
     })
 }
 
+fn is_fable(model: &Value) -> bool {
+    model.as_str().and_then(Tier::of) == Some(Tier::Top)
+}
+
+/// When Claude Code last recorded that the Fable limit was reached.
+pub fn fable_hit(transcript: &str, lengths: &[u64]) -> Option<Reading> {
+    let marks = ["\"usage_limit_reached\"", "\"model_consent_fallback\""];
+    find(transcript, lengths, &marks, |line| {
+        let was_refused = line["apiError"] == "usage_limit_reached"
+            && is_fable(&line["apiErrorParams"]["limit_model"]);
+        let has_moved_on =
+            line["subtype"] == "model_consent_fallback" && is_fable(&line["originalModel"]);
+        let time = clock::parse(line["timestamp"].as_str()?)?;
+        let resets_at = line["quotaLimits"]["resetsAt"].as_u64();
+        (was_refused || has_moved_on).then(|| Reading::full(time, resets_at))
+    })
+}
+
+/// Whether Fable's requests have gone from the hour's cache to the five minutes', as they do on credits.
+pub fn has_cache_shortened(transcript: &str) -> bool {
+    let mut is_short = false;
+    let fall = find(transcript, &NEAR[1..], &["\"promptCacheRequested\""], |line| {
+        if line["isSidechain"] == true || !is_fable(&line["message"]["model"]) {
+            return None;
+        }
+        if line["promptCacheRequested"] == "5m" {
+            is_short = true;
+            return None;
+        }
+        Some(is_short && line["promptCacheRequested"] == "1h")
+    });
+    fall == Some(true)
+}
+
 /// The id of Codex's latest response.
 pub fn codex_response(rollout: &str) -> Option<String> {
     find(rollout, NEAR, &["\"token_usage_record\""], |line| {
@@ -157,12 +192,13 @@ pub fn codex_response(rollout: &str) -> Option<String> {
 }
 
 /// The weekly use that Codex last recorded, and when.
-pub fn codex_week(rollout: &str) -> Option<(Window, u64)> {
+pub fn codex_week(rollout: &str) -> Option<Reading> {
     find(rollout, NEAR, &["\"rate_limits\""], |line| {
         let limits = line["payload"].get("rate_limits")?;
         let mut windows = [&limits["primary"], &limits["secondary"]].into_iter();
         let week = windows.find(|window| window["window_minutes"] == MINUTES_IN_A_WEEK);
         let week = week.and_then(|week| serde_json::from_value(week.clone()).ok());
-        Some(week.zip(line["timestamp"].as_str().and_then(clock::parse)))
+        let time = line["timestamp"].as_str().and_then(clock::parse);
+        Some(week.zip(time).map(|(week, time)| Reading { week, time }))
     })?
 }

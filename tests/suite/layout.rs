@@ -16,19 +16,20 @@ const IMPORTS: &[(&str, &str)] = &[
     ("session", "sys gate host store"),
     ("undo", "sys ui shell config gate host store session"),
     ("transcript", "sys ui prices roles config gate host"),
-    ("engine", "sys ui prices shell roles config gate host store session undo transcript"),
-    ("hook", "sys ui config gate host store session engine"),
-    ("usage", "sys ui prices shell config gate host store transcript engine"),
-    ("replay", "sys ui prices roles config gate host store session transcript engine usage"),
+    ("week", "sys ui prices config host store transcript"),
+    ("engine", "sys ui prices shell roles config gate host store session undo transcript week"),
+    ("hook", "sys ui config gate host store session engine week"),
+    ("usage", "sys ui prices shell config gate host store transcript engine week"),
+    ("replay", "sys ui prices roles config gate host store session transcript engine usage week"),
     ("launcher", "sys ui roles config host store"),
     (
         "agent",
         "sys ui shell prices roles config gate host store session undo transcript engine setup",
     ),
-    ("setup", "sys ui roles config gate host store session"),
+    ("setup", "sys ui roles config gate host store session week"),
     (
         "cli",
-        "sys ui shell roles launcher config gate host store session undo transcript engine hook usage replay setup",
+        "sys ui shell roles launcher config gate host store session undo transcript engine hook usage replay setup week",
     ),
 ];
 

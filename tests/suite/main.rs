@@ -54,3 +54,4 @@ mod undo_model;
 mod undo_parts;
 mod undo_privacy;
 mod ways_out;
+mod week;

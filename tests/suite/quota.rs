@@ -101,11 +101,11 @@ fn the_status_line_shows_what_the_client_reports_and_the_pace() {
     let (home, warm) = (Home::on(), json!({ "warm": true }));
     assert_eq!(
         status_line(&home, 50.0, 3 * DAY, &warm),
-        "fable 0/2 · 152k context · 5h 42% · week 50%, will last at this pace\n"
+        "fable 0/2 · 152k context · 5h 42% · all-models week 50%, will last at this pace\n"
     );
     assert_eq!(
         status_line(&home, 70.0, 3 * DAY, &json!({ "warm": false })),
-        "fable 0/2 · 152k context · cache cold · 5h 42% · week 70%, runs out in 1d 17h at this pace\n"
+        "fable 0/2 · 152k context · cache cold · 5h 42% · all-models week 70%, runs out in 1d 17h at this pace\n"
     );
     assert!(status_line(&home, 2.0, 7 * DAY - 600, &warm).ends_with("week 2%\n"));
     assert!(status_line(&home, 0.0, DAY, &warm).contains("will last"));

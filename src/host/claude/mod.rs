@@ -3,6 +3,7 @@
 pub mod agent_tool;
 pub mod agents;
 pub mod settings;
+pub mod usage;
 
 use super::{Payload, Traits};
 use crate::gate::event::{Action, Client, Delegate, Edit, Event, Moment, Workflow};
@@ -128,6 +129,10 @@ pub fn batch(payload: &Payload) -> Vec<Action> {
 
 pub fn complete(event: &mut Event, payload: &Payload) {
     event.is_attended = is_attended();
+    if matches!(event.moment, Moment::TurnEnd { .. }) {
+        event.is_shown = payload.text("hook_event_name").as_deref() == Some("Stop");
+        event.limit_hit = usage::limit_hit(payload);
+    }
     event.caller.model =
         event.caller.model.take().map(|model| settings::with_family(model, &event.cwd));
     if let Some(role) = teammates_role(event, payload) {

@@ -20,6 +20,7 @@ use crate::session;
 use crate::store::{self, log, switch};
 use crate::sys::{clock, content, files};
 use crate::ui::text;
+use crate::week::Week;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -194,15 +195,14 @@ impl Examiner<'_> {
     }
 
     fn quota(&mut self) {
-        let now = crate::sys::clock::now();
-        let week = store::quota::week(self.folders, now);
-        let strict =
-            if self.config.quota.exceeded.is_some() { "; strict applies meanwhile" } else { "" };
-        self.notes.extend(
-            week.map(|week| format!("the client last reported: {}{strict}", week.as_week(now))),
-        );
-        if week.is_none() && self.config.quota.strict_above.is_some() {
-            self.notes.push("quota.strict_above waits for the client to report weekly use, which it does only on a subscription".to_owned());
+        let weeks = Week::read(self.folders, clock::now()).in_short();
+        if !weeks.is_empty() {
+            let is_strict = self.config.quota.exceeded.is_some();
+            let strict = if is_strict { "; strict applies meanwhile" } else { "" };
+            self.notes.push(format!("{}{strict}", weeks.join("; ")));
+        } else if self.config.quota.strict_above.is_some() || self.config.gate.preset == Preset::Auto {
+            let note = "there is no figure for this week to steer by yet; `fable week` says how to get one";
+            self.notes.push(note.to_owned());
         }
     }
 
