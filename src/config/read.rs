@@ -55,12 +55,7 @@ pub fn extensions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::
 }
 
 pub fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Globs, D::Error> {
-    Globs::new(Vec::deserialize(from)?).map_err(|error| match error {
-        ignore::Error::Glob { glob: Some(glob), err } => {
-            Error::custom(format!("`{glob}` is not a glob: {err}"))
-        }
-        other => Error::custom(other),
-    })
+    Globs::new(Vec::deserialize(from)?).map_err(Error::custom)
 }
 
 #[derive(Debug)]

@@ -13,20 +13,6 @@ use std::process::Command;
 
 use support::{Home, finish, start};
 
-/// A child of ours would inherit our own peak memory, so a small program starts it instead.
-/// It prints the CPU time in microseconds, and then that peak in KB.
-const METER: &str = r#"#include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-int main(int count, char **words) {
-    struct rusage usage;
-    if (fork() == 0) { execvp(words[1], words + 1); return 127; }
-    wait3(NULL, 0, &usage);
-    long seconds = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
-    fprintf(stderr, "\n%ld\n%ld", seconds * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec, usage.ru_maxrss);
-}"#;
-
 fn main() {
     let mut words: Vec<String> =
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
@@ -35,7 +21,7 @@ fn main() {
         .is_some_and(|word| ["hook", "undo", "report", "agent"].contains(&word.as_str()))
         .then(|| words.remove(0));
     let tools = Home::new();
-    let meter = compile(&tools, "meter", METER);
+    let meter = compile(&tools, "meter", include_str!("meter.c"));
     let is_wanted = |part: &str| only.as_deref().is_none_or(|only| only == part);
     let empty = compile(&tools, "empty", "int main(void) { return 0; }");
     if is_wanted("agent") {

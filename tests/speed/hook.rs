@@ -33,6 +33,18 @@ fn python() -> String {
     )
 }
 
+/// With a fresh figure, in a client's file of 100 KB.
+fn under_auto(home: &Home) {
+    let now = crate::support::now();
+    let reset = jiff::Timestamp::from_second((now + 3 * 86_400).cast_signed()).unwrap();
+    let scope = json!({ "model": { "display_name": "Fable" } });
+    let row = json!({ "kind": "weekly_scoped", "percent": 58, "resets_at": reset, "scope": scope });
+    let cached = json!({ "fetchedAtMs": now * 1000, "utilization": { "limits": [row] } });
+    let file = json!({ "projects": vec![TYPICAL; 1000], "cachedUsageUtilization": cached });
+    home.put("~/.claude.json", file.to_string());
+    home.run(&["preset", "auto"]).succeeds();
+}
+
 fn in_new_turn(call: Value, round: usize) -> Value {
     merged(call, &json!({ "prompt_id": format!("p{round}") }))
 }
@@ -48,6 +60,17 @@ fn cases() -> Vec<Case> {
         },
         case("subagent", 0, false, |_, _| by("executor", bash(TYPICAL))),
         case("typical command", 0, true, |_, _| bash(TYPICAL)),
+        Case { prepare: under_auto, ..case("the same, under auto", 0, false, |_, _| bash(TYPICAL)) },
+        case("end of a round trip", 0, false, |_, round| {
+            let batch = json!({ "hook_event_name": "PostToolBatch", "tool_calls": [bash(TYPICAL)] });
+            in_new_turn(batch, round / 10)
+        }),
+        Case {
+            prepare: under_auto,
+            ..case("a prompt, under auto", 0, false, |_, round| {
+                in_new_turn(json!({ "hook_event_name": "UserPromptSubmit", "prompt": "go" }), round)
+            })
+        },
         case("heredoc commit", 0, true, |_, _| {
             bash(&format!(
                 "git add -A && git commit -m \"$(cat <<'E'\nFix it\n\n{}E\n)\"",
@@ -84,7 +107,7 @@ fn scene(prepare: fn(&Home)) -> Home {
     let mut home = Home::installed(&[]);
     home.set("CLAUDE_PROJECT_DIR", home.project.clone());
     home.put("~/.claude/fable/config.toml", "[gate]\nlimit = 2\nextensions = [\"tf\"]\n");
-    home.put(".claude/fable.toml", "[gate]\nexempt = [\"scripts/**\"]\n");
+    home.put(".claude/fable.toml", "[gate]\nexempt = [\"scripts/**\", \"*.{gen,pb}.go\"]\n");
     ["README.md", "src/app.py"].iter().for_each(|name| home.put(name, "x = 1\n"));
     home.sh("git init -q").succeeds();
     prepare(&home);

@@ -42,8 +42,16 @@ fn lists_of_globs_cover_what_git_ignores() {
         "src/**/c.ts",
         "a.py/",
         "내 폴더",
+        "? 폴?/*",
+        "[^a-c].py",
+        "ke**p.py",
+        "src/**/",
+        "**",
+        "*/",
+        "\\a.p[]y]",
+        "#a.py",
     ];
-    for _ in 0..80 {
+    for _ in 0..120 {
         let globs: Vec<&str> =
             (0..random.usize(1..4)).filter_map(|_| random.choice(lines)).collect();
         home.put(".gitignore", globs.join("\n"));
