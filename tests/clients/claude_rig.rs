@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use serde_json::{Value, json};
 
 use crate::api::{Api, client, last_marker, text_of, watchdog};
-use crate::support::{Home, seconds_ago};
+use crate::support::{Home, merged, seconds_ago};
 use crate::terminal::Terminal;
 
 /// In a step, this stands for the file that the client last put a long output into.
@@ -131,7 +131,9 @@ impl Rig {
         let trusted =
             json!({ self.home.project.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
         let settled = json!({ "hasCompletedOnboarding": true, "customApiKeyResponses": { "approved": ["dummy-key"] }, "projects": trusted });
-        self.home.put("~/.claude.json", settled.to_string());
+        let has_file = self.home.has("~/.claude.json");
+        let known = if has_file { self.home.json("~/.claude.json") } else { json!({}) };
+        self.home.put("~/.claude.json", merged(known, &settled).to_string());
         let program = client("FABLE_TEST_CLAUDE");
         let words = [
             &program,

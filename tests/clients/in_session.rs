@@ -39,5 +39,5 @@ fn ask_mode_puts_the_edit_to_the_user() {
     terminal.enter("go on");
     eventually(|| rig.requests("main").len() > asked);
     assert!(rig.home.has("a.py") && !rig.home.has("b.py"));
-    assert_eq!(rig.last_request("main").matches("did not go through. Delegate it").count(), 1);
+    assert_eq!(rig.last_request("main").matches("did not go through. The user asks").count(), 1);
 }
