@@ -41,7 +41,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             say(&format!("In force for {}: {}.", folders.host.title, named(&config)))?;
             overrides(&config, config.gate.preset)?;
         }
-        return say("`fable preset NAME` chooses one; auto picks the loosest that lets your week last.");
+        return say(
+            "`fable preset NAME` chooses one; auto picks the loosest that lets your week last.",
+        );
     };
     for folders in arguments.host.store("gate", "preset", preset.name())? {
         say(&format!("The preset is {} for {}.", preset.name(), folders.host.title))?;
@@ -61,7 +63,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn named(config: &Config) -> String {
     let in_force = config.preset_in_force().name();
-    if config.gate.preset == Preset::Auto { format!("auto, now {in_force}") } else { in_force.into() }
+    if config.gate.preset == Preset::Auto {
+        format!("auto, now {in_force}")
+    } else {
+        in_force.into()
+    }
 }
 
 fn shown(value: &Value) -> String {
@@ -86,7 +92,8 @@ fn overrides(config: &Config, preset: Preset) -> Result<()> {
         ))?;
     }
     let actual = json!(config.gate);
-    let limits = if preset == Preset::Auto { config.quota.choice.unwrap_or(preset) } else { preset };
+    let limits =
+        if preset == Preset::Auto { config.quota.choice.unwrap_or(preset) } else { preset };
     let pure = json!(Gate { preset, ..limits.gate() });
     let chosen = config.quota.exceeded.is_none().then_some("preset");
     for key in

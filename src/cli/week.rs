@@ -32,7 +32,10 @@ enum Work {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = arguments.host.folders()?;
-    ensure!(folders.host.is_hooked, "fable-agent has no weekly limit; `fable report` has its costs");
+    ensure!(
+        folders.host.is_hooked,
+        "fable-agent has no weekly limit; `fable report` has its costs"
+    );
     let config = load_config(&folders)?;
     let asking = match arguments.background {
         None => Some(Wait::FOR_A_PERSON),
@@ -77,7 +80,9 @@ fn as_text(update: &Update, folders: &Folders, config: &Config) -> String {
     if let Some(figure) = week.fable.or(week.all_models) {
         text += &screen::table(&[], week.figures());
         text += "\n";
-        text += &chart::draw(&figure, &update.spent, week.now).map(|one| one + "\n").unwrap_or_default();
+        text += &chart::draw(&figure, &update.spent, week.now)
+            .map(|one| one + "\n")
+            .unwrap_or_default();
     }
     let mut lines = week.forecast(config.gate.preset);
     if week.steered().is_none() {

@@ -71,7 +71,8 @@ impl Config {
         let mut gate = if preset == Preset::Classic && self.gate_keys.is_null() {
             Gate::default()
         } else {
-            read(&overlaid(self.standing_for(preset).keys(), &self.gate_keys)).expect("each key was read alone")
+            read(&overlaid(self.standing_for(preset).keys(), &self.gate_keys))
+                .expect("each key was read alone")
         };
         gate.preset = preset;
         // fable-agent's conductor has no tools to do the work with.

@@ -45,15 +45,17 @@ fn segment(payload: &Payload) -> String {
     let cache = payload.object("prompt_cache");
     // The figures date from the last response, which is when the cache's clock started.
     let lifetime = if cache.text("ttl").as_deref() == Some("5m") { 300 } else { clock::HOUR };
-    let time = cache.get("expires_at").map_or(now, |end: u64| end.saturating_sub(lifetime).min(now));
+    let time =
+        cache.get("expires_at").map_or(now, |end: u64| end.saturating_sub(lifetime).min(now));
     let all_models = limits.get("seven_day").map(|week| Reading { week, time });
     if let Some((folders, reading)) = active.zip(all_models)
         && let Err(error) = store::quota::report(folders, reading)
     {
         store::log::fail_open(folders, "", "quota", &format!("{error:#}"));
     }
-    let mut parts =
-        vec![active.map_or_else(|| "fable off".to_owned(), |folders| budget(folders, payload, now))];
+    let mut parts = vec![
+        active.map_or_else(|| "fable off".to_owned(), |folders| budget(folders, payload, now)),
+    ];
     let usage = payload.object("context_window").object("current_usage");
     let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
     let context = kinds.iter().filter_map(|kind| usage.get(kind)).fold(0, u64::saturating_add);

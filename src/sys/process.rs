@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::native;
-pub use super::native::{apart, hand_over};
 #[cfg(feature = "agent")]
 pub use super::native::on_signal;
+pub use super::native::{apart, hand_over};
 
 /// What the shell reader needs of a thread that it runs on.
 #[cfg(feature = "agent")]

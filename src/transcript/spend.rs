@@ -14,7 +14,8 @@ use crate::prices::Prices;
 pub fn on_fable(roots: &[PathBuf], prices: &Prices, since: u64) -> Vec<(u64, f64)> {
     let period = Period { start: Some(since.cast_signed()), end: None, zone: TimeZone::UTC };
     let options = Options::default();
-    let (ledger, _) = scan(roots, &period, |file, ledger| claude::read(file, ledger, &options).map(drop));
+    let (ledger, _) =
+        scan(roots, &period, |file, ledger| claude::read(file, ledger, &options).map(drop));
     let price_of = |model: &str| match Tier::of(model) {
         // A version that is newer than the price list draws on the limit all the same.
         Some(tier @ Tier::Top) => prices.of(model).or_else(|| prices.of(tier.alias())),

@@ -84,8 +84,11 @@ pub fn update(folders: &Folders, config: &Config, asking: Option<refresh::Wait>)
                 week.learn_of_fable(estimate.fable);
             }
             let known_at = week.fable.map_or(week.now.saturating_sub(WEEK), |one| one.reading.time);
-            let hits = written_since(folders, known_at).filter_map(|file| tail::fable_hit(&file, tail::FAR));
-            if let Some(hit) = hits.filter(|hit| hit.time > week.record.since).max_by_key(|hit| hit.time) {
+            let hits = written_since(folders, known_at)
+                .filter_map(|file| tail::fable_hit(&file, tail::FAR));
+            if let Some(hit) =
+                hits.filter(|hit| hit.time > week.record.since).max_by_key(|hit| hit.time)
+            {
                 week.learn_of_fable(Some(hit));
                 estimate.fable = week.fable.map(|figure| figure.reading);
             }

@@ -135,10 +135,12 @@ impl Week {
         self.fable = Reading::latest(&readings, self.now).map(|one| self.estimate.carry(one));
     }
 
+    #[allow(dead_code)]
     pub fn is_on_subscription(&self) -> bool {
         self.record.account.is_some() || self.fable.or(self.all_models).is_some()
     }
 
+    #[allow(dead_code)]
     pub fn start(&self) -> Option<u64> {
         self.fable.iter().chain(&self.all_models).find_map(Figure::start)
     }

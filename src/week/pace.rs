@@ -19,9 +19,9 @@ const MARGIN: f64 = 8.0;
 pub struct Shares([f64; 3]);
 
 impl Shares {
-    pub const OF_FABLE: Self = Self([1.0, 0.85, 0.73]);
-    /// The executor spends most of the saving again.
-    pub const OF_ALL_MODELS: Self = Self([1.0, 0.98, 0.97]);
+    pub const OF_FABLE: Self = Self([1.0, 0.88, 0.77]);
+    /// The executor spends the saving again.
+    pub const OF_ALL_MODELS: Self = Self([1.0, 0.99, 1.0]);
 
     fn under(self, preset: Preset) -> f64 {
         match preset {
@@ -39,8 +39,11 @@ pub struct Rhythm(Vec<u32>);
 impl Rhythm {
     /// From the times of the requests made in the whole weeks before `start`, oldest first.
     pub fn of(times: &[u64], start: u64) -> Self {
-        let mut hours: Vec<u64> =
-            times.iter().filter(|time| **time < start).map(|time| (start - time - 1) / HOUR).collect();
+        let mut hours: Vec<u64> = times
+            .iter()
+            .filter(|time| **time < start)
+            .map(|time| (start - time - 1) / HOUR)
+            .collect();
         hours.dedup();
         // Only a week that is known from its start can be told from one with quiet days.
         let weeks = hours.first().map_or(0, |oldest| (oldest * HOUR + 3 * DAY) / WEEK);

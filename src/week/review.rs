@@ -67,7 +67,8 @@ impl Week {
             let name = self.name_of(&figure);
             let resets = figure.reading.week.resets_at.map(|end| self.time_until(end));
             if figure.is_hit() {
-                let resets = resets.map(|left| format!(" It resets in {left}.")).unwrap_or_default();
+                let resets =
+                    resets.map(|left| format!(" It resets in {left}.")).unwrap_or_default();
                 let next = match self.host {
                     Host::Claude if self.has_credits => {
                         " Further Fable requests are paid for with credits; /model opus avoids that."

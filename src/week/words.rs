@@ -34,9 +34,15 @@ impl Week {
         for figure in figures() {
             let is_settled = self.pace(figure).is_some_and(|pace| pace.is_settled());
             let outlook = match (self.runs_out_at(figure), figure.reading.week.resets_at) {
-                (_, Some(end)) if figure.is_hit() => format!(", resets in {}", self.time_until(end)),
-                (Some(end), Some(_)) => format!(", runs out in {} at this pace", self.time_until(end)),
-                _ if all_last && is_settled && parts.is_empty() => ", will last at this pace".into(),
+                (_, Some(end)) if figure.is_hit() => {
+                    format!(", resets in {}", self.time_until(end))
+                }
+                (Some(end), Some(_)) => {
+                    format!(", runs out in {} at this pace", self.time_until(end))
+                }
+                _ if all_last && is_settled && parts.is_empty() => {
+                    ", will last at this pace".into()
+                }
                 _ => String::new(),
             };
             parts.push(format!("{} {}{outlook}", self.name_of(figure), percentage(figure)));
@@ -47,9 +53,10 @@ impl Week {
     /// A line for each figure.
     pub fn figures(&self) -> Vec<Vec<String>> {
         let row = |figure: &Figure| {
-            let resets = figure.reading.week.resets_at.map(|end| {
-                format!("resets {}, in {}", weekday_time(end), self.time_until(end))
-            });
+            let resets =
+                figure.reading.week.resets_at.map(|end| {
+                    format!("resets {}, in {}", weekday_time(end), self.time_until(end))
+                });
             let age = text::duration(self.now.saturating_sub(figure.reading.time) as f64);
             let source = if figure.is_estimated() {
                 format!("an estimate, from {:.0}% read {age} ago", figure.reading.week.used)
@@ -87,7 +94,8 @@ impl Week {
                 (Some(pace), None) => {
                     let spare = 100.0 - pace.at_reset(pace.demand.preset);
                     let looser = pace.lasts_under().filter(|one| *one < pace.demand.preset);
-                    let looser = looser.map(|one| format!(" It would last under {} too.", one.name()));
+                    let looser =
+                        looser.map(|one| format!(" It would last under {} too.", one.name()));
                     format!(
                         "At this pace the {name} will last, with {:.0}% to spare.{}",
                         spare.max(0.0),
@@ -139,6 +147,10 @@ impl Week {
             false => "",
         };
         let name = self.name_of(&figure);
-        format!("auto is now {}: the {name} is {} used{outlook}.", preset.name(), percentage(&figure))
+        format!(
+            "auto is now {}: the {name} is {} used{outlook}.",
+            preset.name(),
+            percentage(&figure)
+        )
     }
 }

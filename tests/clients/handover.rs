@@ -69,7 +69,10 @@ fn claude_is_not_trapped_in_plan_mode_on_opus_or_without_agent() {
         }
         rig.script("main", &steps);
         let results = run(&rig, arguments);
-        assert!(results.iter().all(|one| !one.contains("refused by policy")), "{arguments:?} {results:#?}");
+        assert!(
+            results.iter().all(|one| !one.contains("refused by policy")),
+            "{arguments:?} {results:#?}"
+        );
         assert_eq!((results.len(), rig.home.has("c.py")), (steps.len(), edits), "{arguments:?}");
     }
 }

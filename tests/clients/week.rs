@@ -24,7 +24,8 @@ fn subscribed(percent: u8) -> (Rig, Child) {
             "resets_at": reset, "scope": scope, "is_active": false })
     };
     let limits = [row("weekly_all", 41, json!(null)), row("weekly_scoped", percent, scope)];
-    let usage = json!({ "seven_day": { "utilization": 41.0, "resets_at": reset }, "limits": limits });
+    let usage =
+        json!({ "seven_day": { "utilization": 41.0, "resets_at": reset }, "limits": limits });
     home.put("~/endpoint/usage.json", usage.to_string());
     let mut command = home.command(client("FABLE_TEST_PYTHON"));
     command.arg(fixture("clients/usage_endpoint.py")).arg(home.at("~/endpoint"));
@@ -42,7 +43,8 @@ fn subscribed(percent: u8) -> (Rig, Child) {
         "expiresAt": (now() + 86_400) * 1000, "scopes": ["user:inference", "user:profile"] });
     home.put("~/.claude/.credentials.json", json!({ "claudeAiOauth": login }).to_string());
     let id = "00000000-0000-4000-8000-000000000001";
-    let account = json!({ "accountUuid": id, "organizationUuid": id, "emailAddress": "me@example.invalid" });
+    let account =
+        json!({ "accountUuid": id, "organizationUuid": id, "emailAddress": "me@example.invalid" });
     home.put("~/.claude.json", json!({ "oauthAccount": account }).to_string());
     (rig, endpoint)
 }

@@ -60,9 +60,13 @@ fn cases() -> Vec<Case> {
         },
         case("subagent", 0, false, |_, _| by("executor", bash(TYPICAL))),
         case("typical command", 0, true, |_, _| bash(TYPICAL)),
-        Case { prepare: under_auto, ..case("the same, under auto", 0, false, |_, _| bash(TYPICAL)) },
+        Case {
+            prepare: under_auto,
+            ..case("the same, under auto", 0, false, |_, _| bash(TYPICAL))
+        },
         case("end of a round trip", 0, false, |_, round| {
-            let batch = json!({ "hook_event_name": "PostToolBatch", "tool_calls": [bash(TYPICAL)] });
+            let batch =
+                json!({ "hook_event_name": "PostToolBatch", "tool_calls": [bash(TYPICAL)] });
             in_new_turn(batch, round / 10)
         }),
         Case {

@@ -16,9 +16,7 @@ fn home(preset: &str) -> Home {
 fn limits(used: f64, resets_at: u64) -> Value {
     let reset = jiff::Timestamp::from_second(resets_at.cast_signed()).unwrap().to_string();
     let reset = reset.replace('Z', ".000123+00:00");
-    let scoped = |name: &str, used: f64| {
-        json!({ "kind": "weekly_scoped", "percent": used, "resets_at": reset, "scope": { "model": { "display_name": name } } })
-    };
+    let scoped = |name: &str, used: f64| json!({ "kind": "weekly_scoped", "percent": used, "resets_at": reset, "scope": { "model": { "display_name": name } } });
     let all = json!({ "kind": "weekly_all", "percent": 20, "resets_at": reset });
     json!({ "limits": [{ "kind": "session", "percent": 99 }, all, scoped("Sonnet", 1.0), scoped("Fable", used)] })
 }
@@ -111,7 +109,11 @@ fn no_figure_is_invented_or_taken_from_another_account_or_week() {
     }
     let mut home = home("classic");
     home.set("CLAUDE_CONFIG_DIR", home.at("~/설정 1"));
-    let file = changed(&format!("{row}/resets_at"), Value::Null).replacen('{', "{\"x\":\"\\ud800\",\r\n", 1);
+    let file = changed(&format!("{row}/resets_at"), Value::Null).replacen(
+        '{',
+        "{\"x\":\"\\ud800\",\r\n",
+        1,
+    );
     home.put("~/설정 1/.claude.json", format!("\u{FEFF}{file}"));
     assert_eq!(week(&home)["fable"]["resets_at"], week(&home)["all_models"]["resets_at"]);
     assert_eq!(week(&home)["fable"]["used"], 50.0);
@@ -152,14 +154,20 @@ fn the_forecast_expects_the_quiet_days_of_earlier_weeks() {
 fn hitting_the_limit_is_a_reading_of_100_and_each_notice_comes_once() {
     let home = home("classic");
     let in_session = |id: &str| {
-        home.hook(&json!({ "hook_event_name": "UserPromptSubmit", "session_id": id, "prompt": "go" }))
+        home.hook(
+            &json!({ "hook_event_name": "UserPromptSubmit", "session_id": id, "prompt": "go" }),
+        )
     };
     store(&home, 30.0, 3 * DAY);
     in_session("s1").passes();
     store(&home, 80.0, 3 * DAY);
-    in_session("s1").says("the Fable week runs out in").says("fable week").omits("additionalContext");
+    in_session("s1")
+        .says("the Fable week runs out in")
+        .says("fable week")
+        .omits("additionalContext");
     in_session("s2").passes();
-    let failure = |message: &str| json!({ "error": "rate_limit", "last_assistant_message": message });
+    let failure =
+        |message: &str| json!({ "error": "rate_limit", "last_assistant_message": message });
     end(&home, "StopFailure", &failure("You've hit your session limit")).passes();
     line(&home).says("Fable week 80%");
     end(&home, "StopFailure", &failure("You've hit your Fable limit · resets Dec 31")).passes();
@@ -185,7 +193,9 @@ fn the_transcript_shows_the_limit_and_the_credits_too() {
     transcribe(&hit, &[refused]);
     assert_eq!(week(&hit)["fable"]["used"], 100.0);
     assert_eq!(week(&hit)["fable"]["resets_at"], resets_at);
-    let cached = |ago: u64, time: &str| merged(request(FABLE, ago, 9), &json!({ "promptCacheRequested": time }));
+    let cached = |ago: u64, time: &str| {
+        merged(request(FABLE, ago, 9), &json!({ "promptCacheRequested": time }))
+    };
     let paying = home("classic");
     transcribe(&paying, &[cached(9, "5m"), cached(8, "5m")]);
     end(&paying, "Stop", &json!({})).passes();
@@ -245,7 +255,9 @@ fn the_client_is_asked_for_a_stale_figure_but_never_too_often() {
     for child in together {
         crate::support::finish(child).succeeds().says("no fresher figure").says("40% used");
     }
-    assert!(home.read("~/runs").contains("--safe-mode") && home.read("~/runs").contains("get_usage"));
+    assert!(
+        home.read("~/runs").contains("--safe-mode") && home.read("~/runs").contains("get_usage")
+    );
     client(&home, &limits(55.0, now() + DAY));
     last_asked(1800);
     assert_eq!((week(&home)["fable"]["used"].as_f64(), runs()), (Some(40.0), 1));
@@ -275,9 +287,11 @@ fn codexs_week_goes_the_same_way() {
     let home = Home::installed(&["--host", "codex"]);
     home.run(&["week"]).succeeds().says("no figure").says("Codex");
     home.run(&["preset", "auto"]).succeeds().says("saver while there is no figure");
-    let week = json!({ "used_percent": 80.0, "window_minutes": 10080, "resets_at": now() + 3 * DAY });
+    let week =
+        json!({ "used_percent": 80.0, "window_minutes": 10080, "resets_at": now() + 3 * DAY });
     let rollout = "~/.codex/sessions/2026/rollout.jsonl";
-    let line = json!({ "timestamp": seconds_ago(5), "payload": { "rate_limits": { "secondary": week } } });
+    let line =
+        json!({ "timestamp": seconds_ago(5), "payload": { "rate_limits": { "secondary": week } } });
     home.put(rollout, line.to_string() + "\n");
     home.run(&["week"]).succeeds().says("Codex week runs out").says("cheaper");
     let prompt = json!({ "hook_event_name": "UserPromptSubmit", "prompt": "go", "turn_id": "t", "transcript_path": home.at(rollout) });

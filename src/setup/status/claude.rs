@@ -140,7 +140,10 @@ impl Examiner<'_> {
         let setting = |pointer: &str| layers.setting(pointer);
         let status_line =
             setting("/statusLine/command").and_then(|(command, _)| statusline::registered(command));
-        if self.config.quota.strict_above.is_some() && status_line.is_none() && self.config.quota.named != crate::config::Preset::Auto {
+        if self.config.quota.strict_above.is_some()
+            && status_line.is_none()
+            && self.config.quota.named != crate::config::Preset::Auto
+        {
             self.fail(Enforcement, "quota.strict_above is set, but Claude Code keeps only the status line up to date with its quota", "run `fable install --statusline`");
         }
         if let Some((Value::Bool(true), file)) = setting("/disableAllHooks") {

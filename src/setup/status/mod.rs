@@ -200,7 +200,9 @@ impl Examiner<'_> {
             let is_strict = self.config.quota.exceeded.is_some();
             let strict = if is_strict { "; strict applies meanwhile" } else { "" };
             self.notes.push(format!("{}{strict}", weeks.join("; ")));
-        } else if self.config.quota.strict_above.is_some() || self.config.gate.preset == Preset::Auto {
+        } else if self.config.quota.strict_above.is_some()
+            || self.config.gate.preset == Preset::Auto
+        {
             let note = "there is no figure for this week to steer by yet; `fable week` says how to get one";
             self.notes.push(note.to_owned());
         }
