@@ -107,7 +107,7 @@ impl Crew {
         &self,
         change: impl FnOnce(&mut BTreeSet<Prefix>) -> bool,
     ) -> Result<()> {
-        let folder = self.settings.folders.own("trusted");
+        let folder = self.settings.folders.generated("trusted");
         std::fs::create_dir_all(&folder)?;
         let _lock = lock::folder(&folder)?;
         let mut prefixes = self.project_prefixes()?;

@@ -26,6 +26,8 @@ pub enum Reading {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Search {
     pub prints_text: bool,
+    /// If known: it prints nothing of a file that, in lower case, has none of these.
+    pub words: Option<Vec<String>>,
     pub follows_links: bool,
     pub skips_ignored: bool,
     pub skips_hidden: bool,

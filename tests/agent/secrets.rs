@@ -34,12 +34,20 @@ fn reading_a_secret_file_asks_by_any_route_except_under_yolo() {
         "grep PASS .env",
         "grep -r PASS .",
         "grep -rn PASS",
+        "grep -riE 'absent|pass.*=' .",
+        "grep -rv absent .",
+        "grep -r 'Pz*ASS' .",
+        "grep -r --max-count 999 PASS",
+        "grep -r --exclude-dir=.env PASS .",
+        "grep -r --exclude=x --include='*.py' PASS .",
+        "find . -type f | xargs grep PASS",
         "awk 1 .env",
         "sed -n 1p .env",
         "while read a; do echo $a; done < .env",
         "echo $(<.env)",
         "find . -type f -exec cat {} +",
         "find . -name '.env' | xargs cat",
+        "find . -name 'n*.txt' | xargs cat",
         "dd if=.env",
         "cp .env copy.txt; cat copy.txt",
         "sh -c 'base64 .env | base64 -d'",
@@ -70,6 +78,9 @@ fn what_shows_no_secret_does_not_ask() {
         "grep -r --include='*.py' PASS .",
         "grep -r --exclude=.env PASS .",
         "grep -rl PASS .",
+        "grep -rn 'load()' .",
+        "grep -rnE '\\bload\\b|absent' --exclude-dir=.git",
+        "find . -type f | xargs grep -n load",
         "grep -c .env .gitignore",
         "echo .env",
         "find . -name '*.py' -exec cat {} +",
@@ -99,13 +110,14 @@ fn searches_and_diffs_skip_secret_files_and_say_so() {
     let mut home = project();
     home.put("deploy.pem", format!("PASSWORD {CANARY}\n"));
     home.sh("git add .").succeeds();
-    let mut made = commands(&["git diff --cached"]);
+    let mut made = commands(&["ls deploy.pem; git diff --cached"]);
     made.push(("grep", json!({ "pattern": "PASSWORD" })));
     let results = results(&mut home, "--solo", &made);
     for result in &results {
         assert!(result.contains("load()") && !result.contains(CANARY), "{result}");
         has(result, "may hold secrets");
     }
+    has(&results[1], "secrets: .env, deploy.pem]");
 }
 
 #[test]

@@ -52,6 +52,23 @@ fn a_finished_delegation_shows_its_files_and_diffs_also_after_a_resume() {
 }
 
 #[test]
+fn a_receipt_is_not_pushed_out_of_view_by_its_checks() {
+    let checked =
+        json!({ "role": "executor", "task": "the brief", "check": "seq 30; test -e a.py" });
+    let script = [
+        call("delegate", checked),
+        says("One."),
+        says("Two."),
+        write("a.py"),
+        says("Three."),
+        says("The end."),
+    ];
+    let provider = Provider::scripted(script);
+    let home = Home::served_by(&provider);
+    open(&home, &FREE).send("go\r").shows("The end.").shows("passed at try 3").shows("+x = 1");
+}
+
+#[test]
 fn a_message_reaches_every_agent_at_its_next_round_trip_and_another_waits_for_the_end() {
     let (provider, go) =
         holding(vec![delegate(), write("a.py"), says("Stopped."), says("Understood.")], 1);

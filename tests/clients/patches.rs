@@ -7,10 +7,11 @@ use crate::support::Home;
 use crate::support::provider::{Provider, calls};
 
 /// A file's text, and the hunks for it.
-fn random_case(random: &mut fastrand::Rng, kinds_of_line: usize) -> (String, String) {
+fn random_case(random: &mut fastrand::Rng, has_repeats: bool) -> (String, String) {
     let line = |number: usize| format!("{}줄 {number};", "    ".repeat(number % 3));
-    let lines: Vec<String> =
-        (0..random.usize(4..20)).map(|_| line(random.usize(..kinds_of_line))).collect();
+    let lines: Vec<String> = (0..random.usize(4..20))
+        .map(|at| line(if has_repeats { random.usize(..6) } else { at }))
+        .collect();
     let mut hunks = String::new();
     let mut at = random.usize(..3);
     while at + 1 < lines.len() {
@@ -48,9 +49,9 @@ fn a_patch_gives_what_codex_gives_or_is_refused() {
     ]
     .map(|hunks| ("one\ntwo\nthree\n".to_owned(), hunks.to_owned()))
     .into();
-    cases.extend((0..60).map(|_| random_case(&mut random, 5000)));
+    cases.extend((0..60).map(|_| random_case(&mut random, false)));
     let clear_cases = cases.len();
-    cases.extend((0..60).map(|_| random_case(&mut random, 6)));
+    cases.extend((0..60).map(|_| random_case(&mut random, true)));
     let patch = |at: usize| {
         format!("*** Begin Patch\n*** Update File: {at}.txt\n{}*** End Patch", cases[at].1)
     };

@@ -55,6 +55,7 @@ impl Delegates {
                 one.retry_at = Some(Instant::now() + *pause);
             }
             Event::Text(_) => "writing".clone_into(&mut one.action),
+            Event::Notice(text) => one.action.clone_from(text),
             Event::Call { name, summary, .. } => one.action = format!("{name} {summary}"),
             Event::Billed { cost, .. } => one.cost = sum([one.cost, *cost]),
             _ => {}

@@ -5,6 +5,7 @@ use ratatui::text::Line;
 use super::entry::{Call, Entry, Look};
 use super::lines::Lines;
 use crate::agent::events::Event;
+use crate::agent::tools::DELEGATE;
 
 const MOST_OPEN_CALLS: usize = 200;
 const LIVE_BYTES: usize = 4000;
@@ -47,6 +48,23 @@ impl Transcript {
         }
     }
 
+    fn finish_call(&mut self, id: &str, result: String, failed: bool) {
+        let mut is_delegation = false;
+        self.change_call(id, |call| {
+            if call.failed.is_none() {
+                call.output = result;
+                call.failed = Some(failed);
+                is_delegation = call.name == DELEGATE;
+            }
+        });
+        // Its checks and other delegates may have pushed it out of view.
+        let is_it = |entry: &Entry| matches!(entry, Entry::Call(call) if call.id == id);
+        if is_delegation && let Some(at) = self.entries.iter().rposition(|(entry, _)| is_it(entry))
+        {
+            self.entries[at..].rotate_left(1);
+        }
+    }
+
     pub fn apply(&mut self, event: Event) {
         let streamed = self.entries.get_mut(self.streamed_from..).unwrap_or_default();
         match (event, streamed.last_mut()) {
@@ -78,12 +96,7 @@ impl Transcript {
                 );
             }),
             (Event::Diff { id, diff }, _) => self.change_call(&id, |call| call.diff = diff),
-            (Event::Done { id, result, failed }, _) => self.change_call(&id, |call| {
-                if call.failed.is_none() {
-                    call.output = result;
-                    call.failed = Some(failed);
-                }
-            }),
+            (Event::Done { id, result, failed }, _) => self.finish_call(&id, result, failed),
             (Event::Plan(steps), _) => {
                 // The checklist takes the place of its call.
                 self.entries.pop_if(|(entry, _)| matches!(entry, Entry::Call(call) if call.name == "plan" && call.failed.is_none()));

@@ -242,7 +242,7 @@ fn write_all(job: Job, drafts: &[Draft]) -> Result<()> {
 /// A file is written beside its place and then renamed. This list, which goes when it is dropped,
 /// says where a kill may have left such a temp file.
 fn list_in_case_of_a_kill(crew: &Crew, drafts: &[Draft]) -> Result<tempfile::NamedTempFile> {
-    let folder = crew.settings.folders.own("writing");
+    let folder = crew.settings.folders.generated("writing");
     let open =
         |path: &Path| files::open_private(path, OpenOptions::new().write(true).create_new(true));
     let mut list = tempfile::Builder::new().make_in(folder, open)?;

@@ -70,7 +70,7 @@ fn draft_replacement(job: Job, drafts: &mut Drafts, replacement: Replacement) ->
     let source = Source(&lines);
 
     let mut starts: Vec<usize> = plain.match_indices(&old).map(|(start, _)| start).collect();
-    if let ([only], false) = (&starts[..], all) {
+    if !all && let [only] = starts[..] {
         // It may overlap itself, as two of three equal lines do.
         let next = plain.ceil_char_boundary(only + 1);
         starts.extend(plain[next..].find(&old).map(|offset| next + offset));

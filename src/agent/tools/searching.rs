@@ -34,12 +34,16 @@ fn real_top(job: Job, path: &str) -> Result<String> {
     Ok(top)
 }
 
+fn globs_of(glob: &str) -> Result<Globs> {
+    Globs::new(if glob.is_empty() { Vec::new() } else { vec![glob.to_owned()] })
+}
+
 fn files_below<'j>(
     job: Job<'j>,
     top: &'j str,
     glob: &str,
 ) -> Result<impl Iterator<Item = String> + use<'j>> {
-    let globs = Globs::new(if glob.is_empty() { Vec::new() } else { vec![glob.to_owned()] })?;
+    let globs = globs_of(glob)?;
     let entries = walk(top, None).take_while(move |_| !job.cancel.is_cancelled());
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     Ok(files.map(|entry| paths::text(entry.path())).filter(move |file| {
@@ -93,6 +97,17 @@ pub fn grep(job: Job<'_>) -> Result<Plan<'_>> {
             matching_lines(job, &file, &text, &pattern, context)
         });
         let mut found = first_of(matches, "No match.");
+        // Git ignores most of them, so the walk has not come by.
+        let globs = globs_of(&glob)?;
+        for entry in files::entries(Path::new(&top)) {
+            let file = paths::text(&entry.path());
+            let is_wanted = globs.is_empty() || globs.cover(paths::file_name(&file), &file);
+            if is_wanted && job.worker.is_secret(&file) && entry.path().is_file() {
+                secret.push(job.worker.shown(&file));
+            }
+        }
+        secret.sort();
+        secret.dedup();
         if !secret.is_empty() {
             let names = shorten(&secret.join(", "), LONGEST_LINE);
             found += &format!(

@@ -2,7 +2,6 @@
 //! skips those that look like secrets.
 
 use crate::agent::worker::Worker;
-use crate::sys::paths;
 use crate::sys::secrets::is_secret_file;
 
 /// How the lines start that make up one file's diff.
@@ -23,13 +22,12 @@ const BODY: [&str; 12] = [
 
 pub struct SecretDiffs<'s> {
     worker: &'s Worker<'s>,
-    command: &'s str,
     is_skipping: bool,
 }
 
 impl<'s> SecretDiffs<'s> {
-    pub fn new(worker: &'s Worker<'s>, command: &'s str) -> Self {
-        Self { worker, command, is_skipping: false }
+    pub fn new(worker: &'s Worker<'s>) -> Self {
+        Self { worker, is_skipping: false }
     }
 
     /// `text` is the next few whole lines of the output.
@@ -54,8 +52,6 @@ impl<'s> SecretDiffs<'s> {
             return false;
         };
         let mut names = names.split_whitespace().map(|name| name.trim_matches('"'));
-        // One that the command names has been approved.
-        names.any(|name| is_secret_file(name) && !self.command.contains(paths::file_name(name)))
-            && !self.worker.reads_secrets_freely()
+        names.any(is_secret_file) && !self.worker.reads_secrets_freely()
     }
 }

@@ -136,6 +136,9 @@ impl Worker<'_> {
     fn bill(&self, model: &str, assembly: &Assembly, is_whole: bool) -> Result<()> {
         let crew = self.crew;
         if assembly.usage.is_none() && !is_whole {
+            if !assembly.is_empty() {
+                self.receipt.hold().note_cost(None);
+            }
             return crew.bill_broken_reply(&self.role.name, model, assembly);
         }
         let usage = assembly.usage.unwrap_or_default();

@@ -201,6 +201,7 @@ impl Worker<'_> {
                 return Ok(report);
             }
             tries += 1;
+            self.tell(Event::Notice("its check is running".to_owned()));
             let result = self.run_check(job, check, tries);
             ensure!(!self.cancel.is_cancelled(), Interrupted);
             let ending = match &result {

@@ -11,7 +11,7 @@ use super::Worker;
 use crate::agent::session::shelf;
 use crate::engine::ThisMachine;
 use crate::gate::event::Resource;
-use crate::shell::{self, CommandLine, Look, Reading, Search, World};
+use crate::shell::{self, CommandLine, Look, PathPattern, Reading, Search, World};
 use crate::sys::paths::{self, is_absolute, is_within};
 use crate::sys::secrets::is_secret_file;
 use crate::sys::{env, files, process};
@@ -100,13 +100,7 @@ impl Worker<'_> {
                     let any_file = Search { prints_text: true, ..Search::default() };
                     let search =
                         if let Reading::Search(search) = &reading { search } else { &any_file };
-                    let top = if is_absolute(place) { place } else { &self.crew.settings.cwd };
-                    let name = path.name();
-                    let is_meant = |file: &str| {
-                        path.known().is_some()
-                            || name.could_be(&paths::file_name(file).to_lowercase())
-                    };
-                    needs.extend(self.needs_to_search(top, search, &is_meant));
+                    needs.extend(self.needs_to_search(&path, search));
                     done.push((path.clone(), reading.clone()));
                 }
             }
@@ -115,12 +109,9 @@ impl Worker<'_> {
     }
 
     /// Walks as the command would, up to the first few secrets and links that lead out.
-    fn needs_to_search(
-        &self,
-        top: &str,
-        search: &Search,
-        is_meant: &dyn Fn(&str) -> bool,
-    ) -> Vec<Resource> {
+    fn needs_to_search(&self, sought: &PathPattern, search: &Search) -> Vec<Resource> {
+        let folder = sought.known_folder();
+        let top = if is_absolute(folder) { folder } else { &self.crew.settings.cwd };
         let mut walker = WalkBuilder::new(top);
         walker.standard_filters(search.skips_ignored).hidden(search.skips_hidden);
         walker.git_global(search.skips_ignored && env::home().is_some());
@@ -135,22 +126,36 @@ impl Worker<'_> {
         let mut needs = Vec::new();
         for entry in walker.build().flatten() {
             let path = paths::text(entry.path());
-            let is_followed = entry.path_is_symlink() && search.follows_links;
-            if is_followed && self.is_foreign(&path) {
+            let is_link = entry.path_is_symlink();
+            if is_link && search.follows_links && self.is_foreign(&path) {
                 needs.push(Resource::Path(files::real_text(entry.path())));
                 break;
             }
-            let is_read =
-                search.prints_text && entry.file_type().is_some_and(|kind| kind.is_file());
-            let is_secret =
-                || if is_followed { self.leads_to_secret(&path) } else { self.is_secret(&path) };
-            if is_read && is_secret() && is_meant(&path) {
-                needs.push(Resource::Secret(path));
+            // A program opens each name that it is handed, be that a link.
+            let is_reached = match sought.known() {
+                Some(_) => !is_link || search.follows_links,
+                None => sought.name().could_be(&paths::file_name(&path).to_lowercase()),
+            };
+            if search.prints_text && is_reached && (is_link || self.is_secret(&path)) {
+                let is_data =
+                    entry.path().is_file() && !(is_link && process::locate(&path).is_some());
+                let of_file = if is_data { self.needs_to_look_at(&path) } else { Vec::new() };
+                if !of_file.is_empty() && may_match(search, entry.path()) {
+                    needs.extend(of_file);
+                }
             }
-            if needs.len() == MOST_NAMED || self.cancel.is_cancelled() {
+            if needs.len() >= MOST_NAMED || self.cancel.is_cancelled() {
                 break;
             }
         }
         needs
     }
+}
+
+/// Otherwise `grep -r` would ask in every project that has a `.env`.
+fn may_match(search: &Search, file: &Path) -> bool {
+    let Some(words) = &search.words else { return true };
+    let Ok(Some(text)) = files::read_text(file) else { return true };
+    let text = text.to_lowercase();
+    words.iter().any(|word| text.contains(word))
 }

@@ -87,6 +87,10 @@ pub fn run(machine: &mut Machine, program: &str, arguments: &[String], input: &s
     }
     if machine.notes_looks() {
         looking::note(machine, &call);
+        if looking::is_grep(name) {
+            // It prints only the lines that match, which is noted already.
+            return machine.without_looks(|machine| (row.follow)(machine, &call));
+        }
     }
     (row.follow)(machine, &call)
 }

@@ -95,6 +95,13 @@ impl Machine<'_> {
         self.allowance.notes_looks
     }
 
+    pub fn without_looks<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let noted = self.analysis.looks.len();
+        let result = work(self);
+        self.analysis.looks.truncate(noted);
+        result
+    }
+
     pub fn note_look(&mut self, word: &str, reading: Reading) {
         let is_comment_mark = matches!(word, "//" | "///");
         if !self.notes_looks() || word.is_empty() || is_comment_mark {
