@@ -39,6 +39,7 @@ pub fn plan_saving(inquiry: &Inquiry, state: &mut State, analysis: &Analysis, jo
     let undo = &mut state.undo;
     // The user's hooks are done with this agent's last call, or this one would not have begun.
     if let Some(call) = undo.unsettled.remove(agent_id(inquiry)) {
+        remember(&mut undo.followed, &call);
         jobs.push(Job::NoteCall(call, Seen::AfterUserHooks { next: Some(event.call_id.clone()) }));
     }
     let is_edit = matches!(event.moment, Moment::BeforeTool(Action::Edit(_)));
@@ -74,8 +75,9 @@ pub fn plan_after_reply(inquiry: &Inquiry, undo: &mut Undo, jobs: &mut Vec<Job>)
     if let Some(call) = unsettled.filter(|call| calls.last() == Some(call)) {
         jobs.push(Job::NoteCall(call, Seen::AfterUserHooks { next: None }));
     }
-    if calls.len() > 1 {
-        jobs.push(Job::NoteReply);
+    if let Some(call) = calls.iter().find(|call| undo.followed.contains(call)) {
+        jobs.push(Job::NoteReply(call.clone()));
+        undo.followed.retain(|call| !calls.contains(call));
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) enum Job {
     NextTurn,
     SaveFiles { root: String },
     NoteCall(String, Seen),
-    NoteReply,
+    NoteReply(String),
     EndTurn { is_final: bool },
     KeepDraft { path: PathBuf, text: String },
     Log(Box<Entry>),
@@ -73,7 +73,9 @@ fn run(inquiry: &Inquiry, job: Job, state: &State, decision: &mut Decision) {
             checkpoints::before_tool(inquiry, state, &root, &decision.analysis)
         }
         Job::NoteCall(call, seen) => capture::after_call(folders, state, &call, &seen),
-        Job::NoteReply => capture::after_reply(folders, state, &inquiry.event.batch_ids),
+        Job::NoteReply(call) => {
+            capture::after_reply(folders, state, &call, &inquiry.event.batch_ids)
+        }
         Job::EndTurn { is_final } => checkpoints::end_turn(inquiry, state, is_final),
         Job::KeepDraft { path, text } => {
             if decision.survive("draft", drafts::save(&path, &text)).is_some() {

@@ -9,7 +9,8 @@ use super::Folders;
 use crate::sys::files;
 
 /// Everything else there is the user's: the config, the roles and the instructions.
-pub const GENERATED: &str = "undo state log.jsonl log.1.jsonl backups launcher bin keys.json sessions usage memory trusted writing";
+pub const GENERATED: &str = "undo state log.jsonl log.1.jsonl backups launcher bin keys.json sessions usage memory trusted \
+    writing";
 const IGNORE_FILE: &str = ".gitignore";
 const HEADING: &str = "# What fable generates is private.";
 

@@ -55,6 +55,8 @@ pub struct Undo {
     pub commands: Vec<String>,
     /// For each agent, a finished call since which only the user's hooks have run.
     pub unsettled: BTreeMap<String, String>,
+    /// Those that another call has followed. The end of the reply tells whether it did so at once.
+    pub followed: Vec<String>,
     /// What `fable undo` has done since the last prompt.
     pub undone: Vec<String>,
 }

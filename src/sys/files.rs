@@ -138,6 +138,12 @@ pub fn ignores_case(path: &Path) -> bool {
     answer.unwrap_or(SPELLING_VARIES)
 }
 
+/// Whether each part of a path is listed in its folder in this very spelling.
+pub fn is_spelt_so(path: &Path) -> bool {
+    let mut parts = path.ancestors().filter_map(|one| one.parent().zip(one.file_name()));
+    parts.all(|(folder, name)| entries(folder).any(|entry| entry.file_name() == name))
+}
+
 pub fn real_text(path: &Path) -> String {
     super::paths::text(&real_path(path))
 }

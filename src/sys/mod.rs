@@ -8,6 +8,7 @@ pub mod files;
 pub mod git;
 pub mod globs;
 pub mod lock;
+pub mod merge;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;

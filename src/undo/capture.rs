@@ -1,16 +1,16 @@
 //! The hook's part: saves what a call is about to change, and notes afterwards what it left.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::blobs::{self, Snapshot};
 use super::journal::{self, Journal, Line, Sight, Touch};
+use super::prune;
 pub use super::targets::names_files;
 use super::targets::{self, Fate, MOST_FILES, Target};
 use super::watch::{Closing, Watch};
-use super::{git, prune};
 use crate::config::Undo;
 use crate::gate::Facts;
 use crate::gate::event::{Action, Event, Moment};
@@ -18,7 +18,7 @@ use crate::host::Folders;
 use crate::host::claude::agents;
 use crate::session::State;
 use crate::shell::Analysis;
-use crate::sys::{clock, secrets};
+use crate::sys::{clock, git, secrets};
 
 const MOST_BYTES: u64 = 100 << 20;
 const LONGEST_EDITS: usize = 16 << 10;
@@ -213,39 +213,37 @@ pub enum Seen {
     },
 }
 
-/// The user may have typed a message while a tool ran, so the turn before counts too.
-fn journals(folders: &Folders, state: &State) -> impl Iterator<Item = Journal> {
-    let roots = &state.undo.turn_roots;
-    let turns = [&state.turn_id, &state.previous_turn].into_iter();
-    let all = turns.flat_map(|turn| roots.iter().map(|root| journal::path_of(folders, root, turn)));
-    all.filter_map(|path| Journal::existing(&path))
+/// The journal that has a call, and the paths that it touched. The user may have typed a message
+/// while it ran, so the turn before counts too.
+fn find_call(folders: &Folders, state: &State, call: &str) -> Option<(PathBuf, BTreeSet<String>)> {
+    for turn in [&state.turn_id, &state.previous_turn] {
+        for root in &state.undo.turn_roots {
+            let journal = journal::path_of(folders, root, turn);
+            let paths = journal::touched_by(&journal, call);
+            if !paths.is_empty() {
+                return Some((journal, paths));
+            }
+        }
+    }
+    None
 }
 
 /// Knowing what a call left is how undo later tells the agent's change from anyone else's.
 pub fn after_call(folders: &Folders, state: &State, call: &str, seen: &Seen) -> Result<()> {
-    for mut journal in journals(folders, state) {
-        let paths: BTreeSet<String> = journal.touched_by(call);
-        let line = |path: &String| {
-            let sight = Sight::of(path, Snapshot::in_place(path).0);
-            let sight = Sight { of: Some(call.to_owned()), ..sight };
-            match seen {
-                Seen::BeforeUserHooks => Line::Left(sight),
-                Seen::AfterUserHooks { next } => {
-                    Line::Settled(Sight { next: next.clone(), ..sight })
-                }
-            }
-        };
-        if !paths.is_empty() {
-            return journal.append(&paths.iter().map(line).collect::<Vec<_>>()).map(drop);
+    let Some((journal, paths)) = find_call(folders, state, call) else { return Ok(()) };
+    let line = |path: &String| {
+        let sight =
+            Sight { of: Some(call.to_owned()), ..Sight::of(path, Snapshot::in_place(path).0) };
+        match seen {
+            Seen::BeforeUserHooks => Line::Left(sight),
+            Seen::AfterUserHooks { next } => Line::Settled(Sight { next: next.clone(), ..sight }),
         }
-    }
-    Ok(())
+    };
+    Journal::open(&journal)?.append(&paths.iter().map(line).collect::<Vec<_>>()).map(drop)
 }
 
-/// Notes the order of a reply's calls in the journal that has any of them.
-pub fn after_reply(folders: &Folders, state: &State, calls: &[String]) -> Result<()> {
-    let journal =
-        journals(folders, state).find(|one| calls.iter().any(|call| one.has_lately(call)));
-    journal
-        .map_or(Ok(()), |mut one| one.append(&[Line::Replied { calls: calls.to_vec() }]).map(drop))
+/// Notes the order of a reply's calls, beside one of them.
+pub fn after_reply(folders: &Folders, state: &State, call: &str, calls: &[String]) -> Result<()> {
+    let Some((journal, _)) = find_call(folders, state, call) else { return Ok(()) };
+    Journal::open(&journal)?.append(&[Line::Replied { calls: calls.to_vec() }]).map(drop)
 }

@@ -5,11 +5,10 @@ use std::fs;
 
 use walkdir::WalkDir;
 
-use super::git::{self, Listing};
 use super::targets::{Fate, MOST_FILES};
 use crate::gate::Facts;
 use crate::shell::{Analysis, Change};
-use crate::sys::git::records;
+use crate::sys::git::{self, Listing, records};
 use crate::sys::globs::Globs;
 use crate::sys::paths;
 use crate::sys::secrets::is_secret_file;

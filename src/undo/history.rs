@@ -5,16 +5,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::git;
 use super::journal::{self, Checkpoint, Line, Touch};
+use super::privacy::Privacy;
 use super::timeline::{Call, Change, Spans, Timelines};
 use super::watch::{Closing, Watch};
-use crate::config::WORKTREES;
+use crate::config::{Undo, WORKTREES};
 use crate::host::{self, Folders, Host};
 use crate::store;
 use crate::sys::clock::{HOUR, now};
-use crate::sys::files;
 use crate::sys::paths::is_within;
+use crate::sys::{files, git};
 
 const LIST: &str = "`fable checkpoints` lists the turns";
 
@@ -24,6 +24,7 @@ pub struct History {
     pub project: String,
     /// The work tree that the command was typed in, which may lie further down.
     pub top: String,
+    limits: Undo,
     /// Oldest first.
     pub checkpoints: Vec<Checkpoint>,
 }
@@ -51,6 +52,7 @@ pub struct Scope<'h> {
     /// When `turns` and `others` were open.
     pub(super) spans: Spans,
     pub(super) other_spans: Spans,
+    pub(super) privacy: Privacy<'h>,
     /// Whether `--agent` names a role.
     pub is_role: bool,
 }
@@ -64,13 +66,7 @@ impl History {
         let mut histories = Vec::new();
         for folders in Folders::all(named)? {
             for project in Path::new(&top).ancestors().filter_map(Path::to_str) {
-                let checkpoints = read(&folders, project)?;
-                histories.push(Self {
-                    folders: folders.clone(),
-                    project: project.to_owned(),
-                    top: top.clone(),
-                    checkpoints,
-                });
+                histories.push(Self::read(folders.clone(), project, top.clone())?);
             }
         }
         let merit = |history: &Self| {
@@ -84,6 +80,22 @@ impl History {
         };
         // Of equals the last wins, so the nearest must come last.
         histories.into_iter().rev().max_by_key(merit).context("there is no client folder")
+    }
+
+    /// A turn that is still open is first brought up to date, and closed if its session seems gone.
+    fn read(folders: Folders, project: &str, top: String) -> Result<Self> {
+        let folder = journal::project_folder(&folders, project);
+        let limits = store::config::load(&folders, Path::new(project)).undo;
+        for journal in
+            journal::journals_in(&folder).filter(|one| journal::baseline_of(one).exists())
+        {
+            let is_abandoned = files::modified(&journal).is_some_and(|last| last + HOUR < now());
+            Watch { folders: &folders, limits: &limits, root: project, journal }
+                .close(if is_abandoned { Closing::Late } else { Closing::StaysOpen })
+                .context("cannot finish the latest checkpoint")?;
+        }
+        let checkpoints = journal::read_folder(&folder);
+        Ok(Self { folders, project: project.to_owned(), top, limits, checkpoints })
     }
 
     /// Whether a turn did anything in this work tree.
@@ -133,6 +145,7 @@ impl History {
             request,
             spans: Spans::default(),
             other_spans: Spans::default(),
+            privacy: Privacy::of(&self.folders, &self.limits, &self.project),
             is_role: false,
         };
         let first = match request.turn {
@@ -160,19 +173,6 @@ impl History {
         scope.is_role = request.agent.as_ref().is_some_and(is_role);
         Ok(scope)
     }
-}
-
-/// A turn that is still open is first brought up to date, and closed if its session seems gone.
-fn read(folders: &Folders, project: &str) -> Result<Vec<Checkpoint>> {
-    let folder = journal::project_folder(folders, project);
-    for journal in journal::journals_in(&folder).filter(|one| journal::baseline_of(one).exists()) {
-        let limits = store::config::load(folders, Path::new(project)).undo;
-        let is_abandoned = files::modified(&journal).is_some_and(|last| last + HOUR < now());
-        Watch { folders, limits: &limits, root: project, journal }
-            .close(if is_abandoned { Closing::Late } else { Closing::StaysOpen })
-            .context("cannot finish the latest checkpoint")?;
-    }
-    Ok(journal::read_folder(&folder))
 }
 
 impl<'h> Scope<'h> {

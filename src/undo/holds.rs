@@ -14,12 +14,13 @@ pub fn spread(steps: &mut [Step]) {
     loop {
         let losses = Losses::of(steps);
         let raises: Vec<_> = steps.iter().map(|step| losses.holding(step, steps)).collect();
-        let raised = steps
-            .iter_mut()
-            .zip(raises)
-            .filter_map(|(step, raise)| raise.filter(|(needs, why)| step.raise(*needs, why)));
-        if raised.count() == 0 {
+        if raises.iter().all(Option::is_none) {
             return;
+        }
+        for (step, raise) in steps.iter_mut().zip(raises) {
+            if let Some((needs, why)) = raise {
+                step.raise(needs, &why);
+            }
         }
     }
 }
@@ -33,8 +34,8 @@ struct Losses {
     unsaved: Worst,
     /// Folders that were not saved, and files that were but stay away. Only nearby changes are suspected.
     bulk: Worst,
-    /// For each call, whatever it removed, and of that the unsaved.
-    by_call: BTreeMap<String, [Worst; 2]>,
+    /// Whatever each call removed.
+    by_call: BTreeMap<String, Worst>,
 }
 
 impl Losses {
@@ -60,18 +61,14 @@ impl Losses {
                 continue;
             }
             // What the user wrote into a file that the agent made and then removed is nowhere else.
-            let is_unsaved = !origin.is_bulk && (step.target.is_uncovered() || step.is_idle());
-            if is_unsaved {
+            if !origin.is_bulk && (step.target.is_uncovered() || step.is_idle()) {
                 losses.unsaved = losses.unsaved.max(this);
             } else if step.target.is_uncovered() {
                 losses.bulk = losses.bulk.max(this);
             }
             for call in &origin.calls {
-                let [any, unsaved] = losses.by_call.entry(call.clone()).or_default();
-                *any = (*any).max(this);
-                if is_unsaved {
-                    *unsaved = (*unsaved).max(this);
-                }
+                let worst = losses.by_call.entry(call.clone()).or_default();
+                *worst = (*worst).max(this);
             }
         }
         losses
@@ -83,30 +80,27 @@ impl Losses {
             steps.binary_search_by(|step| step.path.cmp(path)).ok().map(|at| (steps[at].needs, at))
         };
         let origin = &step.origin;
-        if step.is_idle() {
+        if step.is_idle() || step.needs == Needs::Impossible {
             return None;
         } else if origin.in_the_way.iter().any(|path| find(path).is_none()) {
             return Some((Needs::Impossible, "another file is in its way".to_owned()));
         }
         let mut worst =
             sources(step, steps).iter().chain(&origin.in_the_way).filter_map(find).max();
-        let discarded = step
-            .present
-            .blob()
-            .filter(|(_, size)| *size > 0 && !origin.is_typed && step.merged.is_none());
-        if let Some((blob, _)) = discarded {
-            let of_its_calls = origin.calls.iter().filter_map(|call| self.by_call.get(call));
-            let if_unknown = |loss: Worst| if origin.has_unknown_part { loss } else { None };
-            worst = worst.max(match self.returns.get(blob) {
-                Some(surest) => Some(*surest),
-                None if step.target.blob().is_some() => of_its_calls
-                    .map(|[_, unsaved]| *unsaved)
-                    .fold(if_unknown(self.unsaved), Ord::max),
-                None => of_its_calls
-                    .map(|[any, _]| *any)
-                    .fold(self.unsaved, Ord::max)
-                    .max(if_unknown(self.bulk)),
-            });
+        if let Some((blob, 1..)) = step.present.blob()
+            && !origin.is_typed
+            && step.merged.is_none()
+        {
+            let mut suspected =
+                origin.calls.iter().filter_map(|call| *self.by_call.get(call)?).max();
+            let goes = step.target.blob().is_none();
+            if goes || origin.has_unknown_part {
+                suspected = suspected.max(self.unsaved);
+            }
+            if goes && origin.has_unknown_part {
+                suspected = suspected.max(self.bulk);
+            }
+            worst = worst.max(self.returns.get(blob).copied().or(suspected));
         }
         let (needs, at) = worst.filter(|(needs, _)| *needs > step.needs)?;
         let other = crate::sys::paths::file_name(&steps[at].path);

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Not;
 use std::path::{Path, PathBuf};
 
@@ -112,6 +112,13 @@ pub struct Header {
 }
 
 impl Header {
+    /// With the next number of the journal's project.
+    pub fn next(journal: &Path, prompt: &str) -> Result<Self> {
+        let number = take_number(journal.parent().context("the journal has no folder")?)?;
+        let prompt = prompt.to_owned();
+        Ok(Self { version: VERSION, number, time: now(), prompt, ..Self::default() })
+    }
+
     /// `None` for an undo of the first release that was typed in a terminal.
     pub fn owner(&self) -> Option<&String> {
         self.session.as_ref().or(self.undid.as_ref()).or(self.typed_in.as_ref())
@@ -162,7 +169,8 @@ impl Touch {
     /// What its edits make of a text, if they fit it.
     pub fn edited(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
         let mut text = String::from_utf8(bytes).ok()?;
-        let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let is_mostly_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
+        let ending = if is_mostly_crlf { "\r\n" } else { "\n" };
         for (old, new) in &self.edits {
             let [old, new] = [old, new].map(|one| one.replace("\r\n", "\n").replace('\n', ending));
             text = text.contains(&old).then(|| text.replace(&old, &new))?;
@@ -270,12 +278,10 @@ impl Checkpoint {
     }
 
     /// Takes the journal out of the hook's reach, so that an agent still at work begins a new one.
-    pub fn retire(&self) -> io::Result<()> {
-        files::remove(&baseline_of(&self.file)).map_err(io::Error::other)?;
-        fs::rename(
-            &self.file,
-            self.file.with_file_name(format!("{}.closed.jsonl", self.header.number)),
-        )
+    pub fn retire(&self) -> Result<()> {
+        files::remove(&baseline_of(&self.file))?;
+        let closed = self.file.with_file_name(format!("{}.closed.jsonl", self.header.number));
+        Ok(fs::rename(&self.file, closed)?)
     }
 }
 
@@ -323,107 +329,59 @@ pub fn take_number(folder: &Path) -> Result<u64> {
     Ok(number)
 }
 
-/// One turn's journal, open for appending.
-pub struct Journal {
-    file: File,
-    path: PathBuf,
-    /// The end of the file, or all of it if `is_whole`.
-    text: Vec<u8>,
-    is_whole: bool,
+/// The paths that a call touched. Searching the text spares parsing every line on every call.
+pub fn touched_by(journal: &Path, call: &str) -> BTreeSet<String> {
+    let mark = format!("\"call\":{}", serde_json::Value::from(call));
+    let mut text = files::read_end(journal, RECENT_BYTES).unwrap_or_default();
+    let first = memmem::find(&text, mark.as_bytes()).unwrap_or(0);
+    // Unless another whole line comes first, its lines may begin before what was read.
+    if text.len() as u64 == RECENT_BYTES && memchr::memchr_iter(b'\n', &text[..first]).count() < 2 {
+        text = fs::read(journal).unwrap_or_default();
+    }
+    let path = |at: usize| {
+        let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+        let end = at + memchr::memchr(b'\n', &text[at..])?;
+        serde_json::from_slice::<Line>(&text[start..end]).ok()?.path().map(str::to_owned)
+    };
+    memmem::find_iter(&text, mark.as_bytes()).filter_map(path).collect()
 }
 
+/// One turn's journal, open for appending.
+pub struct Journal(pub File);
+
 impl Journal {
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         let file =
             files::open_private(path, OpenOptions::new().read(true).append(true).create(true));
-        file.and_then(|file| Self::read(file, path, RECENT_BYTES))
-            .context("cannot open the turn's checkpoint")
+        file.map(Self).context("cannot open the turn's checkpoint")
     }
 
     /// With a header for this turn.
     pub fn of_turn(path: &Path, session: &str, prompt: &str) -> Result<Self> {
-        let journal = Self::create(path)?;
-        if journal.has_header() {
-            return Ok(journal);
+        let mut journal = Self::open(path)?;
+        if journal.0.metadata()?.len() == 0 {
+            // Or calls that start together would each take a number.
+            lock::acquire(&journal.0, lock::HOOK_WAIT)?;
+            if journal.0.metadata()?.len() == 0 {
+                let session = Some(session.to_owned());
+                journal.append(&[Line::Turn(Header { session, ..Header::next(path, prompt)? })])?;
+            }
+            lock::release(&journal.0)?;
         }
-        // Or calls that start together would each take a number.
-        lock::acquire(&journal.file, lock::HOOK_WAIT)?;
-        let mut journal = Self::read(journal.file, path, RECENT_BYTES)?;
-        if !journal.has_header() {
-            let header =
-                Header { session: Some(session.to_owned()), ..journal.next_header(prompt)? };
-            journal.append(&[Line::Turn(header)])?;
-        }
-        lock::release(&journal.file)?;
         Ok(journal)
-    }
-
-    pub fn existing(path: &Path) -> Option<Self> {
-        Self::read(OpenOptions::new().read(true).append(true).open(path).ok()?, path, RECENT_BYTES)
-            .ok()
-    }
-
-    fn read(mut file: File, path: &Path, most: u64) -> io::Result<Self> {
-        let length = file.metadata()?.len();
-        file.seek(SeekFrom::Start(length.saturating_sub(most)))?;
-        Ok(Self {
-            text: files::read_rest(&mut file, length.min(most))?,
-            is_whole: length <= most,
-            file,
-            path: path.to_owned(),
-        })
-    }
-
-    fn has_header(&self) -> bool {
-        let is_header = |line: &[u8]| line.starts_with(b"{\"turn\":{") && line.ends_with(b"}}");
-        !self.is_whole || self.text.split(|byte| *byte == b'\n').any(is_header)
-    }
-
-    pub fn has_lately(&self, call: &str) -> bool {
-        memmem::find(&self.text, call.as_bytes()).is_some()
-    }
-
-    /// The paths that a call touched. Searching the text spares parsing every line on every call.
-    pub fn touched_by(&mut self, call: &str) -> BTreeSet<String> {
-        let mark = format!("\"call\":{}", serde_json::Value::from(call));
-        let first = memmem::find(&self.text, mark.as_bytes()).unwrap_or(0);
-        // Unless another whole line comes first, its lines may begin before what was read.
-        if !self.is_whole && memchr::memchr_iter(b'\n', &self.text[..first]).nth(1).is_none() {
-            self.text = fs::read(&self.path).unwrap_or_default();
-            self.is_whole = true;
-        }
-        let path = |at: usize| {
-            let start = memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |end| end + 1);
-            let end = at + memchr::memchr(b'\n', &self.text[at..])?;
-            let line: Line = serde_json::from_slice(&self.text[start..end]).ok()?;
-            line.path().map(str::to_owned)
-        };
-        memmem::find_iter(&self.text, mark.as_bytes()).filter_map(path).collect()
-    }
-
-    /// A header with the project's next number.
-    pub fn next_header(&self, prompt: &str) -> Result<Header> {
-        let number = take_number(self.path.parent().context("the journal has no folder")?)?;
-        let prompt = prompt.to_owned();
-        Ok(Header { version: VERSION, number, time: now(), prompt, ..Header::default() })
     }
 
     /// Returns how many bytes it wrote.
     pub fn append(&mut self, lines: &[Line]) -> Result<u64> {
         // A line cut short by a full disk must not swallow the next one.
-        let mut bytes =
-            Vec::from_iter(self.text.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+        let mut last = [b'\n'];
+        _ = self.0.seek(SeekFrom::End(-1)).and_then(|_| self.0.read_exact(&mut last));
+        let mut bytes = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
         for line in lines {
             serde_json::to_writer(&mut bytes, line)?;
             bytes.push(b'\n');
         }
-        self.text.push(b' ');
-        self.file.write_all(&bytes).context("cannot write the checkpoint")?;
-        self.text.push(b'\n');
+        self.0.write_all(&bytes).context("cannot write the checkpoint")?;
         Ok(bytes.len() as u64)
-    }
-
-    pub fn sync(&self) -> Result<()> {
-        Ok(self.file.sync_all()?)
     }
 }

@@ -6,12 +6,10 @@
 mod blobs;
 pub mod capture;
 mod discards;
-mod git;
 mod history;
 mod holds;
 mod journal;
 mod listing;
-mod merge;
 mod noting;
 mod privacy;
 mod prune;

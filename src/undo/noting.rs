@@ -13,11 +13,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 
 use super::blobs::{self, IGNORED, LARGEST_FILE, SECRET, Snapshot, on_disk};
-use super::git::{self, Listing};
 use super::prune;
 use super::tree::{About, Entry, Found, Held, Survey};
 use super::watch::Watch;
 use crate::sys::clock::{self, SECOND};
+use crate::sys::git::{self, Listing};
 use crate::sys::{files, paths, secrets};
 
 const MOST_FILES: usize = 300_000;

@@ -146,18 +146,18 @@ fn save_present(scope: &Scope, steps: &[Step]) -> Result<(u64, Journal)> {
         lines.push(Line::Touch(Box::new(touch)));
         lines.push(Line::Left(Sight::of(&step.path, step.target.clone())));
     }
-    let mut journal =
-        Journal::create(&journal::path_of(folders, &scope.history.project, &clock::unique_name()))?;
+    let file = journal::path_of(folders, &scope.history.project, &clock::unique_name());
+    let mut journal = Journal::open(&file)?;
     journal.append(&lines)?;
     // Last, because a journal without a header is not a checkpoint.
     let header = Header {
         typed_in: folders.host.current_session(),
         undid: first.owner().cloned(),
-        ..journal.next_header(&format!("(undo of turn {})", first.number))?
+        ..Header::next(&file, &format!("(undo of turn {})", first.number))?
     };
     let number = header.number;
     journal.append(&[Line::Turn(header)])?;
-    journal.sync()?;
+    journal.0.sync_all()?;
     Ok((number, journal))
 }
 

@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 use super::blobs::{self, IGNORED, SECRET, Snapshot};
 use super::history::Scope;
 use super::holds;
-use super::merge::merge;
 use super::timeline::{Change, Timeline};
+use crate::sys::merge::merge;
 use crate::sys::{files, paths, secrets};
 
 /// What it takes to restore a path.
@@ -75,13 +75,11 @@ impl Step {
             && paths::is_within(&self.path, path)
     }
 
-    pub(super) fn raise(&mut self, needs: Needs, why: &str) -> bool {
-        let is_more = needs > self.needs;
-        if is_more {
+    pub(super) fn raise(&mut self, needs: Needs, why: &str) {
+        if needs > self.needs {
             self.needs = needs;
             why.clone_into(&mut self.why);
         }
-        is_more
     }
 }
 
@@ -108,11 +106,10 @@ impl Scope<'_> {
             || (!change.is_known && self.request.agent.is_none() && self.spans.cover(change))
     }
 
-    /// Not ours to take back unasked, but worth showing: another's had a hand in it, or came meanwhile.
-    fn is_flagged(&self, change: &Change) -> bool {
+    /// Another session's call made it, or may have, while our turns were open.
+    fn is_concurrent(&self, change: &Change) -> bool {
         let is_agents = change.calls.iter().any(|(_, touch)| !touch.is_undos());
-        change.calls.iter().any(|call| self.is_ours(call))
-            || (self.request.agent.is_none() && is_agents && self.spans.cover(change))
+        self.request.agent.is_none() && is_agents && self.spans.cover(change)
     }
 
     fn is_of_later_turns(&self, change: &Change) -> bool {
@@ -147,7 +144,7 @@ impl Scope<'_> {
             self.is_chosen(change)
                 || self.is_of_later_turns(change)
                 || change.calls.iter().any(|call| self.is_ours(call))
-                || (!starts_clean && self.is_flagged(change))
+                || (!starts_clean && self.is_concurrent(change))
         };
         let changes = &all[all.iter().position(is_first)?..];
         let mut step = Step {
@@ -264,6 +261,7 @@ impl Scope<'_> {
         step.origin.is_selected = wanted.is_empty() || wanted.iter().any(selects);
         let obstacle = match (&step.target, &step.present) {
             _ if step.is_idle() => return,
+            _ if let Some(why) = self.privacy.forbids(&step.path) => Some(why.to_owned()),
             (Snapshot::Uncovered { why }, _) => Some(why.clone()),
             (_, Snapshot::Uncovered { why }) => {
                 Some(format!("it is now {why}, so it cannot be saved first"))
@@ -305,7 +303,8 @@ fn spare_twins(steps: &mut [Step]) {
         staying.map(|step| (step.path.to_lowercase(), step.path.clone())).collect();
     for step in steps.iter_mut().filter(|step| step.target == Snapshot::Absent && !step.is_idle()) {
         if let Some(twin) = staying.get(&step.path.to_lowercase())
-            && files::ignores_case(Path::new(&step.path))
+            && Path::new(twin).symlink_metadata().is_ok()
+            && !(files::is_spelt_so(Path::new(twin)) && files::is_spelt_so(Path::new(&step.path)))
         {
             let twin = paths::file_name(twin);
             step.raise(Needs::Impossible, &format!("to this disk it is the same file as {twin}"));

@@ -6,11 +6,11 @@ use std::path::Path;
 use walkdir::{DirEntry, WalkDir};
 
 use super::blobs::IGNORED;
-use super::{discards, git};
+use super::discards;
 use crate::gate::Facts;
 use crate::shell::{Analysis, Change, Effect, Means, Text};
 use crate::sys::files::Stamp;
-use crate::sys::paths;
+use crate::sys::{git, paths};
 
 /// Copying more would hold up the tool for seconds.
 pub const MOST_FILES: usize = 1000;
@@ -62,7 +62,9 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
             finder.give_up("other files", "too much changed in one call");
             break;
         }
-        finder.change(&effect.change, written);
+        let is_only_dated = effect.part.starts_with("touch ")
+            && matches!(&effect.change, Change::Create { path } if Path::new(path.start()).exists());
+        finder.change(&effect.change, if is_only_dated { Fate::Kept } else { written });
     }
     let mut found = finder.found;
     found.retain(|path, _| !path.contains("/.git/"));

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::blobs::{HardLink, Snapshot};
-use super::git::Listing;
 use crate::sys::files::{self, Stamp};
+use crate::sys::git::Listing;
 use crate::sys::paths;
 
 /// In the project's folder of checkpoints.

@@ -1,7 +1,8 @@
 //! What an undo would do, in words.
 
 use super::journal::{Checkpoint, Line};
-use super::{Needs, Scope, Snapshot, Step, git};
+use super::{Needs, Scope, Snapshot, Step};
+use crate::sys::git;
 use crate::ui::screen::{self, WARY, paint};
 use crate::ui::text::{printable, shown_from};
 

@@ -10,10 +10,10 @@ use super::blobs::{self, IGNORED, Snapshot};
 use super::journal::{self, Checkpoint, Journal, Line, Sight, Stored, Touch};
 use super::privacy::Privacy;
 use super::tree::{self, Entry, Found, Held, Survey};
-use super::{git, noting, prune};
+use super::{noting, prune};
 use crate::config::Undo;
 use crate::host::Folders;
-use crate::sys::{clock, files, lock, paths};
+use crate::sys::{clock, files, git, lock, paths};
 
 const CHANGED_UNSEEN: &str = "it changed in the turn before any copy was made";
 
@@ -131,7 +131,7 @@ impl Watch<'_> {
             }
         }
         lines.push(Line::Closed { at: clock::instant() });
-        let written = Journal::create(&self.journal)?.append(&lines)?;
+        let written = Journal::open(&self.journal)?.append(&lines)?;
         if closing != Closing::StaysOpen {
             files::remove(&journal::baseline_of(&self.journal))?;
         }

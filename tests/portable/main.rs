@@ -134,6 +134,38 @@ fn undo_takes_a_turn_back_and_then_itself() {
 }
 
 #[test]
+fn in_a_git_work_tree_undo_takes_back_what_a_script_did() {
+    let mut home = Home::on();
+    let git = which::which("git").unwrap();
+    let path = std::env::split_paths(&home.env["PATH"]).chain(git.parent().map(Into::into));
+    home.set("PATH", std::env::join_paths(path.collect::<Vec<_>>()).unwrap());
+    assert!(home.command(&git).args(["init", "-q"]).output().unwrap().status.success());
+    home.put("소스/a.py", "old\r\n");
+    home.put("gone.txt", "kept");
+    home.put("readme.md", "only copy");
+    // From here on a note trusts these files' times, so the second turn finds it up to date.
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    home.play(&bash("make test"), || {});
+    home.stop();
+    home.prompt("p1", "run the script").passes();
+    home.play(&bash("make it"), || {
+        home.put("소스/a.py", "new\n");
+        std::fs::create_dir(home.at("new")).unwrap();
+        std::fs::copy(home.at("gone.txt"), home.at("new/copy.txt")).unwrap();
+        home.remove("gone.txt");
+        std::fs::rename(home.at("readme.md"), home.at("README.md")).unwrap();
+    });
+    home.stop();
+    home.run(&["undo", "--yes", "--force"]).succeeds().omits("Only files");
+    assert_eq!(
+        ["소스/a.py", "gone.txt", "readme.md"].map(|name| home.read(name)),
+        ["old\r\n", "kept", "only copy"]
+    );
+    assert!(!home.has("new"));
+    assert_eq!(home.logged(), Vec::<String>::new());
+}
+
+#[test]
 fn the_report_finds_this_projects_sessions() {
     let home = Home::on();
     let message = json!({ "id": "m1", "model": support::FABLE, "usage": { "input_tokens": 123_400, "output_tokens": 5 } });

@@ -270,6 +270,21 @@ fn a_folder_comes_back_with_its_mode() {
 }
 
 #[test]
+fn an_undo_that_cannot_write_leaves_files_whole_and_a_rerun_finishes() {
+    let home = Home::on();
+    let old = code("v", 5000);
+    ["plain", "linked", "swapped"].iter().for_each(|name| home.put(name, &old));
+    home.sh("ln linked twin").succeeds();
+    home.agent_runs("echo new > plain; echo new > linked; rm swapped; mkdir swapped");
+    home.stop();
+    let limited = format!("trap '' XFSZ; ulimit -f 32; {} undo --yes", home.binary.display());
+    home.sh(&limited).fails().says("`fable undo 1` finishes");
+    assert_eq!([home.read("plain"), home.read("twin")], ["new\n"; 2]);
+    undo(&home, &["1"]).omits("you");
+    assert!(["plain", "twin", "swapped"].iter().all(|name| home.read(name) == old));
+}
+
+#[test]
 fn a_moved_head_is_mentioned() {
     let home = project();
     home.subagent_writes("a.py", "new");

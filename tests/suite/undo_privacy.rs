@@ -16,6 +16,7 @@ fn a_secret_is_copied_only_when_a_call_is_about_to_change_its_content() {
     for (command, is_copied) in [
         ("make it", false),
         ("chmod 600 keys/a.pem", false),
+        ("touch keys/a.pem", false),
         ("chmod -R go-r keys", false),
         ("cp -r keys other", false),
         ("git checkout -- .", false),
@@ -92,7 +93,7 @@ fn a_new_rule_removes_the_old_copies_at_the_next_prompt() {
         home.put(file, rule);
         home.prompt("p1", "next").succeeds();
         assert!(!stores(&home, "PRIVATE"), "{rule}");
-        home.run(&["undo", "--yes"]).succeeds().says("hr/a: not covered");
+        home.run(&["undo", "--yes"]).succeeds().says("hr/a: not covered").omits("missing");
         assert_eq!(home.read("a.py"), "old");
     }
 }
