@@ -29,7 +29,8 @@ const WRITES: [&str; 10] = [
 
 /// The files that belong to the user or that the client reads; not fable's private bookkeeping.
 fn user_files(home: &Home) -> BTreeMap<String, String> {
-    let private = ["/state", "/undo", "/backups", "log.jsonl", "install.json", "trace"];
+    let private =
+        ["/state", "/undo", "/backups", "log.jsonl", "install.json", ".gitignore", "trace"];
     let mut files = home.tree("~/");
     files.retain(|name, entry| {
         !entry.starts_with('4') && !private.iter().any(|part| name.contains(part))

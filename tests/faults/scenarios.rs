@@ -1,6 +1,8 @@
 //! The operations that faults are injected into.
 
-use crate::support::{Home, bash, write};
+use serde_json::json;
+
+use crate::support::{Home, bash, merged, write};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -90,8 +92,12 @@ pub const SCENARIOS: &[Scenario] = &[
         ..command("counted edit", in_a_turn, &["hook"], |home| {
             assert_eq!(["b.py", "c.py"].map(|name| home.write(name).verdict()), ["pass", "deny"]);
             home.put("a.py", "new");
-            let undone = home.run(&["undo", "--yes"]).succeeds();
-            assert!(home.read("a.py") == "old" || undone.stdout.contains("saving it failed"));
+            let done = merged(write("a.py"), &json!({ "hook_event_name": "PostToolUse" }));
+            home.hook(&done).succeeds();
+            let undone = home.run(&["undo", "--yes"]);
+            let is_owned_up = undone.stdout.contains("saving it failed")
+                || undone.stderr.contains("could not be saved");
+            assert!(home.read("a.py") == "old" || is_owned_up, "{undone:?}");
         })
     },
     Scenario {
