@@ -2,18 +2,19 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::current_folder;
 use crate::host;
-use crate::sys::files;
+use crate::sys::{clock, files};
 use crate::transcript::Selection;
 use crate::transcript::period::Period;
 
 #[derive(Args)]
 pub struct Filters {
-    /// From this day, such as 2026-12-01, yesterday or 30d [default for report: 7d]
+    /// From this day, such as 2026-12-01, yesterday or 30d, or from the quota's last reset
+    /// [default for report: reset, or else 7d]
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Up to and including this day
@@ -37,10 +38,21 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn selection(&self, by_default_since: Option<&str>) -> Result<Selection> {
+    /// `reset` is when the quota's week began.
+    pub fn selection(
+        &self,
+        by_default_since: Option<&str>,
+        reset: Option<u64>,
+    ) -> Result<Selection> {
         let is_open_ended = self.all || self.until.is_some() || self.session.is_some();
         let by_default_since = if is_open_ended { None } else { by_default_since };
-        let since = self.since.as_deref().or(by_default_since);
+        let mut since = self.since.as_deref().or(by_default_since).map(str::to_owned);
+        if since.as_ref().is_some_and(|since| since.trim().eq_ignore_ascii_case("reset")) {
+            let reset = reset.context(
+                "--since reset: the quota's week is not known; `fable week` says how to get it",
+            )?;
+            since = Some(clock::timestamp(reset).to_string());
+        }
         let cwd = current_folder()?;
         let project = self.project.clone().map(|project| {
             let is_path = project.starts_with('.')
@@ -49,7 +61,7 @@ impl Filters {
             if is_path { host::project_of(&files::real_text(&cwd.join(project))) } else { project }
         });
         Ok(Selection {
-            period: Period::new(since, self.until.as_deref())?,
+            period: Period::new(since.as_deref(), self.until.as_deref())?,
             project,
             session: self.session.clone(),
             model: self.model.as_ref().map(|model| model.trim().to_lowercase().replace("[1m]", "")),

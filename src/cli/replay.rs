@@ -10,7 +10,9 @@ use crate::host::{Folders, Host};
 use crate::replay::{self, Query, User, view};
 use crate::setup;
 use crate::store::switch;
+use crate::sys::clock;
 use crate::ui::console;
+use crate::week::Week;
 
 #[derive(Args)]
 #[command(
@@ -22,6 +24,9 @@ pub struct Arguments {
     /// Also list where the gate would have stepped in
     #[arg(long)]
     turns: bool,
+    /// Also play the history as quota weeks, to compare auto with the fixed presets
+    #[arg(long)]
+    weeks: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -42,14 +47,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             bail!("replay needs prices, and Codex publishes none; it covers Claude Code's history")
         }
     };
+    let week = Week::read(&folders, clock::now());
     let query = Query {
-        selection: arguments.filters.selection(None)?,
+        selection: arguments.filters.selection(None, week.start())?,
         as_main: arguments.filters.as_main.clone(),
         lists_turns: arguments.turns,
+        simulates_weeks: arguments.weeks,
         user: User {
             is_installed: setup::is_installed(&folders),
             is_on: switch::is_on(&folders),
-            is_subscriber: false,
+            is_subscriber: week.is_on_subscription(),
         },
     };
     let replay = replay::replay(&folders, &query)?;

@@ -4,9 +4,11 @@ use clap::Args;
 use super::filters::Filters;
 use super::{HostChoice, print, print_json, say, tidy};
 use crate::host::Folders;
+use crate::sys::clock;
 use crate::ui::screen::{HEADING, paint};
 use crate::ui::text::printable;
 use crate::usage::{self, Grouping, Query, Report, csv, view};
+use crate::week::Week;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  fable report\n  fable report --since 2026-12-01 --by day\n  \
@@ -29,18 +31,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folders = arguments.host.folders()?;
-    let query = Query {
-        selection: arguments.filters.selection(Some("7d"))?,
-        as_main: arguments.filters.as_main.clone(),
-        by: arguments.by,
-        reset: None,
-    };
-    let mut report = usage::report(&folders, &query)?;
+    // A client whose week is not known goes by another's.
+    let any_reset = Folders::all(arguments.host.host)?.iter().find_map(reset_of);
+    let mut report = report_on(&folders, arguments, reset_of(&folders).or(any_reset))?;
     let others =
         Folders::all(arguments.host.host)?.into_iter().filter(|other| other.root != folders.root);
     let mut titles = vec![folders.host.title];
     for other in others {
-        let more = usage::report(&other, &query)?;
+        let more = report_on(&other, arguments, reset_of(&other).or(any_reset))?;
         if more.files > 0 {
             titles.push(other.host.title);
             report.other_hosts.push(more);
@@ -81,6 +79,23 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         heading + &view::text(report, arguments.by.is_none())
     };
     print(&used.iter().map(section).collect::<Vec<_>>().join("\n"))
+}
+
+fn reset_of(folders: &Folders) -> Option<u64> {
+    Week::read(folders, clock::now()).start()
+}
+
+fn report_on(folders: &Folders, arguments: &Arguments, reset: Option<u64>) -> Result<Report> {
+    // A program's output should not depend on what happens to be known.
+    let is_for_a_person = !arguments.json && !arguments.csv;
+    let since = if is_for_a_person && reset.is_some() { "reset" } else { "7d" };
+    let query = Query {
+        selection: arguments.filters.selection(Some(since), reset)?,
+        as_main: arguments.filters.as_main.clone(),
+        by: arguments.by,
+        reset,
+    };
+    usage::report(folders, &query)
 }
 
 pub fn no_transcripts(folders: &Folders) -> String {

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub use tokens::{Bill, Rates, Tokens};
 
+pub const HOW_TO_PRICE: &str = "fable config set prices.MODEL \
+    '{input=N, output=N, cache_read=N, cache_write_5m=N, cache_write_1h=N}'";
+
 /// US dollars for a million tokens.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -79,7 +82,7 @@ impl Prices {
         let Some(model) = model else { return Ok(None) };
         ensure!(
             self.of(model).is_some(),
-            "`{model}` has no known price; name a model such as fable or claude-opus-5-6, or price it with `fable config set prices.MODEL`"
+            "`{model}` has no known price; name a model such as fable or claude-opus-5-6, or price it: {HOW_TO_PRICE}"
         );
         Ok(Some(self.resolve(model)))
     }

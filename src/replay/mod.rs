@@ -8,6 +8,7 @@ mod play;
 mod pricing;
 mod recommendation;
 pub mod view;
+mod weeks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -41,6 +42,7 @@ pub struct Query {
     pub selection: Selection,
     pub as_main: Option<String>,
     pub lists_turns: bool,
+    pub simulates_weeks: bool,
     pub user: User,
 }
 
@@ -73,6 +75,7 @@ pub fn replay(folders: &Folders, query: &Query) -> Result<Replay> {
     let sums = outcome::add_up(&played, &pricing);
     let interventions =
         query.lists_turns.then(|| outcome::interventions(&played, &pricing, ledger));
+    let weeks = query.simulates_weeks.then(|| weeks::simulate(&played, &pricing));
     let mut notes = unpriced_notes(&played, &prices);
     notes.extend(ledger.skipped());
     notes.extend(config.problems.iter().map(ToString::to_string));
@@ -85,6 +88,7 @@ pub fn replay(folders: &Folders, query: &Query) -> Result<Replay> {
         assumptions,
         notes,
         interventions,
+        weeks,
     })
 }
 

@@ -9,6 +9,7 @@ use super::cost::{Observed, Spend};
 use super::play::{Played, Step};
 use super::pricing::Pricing;
 use super::recommendation::Recommendation;
+use super::weeks::Weeks;
 use crate::config::Preset;
 use crate::gate::Verdict;
 use crate::sys::clock;
@@ -30,6 +31,8 @@ pub struct Replay {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interventions: Option<Vec<Intervention>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weeks: Option<Vec<Weeks>>,
 }
 
 #[derive(Default, Serialize)]
@@ -93,7 +96,8 @@ struct Tally {
 }
 
 impl Tally {
-    fn count(&mut self, steps: &[Step], requests: &[Observed]) {
+    fn gate(&mut self, pricing: &Pricing, requests: &[Observed], steps: &[Step]) {
+        self.add(&pricing.central(requests, steps), &pricing.pessimistic(requests, steps));
         let mut turns = BTreeSet::new();
         for step in steps.iter().filter(|step| requests[step.request].is_counted) {
             match step.verdict {
@@ -118,7 +122,10 @@ pub fn add_up(played: &[Played], pricing: &Pricing) -> Sums {
     let mut sums = Sums::default();
     let mut unchanged = Spend::default();
     let mut presets = [Tally::default(); Preset::NAMES.len() + 1];
-    let [mut with_sonnet, mut compacting, mut on_opus] = [Tally::default(); 3];
+    let mut with_sonnet = Tally::default();
+    let mut compacting = Tally::default();
+    let mut on_opus = Tally::default();
+    let mut both = Tally::default();
     for Played { conversation, steps } in played {
         let requests = pricing.observe(conversation);
         for (request, spend) in requests.iter().zip(pricing.unchanged(&requests)) {
@@ -132,18 +139,12 @@ pub fn add_up(played: &[Played], pricing: &Pricing) -> Sums {
         let turns = conversation.spans().filter(|(_, span)| span.clone().any(is_counted)).count();
         sums.turns += turns;
         sums.sessions += usize::from(turns > 0);
-        let gate = |tally: &mut Tally, steps: &[Step], executor| {
-            tally.count(steps, &requests);
-            tally.add(
-                &pricing.central(&requests, steps, executor),
-                &pricing.pessimistic(&requests, steps, executor),
-            );
-        };
         for (tally, steps) in presets.iter_mut().zip(&steps.gated) {
-            gate(tally, steps, pricing.executor);
+            tally.gate(pricing, &requests, steps);
         }
-        gate(&mut with_sonnet, &steps.with_sonnet, pricing.sonnet);
-        let spends = pricing.compacting_early(&requests);
+        with_sonnet.gate(&pricing.with_sonnet(), &requests, &steps.with_sonnet);
+        both.gate(&pricing.compacting_early(), &requests, &steps.gated[Preset::Strict as usize]);
+        let spends = pricing.compacting_early().unchanged(&requests);
         compacting.add(&spends, &spends);
         let spends = pricing.on_opus(conversation, &requests);
         on_opus.add(&spends, &spends);
@@ -158,6 +159,7 @@ pub fn add_up(played: &[Played], pricing: &Pricing) -> Sums {
         ("saver, Sonnet executor", with_sonnet),
         ("/autocompact 200k", compacting),
         ("all on Opus", on_opus),
+        ("strict + /autocompact", both),
     ];
     Sums {
         main_cost_usd: unchanged.main,

@@ -1,6 +1,8 @@
 //! What each request of a played conversation costs: as it was, under each preset, and under each
 //! alternative.
 
+use std::rc::Rc;
+
 use anyhow::{Context, Result};
 
 use super::assumptions::Assumptions;
@@ -17,19 +19,21 @@ use crate::transcript::ledger::Ledger;
 const COMPACTS_EARLY_AT: f64 = 167_000.0;
 
 #[derive(Clone, Copy)]
-pub struct Model<'p> {
+struct Model<'p> {
     price: &'p Price,
     is_fable: bool,
 }
 
+#[derive(Clone)]
 pub struct Pricing<'p> {
     ledger: &'p Ledger,
     selection: &'p Selection,
     assumptions: &'p Assumptions,
     /// For each origin; `None` where it is unpriced or not selected.
-    models: Vec<Option<Model<'p>>>,
-    pub executor: Model<'p>,
-    pub sonnet: Model<'p>,
+    models: Rc<[Option<Model<'p>>]>,
+    compacts_at: f64,
+    executor: Model<'p>,
+    sonnet: Model<'p>,
     opus: Model<'p>,
 }
 
@@ -66,6 +70,7 @@ impl<'p> Pricing<'p> {
             selection,
             assumptions,
             models: models.collect(),
+            compacts_at: COMPACTS_AT,
             executor: priced(executor)?,
             sonnet: priced("sonnet")?,
             opus: priced("opus")?,
@@ -115,41 +120,36 @@ impl<'p> Pricing<'p> {
         request.rates.output > self.executor.price.output
     }
 
-    fn scenario<'s>(steps: &'s [Step], sizes: Sizes, executor: Model) -> Scenario<'s> {
+    pub fn with_sonnet(&self) -> Self {
+        Self { executor: self.sonnet, ..self.clone() }
+    }
+
+    pub fn compacting_early(&self) -> Self {
+        Self { compacts_at: COMPACTS_EARLY_AT, ..self.clone() }
+    }
+
+    fn scenario<'s>(&self, steps: &'s [Step], sizes: Sizes) -> Scenario<'s> {
         Scenario {
             steps,
             obeys: true,
             sizes,
-            executor: executor.price.rates().blended(Tokens::default()),
-            compacts_at: COMPACTS_AT,
+            executor: self.executor.price.rates().blended(Tokens::default()),
+            compacts_at: self.compacts_at,
         }
     }
 
-    fn ungated(&self) -> Scenario<'static> {
-        Self::scenario(&[], self.assumptions.sizes, self.executor)
-    }
-
     pub fn unchanged(&self, requests: &[Observed]) -> Vec<Spend> {
-        cost::walk(requests, &self.ungated())
+        cost::walk(requests, &self.scenario(&[], self.assumptions.sizes))
     }
 
-    pub fn central(&self, requests: &[Observed], steps: &[Step], executor: Model) -> Vec<Spend> {
-        let scenario = Self::scenario(steps, self.assumptions.sizes, executor);
-        expected(requests, scenario, self.assumptions.heeded.refusals)
+    pub fn central(&self, requests: &[Observed], steps: &[Step]) -> Vec<Spend> {
+        let Assumptions { sizes, heeded, .. } = self.assumptions;
+        expected(requests, self.scenario(steps, *sizes), heeded.refusals)
     }
 
-    pub fn pessimistic(
-        &self,
-        requests: &[Observed],
-        steps: &[Step],
-        executor: Model,
-    ) -> Vec<Spend> {
-        let scenario = Self::scenario(steps, self.assumptions.sizes.pessimistic(), executor);
-        expected(requests, scenario, self.assumptions.heeded.refusals_at_worst())
-    }
-
-    pub fn compacting_early(&self, requests: &[Observed]) -> Vec<Spend> {
-        cost::walk(requests, &Scenario { compacts_at: COMPACTS_EARLY_AT, ..self.ungated() })
+    pub fn pessimistic(&self, requests: &[Observed], steps: &[Step]) -> Vec<Spend> {
+        let Assumptions { sizes, heeded, .. } = self.assumptions;
+        expected(requests, self.scenario(steps, sizes.pessimistic()), heeded.refusals_at_worst())
     }
 
     /// Only what ran on a dearer model moves.

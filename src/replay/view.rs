@@ -2,6 +2,7 @@
 
 use super::assumptions::Assumptions;
 use super::outcome::{Intervention, Outcome, Replay};
+use super::weeks::{WEEKS, Weeks};
 use crate::config::Preset;
 use crate::ui::screen::{self, BAD, DIM, GOOD, HEADING, fit, paint};
 use crate::ui::text::{count, dollars, local_time, percent};
@@ -38,7 +39,8 @@ pub fn text(replay: &Replay) -> String {
         format!("  {}", paint(GOOD, &recommendation.command)),
     ]);
     let listed = replay.interventions.as_ref().map(|all| interventions(&sums.presets, all));
-    listed.unwrap_or_default() + &lines.join("\n") + "\n"
+    let weeks = replay.weeks.as_deref().map(weeks);
+    listed.unwrap_or_default() + &weeks.unwrap_or_default() + &lines.join("\n") + "\n"
 }
 
 fn headline(presets: &[Outcome]) -> String {
@@ -91,6 +93,28 @@ fn method(replay: &Replay) -> String {
     format!(
         "The pessimistic case is in brackets, and a negative saving is a loss. {refusals} and {notes}. The executor is {}, and hand-over sizes are {sizes}.",
         replay.executor
+    )
+}
+
+fn weeks(rows: &[Weeks]) -> String {
+    if rows.is_empty() {
+        return "No week is played, since nothing ran on Fable; try --as-main fable.\n\n"
+            .to_owned();
+    }
+    let cells = |row: &Weeks| {
+        vec![
+            format!("{}x", row.demand),
+            row.preset.to_owned(),
+            percent(row.lasted),
+            format!("{:.2} of 5", row.working_days),
+            percent(row.turns_interrupted),
+            format!("{:.1}", row.preset_changes),
+        ]
+    };
+    let headings = ["demand", "preset", "lasted", "working days", "turns interrupted", "changes"];
+    format!(
+        "Means of {WEEKS} modelled weeks. Demand is the cost with no gate, against the limit.\n{}\n",
+        screen::table(&headings, rows.iter().map(cells))
     )
 }
 

@@ -13,7 +13,7 @@ use super::main_agent::MainAgent;
 use super::side_requests::SIDE;
 use crate::gate::model::Tier;
 use crate::host::Folders;
-use crate::prices::Prices;
+use crate::prices::{HOW_TO_PRICE, Prices};
 use crate::store::log;
 use crate::transcript::Selection;
 use crate::transcript::ledger::{Ledger, MAIN, Message, Name, Origin};
@@ -144,6 +144,8 @@ pub struct Report {
     pub by_role_and_model: Vec<Row>,
     #[serde(skip)]
     pub files: usize,
+    #[serde(skip)]
+    pub is_since_reset: bool,
 }
 
 struct Table {
@@ -317,6 +319,7 @@ pub fn summarize(
         unreadable_files: ledger.unreadable_files.load(Relaxed),
         by_role_and_model: detailed.dearest_first(),
         files: ledger.files,
+        is_since_reset: query.reset.is_some_and(|reset| period.start == Some(reset.cast_signed())),
     })
 }
 
@@ -335,7 +338,5 @@ fn gate_events(folders: &Folders, origins: &[Origin], query: &Query) -> Result<V
 
 fn unpriced_note(models: &BTreeSet<String>) -> Option<String> {
     let names = models.iter().cloned().reduce(|all, next| all + ", " + &next)?;
-    Some(format!(
-        "Unpriced, so counted in tokens only: {names}. `fable config set prices.MODEL` adds a price."
-    ))
+    Some(format!("Unpriced, so counted in tokens only: {names}. To add a price: {HOW_TO_PRICE}"))
 }

@@ -70,7 +70,7 @@ pub fn text(report: &Report, overview: bool) -> String {
     let mut sections = vec![table(report, overview)];
     if overview {
         let mut lead = Vec::new();
-        if let (Some(handed_over), Some(main)) = (&report.handed_over, &report.main_agent) {
+        if let Some(handed_over) = &report.handed_over && let Some(main) = &report.main_agent {
             lead.push(kept_off(handed_over, main.cost()));
         }
         lead.push(report.verdict.clone());
@@ -140,6 +140,7 @@ fn table(report: &Report, overview: bool) -> Vec<String> {
     }
     let period = match (&report.since, &report.until) {
         (Some(since), Some(until)) => format!("{since} to {until}"),
+        (Some(since), None) if report.is_since_reset => format!("since the reset on {since}"),
         (Some(since), None) => format!("since {since}"),
         (None, Some(until)) => format!("until {until}"),
         (None, None) => "all time".to_owned(),
@@ -274,5 +275,5 @@ fn before_and_after(BeforeAndAfter { model, on, off, conclusion }: &BeforeAndAft
         Conclusion::DearerOn => "dearer on, though the work differed too",
     };
     let model = model.as_deref().map_or("main", |model| model.trim_start_matches("claude-"));
-    format!("A {model} turn: {}; {conclusion}.", sides.join(", "))
+    format!("Per {model} turn: {}; {conclusion}.", sides.join(", "))
 }

@@ -11,7 +11,7 @@ const PART: u64 = WEEK / PARTS as u64;
 /// How much of the work is expected at any hour, since no week is quite like the last.
 const EVEN_SHARE: f64 = 0.25;
 /// `auto` loosens only with this many percentage points to spare, so that it does not flap.
-const MARGIN: f64 = 8.0;
+const MARGIN: f64 = 12.0;
 
 /// What `classic`, `saver` and `strict` leave of a limit's use. They are modelled: the mean of
 /// replay's figures for the two public sets.

@@ -212,3 +212,17 @@ fn claudes_transcripts_show_whether_fable_was_on() {
     let compared = &rig.home.run(&["report", "--json"]).succeeds().json()["before_and_after"];
     assert_eq!([&compared["on"]["turns"], &compared["off"]["turns"]], [2, 1]);
 }
+
+#[test]
+fn the_report_counts_a_compaction_as_claude_does() {
+    let rig = claude("");
+    rig.script("main", &[bash("true")]);
+    let mut session = rig.open(&[]);
+    session.say("[[main]] go");
+    session.say("/compact");
+    let events = session.close();
+    let billed = &events.iter().rfind(|event| event["type"] == "result").unwrap()["total_cost_usd"];
+    let report = rig.home.run(&["report", "--json"]).succeeds().json();
+    let gap = report["total"]["cost_usd"].as_f64().unwrap() - billed.as_f64().unwrap();
+    assert!(gap.abs() < 1e-9 && report["rows"][1]["key"] == "side requests", "{report} against {billed}");
+}

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::history::History;
+use crate::support::history::{History, subscribe};
 use crate::support::pty::Pty;
 use crate::support::{Home, OPUS, bash, tool, write, write_lines};
 
@@ -272,4 +272,41 @@ fn every_kind_of_work_counts_towards_the_hand_over_but_not_planning_or_wrapping_
             ["strict", "plan", 15, 2]
         ])
     );
+}
+
+#[test]
+fn a_subscriber_is_told_to_use_auto_if_any_preset_pays() {
+    for (model, choice) in [(crate::support::FABLE, "auto"), (OPUS, "off")] {
+        let home = Home::new();
+        long_jobs(model).save(&home);
+        subscribe(&home, crate::support::now() - 3600);
+        let recommendation = &replay(&home, &[])["recommendation"];
+        assert_eq!(recommendation["choice"], choice);
+        assert!(recommendation["command"].as_str().unwrap().ends_with(choice));
+    }
+}
+
+#[test]
+fn auto_lasts_like_strict_in_a_short_week_and_interrupts_like_classic_in_an_easy_one() {
+    let home = Home::new();
+    for number in 0..40 {
+        let mut history = History::new(&format!("s{number}"));
+        history.prompt("a job").work(15 + number % 10).answer();
+        history.prompt("a question").answer().save(&home);
+    }
+    let weeks = &replay(&home, &["--weeks"])["weeks"];
+    let of = |demand: f64, preset: &str, key: &str| {
+        let mut rows = weeks.as_array().unwrap().iter();
+        figure(&rows.find(|row| row["demand"] == demand && row["preset"] == preset).unwrap()[key])
+    };
+    assert!(
+        of(0.8, "auto", "turns_interrupted") < 0.1 * of(0.8, "saver", "turns_interrupted"),
+        "{weeks:#}"
+    );
+    assert!((of(1.5, "classic", "working_days") - 5.0 / 1.5).abs() < 0.15, "{weeks:#}");
+    for demand in [1.2, 1.5] {
+        let days = ["classic", "auto", "strict"].map(|preset| of(demand, preset, "working_days"));
+        assert!(days[0] < days[1] && days[1] > days[2] - 0.3, "{days:?}");
+    }
+    home.run(&["replay", "--weeks"]).succeeds().says("5.00 of 5");
 }

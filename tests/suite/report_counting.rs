@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::history::History;
-use crate::support::{FABLE, HAIKU, Home, OPUS};
+use crate::support::history::{History, subscribe};
+use crate::support::{FABLE, HAIKU, Home, OPUS, now};
 
 fn report(home: &Home, arguments: &[&str]) -> Value {
     home.run(&[&["report", "--json"], arguments].concat()).succeeds().json()
@@ -86,6 +86,32 @@ fn one_model_and_whole_weeks_can_be_asked_for() {
     assert_eq!(by_week(&[]), json!({ "2026-02-02": 300, "2026-02-09": 100 }));
     assert_eq!(by_week(&["--model", "Fable"]), json!({ "2026-02-02": 200, "2026-02-09": 100 }));
     assert_eq!(by_week(&["--model", OPUS]), json!({ "2026-02-02": 100 }));
+}
+
+#[test]
+fn a_person_gets_the_quota_week_once_it_is_known() {
+    let home = Home::new();
+    let reset = now() - 2 * 86_400;
+    let mut history = History::new("s");
+    for time in [reset - 60, reset + 60] {
+        history.time = time.cast_signed();
+        history.prompt("go").answer();
+    }
+    history.save(&home);
+    home.run(&["report", "--since", "reset"]).fails().says("fable week");
+    home.run(&["report"]).succeeds().says("2 turns");
+    subscribe(&home, reset);
+    home.run(&["report"]).succeeds().says("since the reset on").says("(1 turn)");
+    assert_eq!(report(&home, &[])["total"]["messages"], 2);
+    assert_eq!(report(&home, &["--since", "Reset"])["total"]["messages"], 1);
+    let day = |time: u64| {
+        jiff::Timestamp::from_second(time.cast_signed()).unwrap().strftime("%F").to_string()
+    };
+    assert_eq!(
+        outputs(&report(&home, &["--by", "week"])),
+        json!({ day(reset - 7 * 86_400): 100, day(reset): 100 })
+    );
+    assert_eq!(home.run(&["replay", "--json", "--since", "reset"]).json()["requests"], 1);
 }
 
 /// An older Codex's rollout, with a request of 50 output tokens for each running total.

@@ -84,3 +84,12 @@ impl History {
         home.put(&format!("~/.claude/projects/-p-app/{name}.jsonl"), text);
     }
 }
+
+/// Has Claude Code's file show a subscription whose week began at `reset`.
+pub fn subscribe(home: &Home, reset: u64) {
+    let end = jiff::Timestamp::from_second((reset + 7 * 86_400).cast_signed()).unwrap();
+    let limits = json!([{ "kind": "weekly_all", "percent": 20, "resets_at": end }]);
+    let cached = json!({ "fetchedAtMs": super::now() * 1000, "accountUuid": "a", "utilization": { "limits": limits } });
+    let file = json!({ "oauthAccount": { "accountUuid": "a" }, "cachedUsageUtilization": cached });
+    home.put("~/.claude.json", file.to_string());
+}
