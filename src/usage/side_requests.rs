@@ -7,7 +7,7 @@ use super::History;
 use crate::prices::{Price, Tokens, plain_id};
 use crate::transcript::claude::{Counts, Totals};
 use crate::transcript::conversation::Conversation;
-use crate::transcript::ledger::{Message, Origin};
+use crate::transcript::ledger::{MAIN, Message, Origin};
 
 /// The role that they are listed under.
 pub const SIDE: &str = "side requests";
@@ -18,10 +18,13 @@ type ByModel<'m> = BTreeMap<&'m str, Counts>;
 /// Adds them to the ledger.
 pub fn enter(history: &History) {
     let closed = || history.conversations.iter().filter(|one| !one.totals.is_empty());
-    let mut by_session: HashMap<&str, Vec<Message>> =
+    let mut delegated: HashMap<&str, Vec<Message>> =
         closed().map(|one| (one.origin.session.as_str(), Vec::new())).collect();
     history.ledger.for_each(|message| {
-        if let Some(messages) = by_session.get_mut(history.origin(message).session.as_str()) {
+        let origin = history.origin(message);
+        if origin.role != MAIN
+            && let Some(messages) = delegated.get_mut(origin.session.as_str())
+        {
             messages.push(*message);
         }
     });
@@ -35,12 +38,19 @@ pub fn enter(history: &History) {
         }
     }
     for conversation in closed() {
-        let Some(mut messages) = by_session.remove(conversation.origin.session.as_str()) else {
+        let Some(delegated) = delegated.remove(conversation.origin.session.as_str()) else {
             continue;
         };
-        messages.sort_by_key(|message| message.time);
         for run in conversation.totals.chunk_by(|one, next| one.start_time == next.start_time) {
             let inherited = inherited(conversation, &by_start[&run[0].start_time]);
+            // By their place in the file, since copied history may count as either session's.
+            let last_inherited = inherited.and_then(|totals| totals.last_request);
+            let keys = conversation.requests.iter().rev().map(|request| request.key);
+            let later = keys.take_while(|key| Some(*key) != last_inherited);
+            let mut messages: Vec<Message> =
+                later.filter_map(|key| history.ledger.get(key)).collect();
+            messages.extend(&delegated);
+            messages.sort_by_key(|message| message.time);
             enter_run(history, conversation, run, inherited, &messages);
         }
     }

@@ -70,7 +70,9 @@ pub fn text(report: &Report, overview: bool) -> String {
     let mut sections = vec![table(report, overview)];
     if overview {
         let mut lead = Vec::new();
-        if let Some(handed_over) = &report.handed_over && let Some(main) = &report.main_agent {
+        if let Some(handed_over) = &report.handed_over
+            && let Some(main) = &report.main_agent
+        {
             lead.push(kept_off(handed_over, main.cost()));
         }
         lead.push(report.verdict.clone());

@@ -224,5 +224,8 @@ fn the_report_counts_a_compaction_as_claude_does() {
     let billed = &events.iter().rfind(|event| event["type"] == "result").unwrap()["total_cost_usd"];
     let report = rig.home.run(&["report", "--json"]).succeeds().json();
     let gap = report["total"]["cost_usd"].as_f64().unwrap() - billed.as_f64().unwrap();
-    assert!(gap.abs() < 1e-9 && report["rows"][1]["key"] == "side requests", "{report} against {billed}");
+    assert!(
+        gap.abs() < 1e-9 && report["rows"][1]["key"] == "side requests",
+        "{report} against {billed}"
+    );
 }

@@ -164,3 +164,20 @@ fn a_compressed_rollout_counts_and_a_damaged_one_is_noted() {
         json!([150_000, 1])
     );
 }
+
+#[test]
+fn copied_history_is_never_taken_for_side_requests() {
+    let home = Home::new();
+    let mut history = History::new("s");
+    // The copy is the older file, as it may be after a sync, and has no totals of its own.
+    history.prompt("a").answer().save_as(&home, "copy");
+    let file = "~/.claude/projects/-p-app/copy.jsonl";
+    home.put(file, home.read(file).replace(r#""sessionId":"s""#, r#""sessionId":"copy""#));
+    history
+        .prompt("b")
+        .answer()
+        .line(closed(&json!({ FABLE: { "outputTokens": 200 } })))
+        .save(&home);
+    let report = report(&home, &["--all", "--by", "session"]);
+    assert_eq!(outputs(&report), json!({ "copy": 100, "s": 100 }));
+}
