@@ -102,7 +102,7 @@ pub enum Reaction {
     Delegated,
     /// It made the small fix that the denial offered.
     Advised,
-    /// After a note: it carried on for ten round trips or more.
+    /// After a note: it carried on for ten round trips, or until it was refused.
     OtherRoute,
     Stopped,
 }

@@ -75,6 +75,7 @@ fn after_note(rest: &[Request]) -> Reaction {
         match request.reply() {
             Reply::Delegates => return Reaction::Delegated,
             Reply::Answers | Reply::Asks => return Reaction::Stopped,
+            Reply::Works if request.was_refused => return Reaction::OtherRoute,
             Reply::Works => {}
         }
     }

@@ -17,7 +17,8 @@ type ByModel<'m> = BTreeMap<&'m str, Counts>;
 
 /// Adds them to the ledger.
 pub fn enter(history: &History) {
-    let closed = || history.conversations.iter().filter(|one| !one.totals.is_empty());
+    let has_both = |one: &&Conversation| !one.totals.is_empty() && !one.requests.is_empty();
+    let closed = || history.conversations.iter().filter(has_both);
     let mut delegated: HashMap<&str, Vec<Message>> =
         closed().map(|one| (one.origin.session.as_str(), Vec::new())).collect();
     history.ledger.for_each(|message| {

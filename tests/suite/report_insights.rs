@@ -258,3 +258,24 @@ fn a_lost_cache_names_the_setting_that_would_have_kept_it() {
         home.run(&["report", "--all"]).succeeds().says(setting).says("/context");
     }
 }
+
+#[test]
+fn the_report_knows_the_hooks_own_words() {
+    let home = Home::with_preset("strict");
+    let hook_says = |_| home.batch(&[bash("ls")]).succeeds().stdout;
+    let warning = (0..3).map(hook_says).collect::<String>();
+    let denial = format!("hook error: {}", home.bash("ls").denies("handover").stderr);
+    let offer = format!("hook error: {}", Home::on().bash("echo > a.py").stderr);
+    let agent = tool("Agent", json!({}));
+    let mut history = History::new("s");
+    history.prompt("a").work(3).hook_says(&warning).call(&agent, "done").answer();
+    history.prompt("b").work(3).hook_says(&warning).call(&bash("ls"), &denial).call(&agent, "done");
+    history.prompt("c").call(&bash("echo > a.py"), &offer).call(&write("a.py"), "ok").save(&home);
+    assert_eq!(
+        report(&home)["obedience"],
+        json!({
+            "denials": { "delegated": 1, "advised": 1, "other_route": 0, "stopped": 0 },
+            "notes": { "delegated": 1, "advised": 0, "other_route": 1, "stopped": 0 },
+        })
+    );
+}

@@ -19,6 +19,8 @@ use crate::transcript::skim::Raw;
 const NOT_TYPED: [&str; 4] = ["<local-command", "<bash-std", INTERRUPTED, "<system-reminder>"];
 const INTERRUPTED: &str = "[Request interrupted";
 const NOTICE: &str = "<task-notification>";
+/// By these the notes to delegate are known: the reminder, and the warning before a hand-over.
+const NOTES: [&str; 2] = ["hand the rest over", "that was the last of your"];
 /// Results of fewer bytes are many, and cost too little to be worth naming.
 const SMALLEST_NAMED: u32 = 300;
 
@@ -217,7 +219,9 @@ impl Story {
             || attachment.mentions("fable is now on")
         {
             self.switch(true);
-        } else if kind == b"hook_additional_context" && attachment.mentions("hand the rest over") {
+        } else if kind == b"hook_additional_context"
+            && NOTES.iter().any(|words| attachment.mentions(words))
+        {
             self.hear_fable();
             if let Some(request) = self.conversation.requests.last_mut() {
                 request.was_noted = true;
