@@ -24,6 +24,11 @@ impl Folders {
     /// The place of a generated file that is about to be written. Git ignores it from now on.
     pub fn generated(&self, name: &str) -> PathBuf {
         let file = self.own(IGNORE_FILE);
+        // Every hook call comes here, and the size alone tells that the file is as we wrote it.
+        let whole: usize = ignore_lines().map(|line| line.len() + 1).sum();
+        if file.metadata().is_ok_and(|present| present.len() == whole as u64) {
+            return self.own(name);
+        }
         let present = files::read_text(&file).ok().flatten().unwrap_or_default();
         let mut missing = String::new();
         for line in ignore_lines().filter(|line| !present.lines().any(|one| one == line)) {

@@ -129,7 +129,7 @@ fn schema_file(launcher: &Launcher) -> Result<PathBuf> {
         "request": { "anyOf": [{ "type": "null" }, object_schema(&asked, &["role", "task"])] },
     });
     let schema = object_schema(&answer, &["report", "request"]).to_string();
-    let path = launcher.folders.own("launcher/schema.json");
+    let path = launcher.folders.generated("launcher/schema.json");
     if files::read_text(&path)?.as_ref() != Some(&schema) {
         std::fs::create_dir_all(&launcher.folders.root)?;
         let _lock = crate::sys::lock::folder(&launcher.folders.root)?;

@@ -84,7 +84,7 @@ pub fn lock_workspace(launcher: &Launcher, job: &Job, wait: Duration) -> Result<
     let lock_file = |folder: &Path| {
         launcher
             .folders
-            .own("launcher/locks")
+            .generated("launcher/locks")
             .join(fingerprint(folder.as_os_str().as_encoded_bytes()))
     };
     let paths: Vec<PathBuf> = Path::new(&workspace).ancestors().map(lock_file).collect();

@@ -73,6 +73,7 @@ pub fn remember(folders: &Folders, config: &Config) -> anyhow::Result<()> {
     for (file, text) in &config.sound {
         let copy = last_good(folders, file);
         if files::read_text(&copy).unwrap_or_default().as_ref() != Some(text) {
+            folders.generated("state");
             files::put_file(&copy, text.as_bytes(), Some(files::PRIVATE))?;
         }
     }

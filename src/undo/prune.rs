@@ -24,7 +24,9 @@ const TALLY: &str = "undo/used";
 /// Notes what has been stored, and prunes if that passes the limit. Pruning reads every journal, so
 /// it makes enough room to be rare.
 pub fn account(folders: &Folders, limits: &Undo, bytes: u64) {
-    let text = files::read_text(&folders.own(TALLY)).ok().flatten().unwrap_or_default();
+    let Some(mut file) = open(&folders.own(TALLY)) else { return };
+    let text = files::read_rest(&mut file, 0).unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
     let mut numbers = text.split_whitespace().map(|number| number.parse().unwrap_or(0));
     let used = bytes.saturating_add(numbers.next().unwrap_or(0));
     let left = numbers.next().unwrap_or(0);
@@ -32,14 +34,19 @@ pub fn account(folders: &Folders, limits: &Undo, bytes: u64) {
     if used > limit.max(left + limit / 10) {
         prune(folders, limits);
     } else {
-        put(&folders.own(TALLY), &format!("{used:<20} {left:<20}"));
+        _ = files::overwrite(&file, format!("{used:<20} {left:<20}").as_bytes());
     }
 }
 
 /// Without a lock: a count lost in a race is made good by the hourly pruning.
+fn open(file: &Path) -> Option<fs::File> {
+    files::open_private(file, OpenOptions::new().read(true).write(true).create(true)).ok()
+}
+
 fn put(file: &Path, text: &str) {
-    let file = files::open_private(file, OpenOptions::new().write(true).create(true));
-    _ = file.and_then(|file| files::overwrite(&file, text.as_bytes()));
+    if let Some(file) = open(file) {
+        _ = files::overwrite(&file, text.as_bytes());
+    }
 }
 
 /// Prunes at once if the rules on what is private in a project have changed.

@@ -45,7 +45,7 @@ pub fn caveats(scope: &Scope) -> Vec<String> {
     let lost = match &scope.missing()[..] {
         [] => None,
         [only] => Some(format!("Turn {only} is")),
-        all @ [first, .., last] => Some(format!("{} turns from {first} to {last} are", all.len())),
+        [first, .., last] => Some(format!("Some turns from {first} to {last} are")),
     };
     caveats.extend(lost.map(|lost| {
         format!(

@@ -180,3 +180,13 @@ fn a_session_in_the_first_format_goes_on_whole_with_its_delegate() {
     assert_eq!(said(&requests[1])[..3], ["t", "Changed a.txt", "report"]);
     assert!(std::fs::read(session_file(&home)).unwrap().starts_with(&stored));
 }
+
+#[test]
+fn git_ignores_what_the_agent_stores() {
+    let provider = Provider::scripted([call("memory", json!({ "add": "a note" }))]);
+    let home = Home::served_by(&provider);
+    home.turn("--approval yolo");
+    assert!(home.has("~/.config/fable/sessions") && home.has("~/.config/fable/memory"));
+    let staged = home.sh("cd ~/.config && git init -q && git add -A && git ls-files").succeeds();
+    assert_eq!(staged.stdout.replace("fable/config.toml\n", ""), "");
+}

@@ -32,6 +32,7 @@ pub fn is_granted(settings: &Settings) -> bool {
 }
 
 pub fn grant(settings: &Settings) -> Result<()> {
+    settings.folders.generated("trusted");
     files::put_file(&file(settings), fingerprint(settings).as_bytes(), Some(files::PRIVATE))
 }
 

@@ -197,7 +197,10 @@ impl Session {
             let path = shelf::file_of(&self.folders, &self.id);
             let file = match &mut self.file {
                 Some(file) => file,
-                none => none.insert(claim(&path, &self.id)?),
+                none => {
+                    self.folders.generated("sessions");
+                    none.insert(claim(&path, &self.id)?)
+                }
             };
             let line = secrets.hide(serde_json::to_string(&record)?) + "\n";
             let length = file.metadata()?.len();
