@@ -13,7 +13,6 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 
 use super::blobs::{self, IGNORED, LARGEST_FILE, SECRET, Snapshot, on_disk};
-use super::prune;
 use super::tree::{About, Entry, Found, Held, Survey};
 use super::watch::Watch;
 use crate::sys::clock::{self, SECOND};
@@ -30,6 +29,8 @@ pub struct Noted {
     pub head: String,
     /// The nested repositories that git would not read.
     pub refused: Vec<String>,
+    /// The bytes that it added to the store.
+    pub stored: u64,
 }
 
 pub fn refresh(watch: &Watch, file: &Path) -> Result<Noted> {
@@ -69,6 +70,13 @@ pub fn refresh(watch: &Watch, file: &Path) -> Result<Noted> {
         && tracked.clone().count() <= SMALL_PROJECT.0
         && tracked.map(|one| on_disk(one.stamp.size)).sum::<u64>()
             <= SMALL_PROJECT.1.min(limit / 8);
+    // Pruning may have taken a copy since the last note.
+    let is_saved = |old: &Entry| match &old.held {
+        Held::File { blob, object, .. } => {
+            object.is_some() || blobs::folder(watch.folders).join(blob).exists()
+        }
+        _ => false,
+    };
     let mut stored = 0;
     let mut hold = |one: &Found, old: Option<&Entry>| -> Result<Held> {
         let uncovered = |why: &str| Ok(Held::Uncovered(why.to_owned()));
@@ -87,7 +95,7 @@ pub fn refresh(watch: &Watch, file: &Path) -> Result<Noted> {
             return uncovered(why);
         } else if secrets::is_secret_file(&path) {
             return uncovered(SECRET);
-        } else if let Some(old) = old.filter(|old| fits && matches!(old.held, Held::File { .. })) {
+        } else if let Some(old) = old.filter(|old| fits && is_saved(old)) {
             *room -= if old.object().is_some() { 0 } else { on_disk(one.stamp.size) };
             return Ok(old.held.clone());
         } else if clock::instant() > started + PATIENCE {
@@ -125,8 +133,7 @@ pub fn refresh(watch: &Watch, file: &Path) -> Result<Noted> {
     } else {
         stored += write(file, entries, &about).context("cannot note the work tree")?;
     }
-    prune::account(watch.folders, watch.limits, stored);
-    Ok(Noted { head: about.head, refused: listing.refused })
+    Ok(Noted { head: about.head, refused: listing.refused, stored })
 }
 
 /// Somebody's work is small, recent and among few others. Data is not.

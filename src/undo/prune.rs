@@ -108,8 +108,6 @@ impl Inventory {
                 let path = paths::join(root, &entry.path);
                 if privacy.forbids(&path).is_some() || secrets::is_secret_file(&path) {
                     released.insert(blob, u64::MAX);
-                    // The next note must not count on that copy.
-                    item.began.0 = 0;
                 } else {
                     item.blobs.insert(blob, size);
                 }

@@ -74,7 +74,10 @@ impl Watch<'_> {
         fs::hard_link(&latest, &baseline).or_else(|_| fs::copy(&latest, &baseline).map(drop))?;
         let mut lines = vec![Line::Opened { at, head: Some(noted.head) }];
         lines.extend(noted.refused.iter().map(|one| Line::blind(format!("git cannot read {one}"))));
-        journal.append(&lines).map(drop)
+        journal.append(&lines)?;
+        // Only now that the turn holds the note are its copies safe from pruning.
+        prune::account(self.folders, self.limits, noted.stored);
+        Ok(())
     }
 
     /// Notes what differs from the baseline.

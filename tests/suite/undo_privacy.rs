@@ -99,6 +99,19 @@ fn a_new_rule_removes_the_old_copies_at_the_next_prompt() {
 }
 
 #[test]
+fn a_copy_that_has_gone_is_made_again_for_the_next_turn() {
+    let home = Home::in_git(&[("a.py", "old")]);
+    home.sh("sleep 0.05").succeeds();
+    home.agent_scripts("true");
+    home.stop();
+    home.sh("rm ~/.claude/fable/undo/blobs/*").succeeds();
+    home.prompt("p1", "next").passes();
+    home.agent_scripts("rm a.py");
+    home.run(&["undo", "--yes", "--force"]).succeeds();
+    assert_eq!(home.read("a.py"), "old");
+}
+
+#[test]
 fn data_leaves_room_for_work_and_for_other_projects() {
     let mut home = Home::in_git(&[]);
     home.put("~/.claude/fable/config.toml", "[undo]\nmax_mb = 2");
