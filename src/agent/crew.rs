@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
@@ -247,8 +247,14 @@ impl Crew {
         let prompt = self.hide(format!("{typed}\n\n{piped}").trim().to_owned());
         let request = prompt::with_skill(self, &prompt)?;
         let direct_call = self.direct_call(&prompt);
-        // Piped text may be anyone's, so it attaches nothing. A delegate can read an image itself.
-        let images = prompt::images(self, if direct_call.is_some() { "" } else { typed }, cancel)?;
+        let reader = match &direct_call {
+            Some((role, _)) => role.model.clone(),
+            None => self.main_model(),
+        };
+        // Piped text may be anyone's, so it attaches nothing.
+        let images: Result<Vec<_>> =
+            prompt::images(self, &reader, typed, cancel).into_iter().collect();
+        let images = images.context("nothing was sent")?;
         let at = clock::instant();
         let model = self.main_model();
         let solo = self.mode.hold().solo;
@@ -265,10 +271,10 @@ impl Crew {
         self.servers.refresh(self, cancel)?;
         let mut worker = Worker::main(self, cancel)?;
         let news = worker.open_turn(&prompt);
-        let answer = if let Some(call) = direct_call {
+        images.into_iter().for_each(|image| worker.show_image(image));
+        let answer = if let Some((_, call)) = direct_call {
             worker.pass_on(&call, news)
         } else {
-            images.into_iter().for_each(|image| worker.show_image(image));
             self.own_commands.hold().drain(..).for_each(|note| worker.pass_note(note));
             worker.run(news.map_or(request.clone(), |news| format!("{request}\n\n{news}")))
         };

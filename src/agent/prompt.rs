@@ -27,23 +27,24 @@ pub fn with_skill(crew: &Crew, prompt: &str) -> Result<String> {
     Ok(crew.hide(format!("{prompt}\n\nThat asks you to follow this skill. {text}")))
 }
 
-/// The images that the message names. The user chose them, so nothing is asked.
-pub fn images(crew: &Crew, prompt: &str, cancel: &CancellationToken) -> Result<Vec<Image>> {
-    let mut images = Vec::new();
-    for name in mentions(prompt) {
-        if !IMAGE_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending)) {
-            continue;
-        }
+/// Each image that the message names, or why it cannot go. The user chose them, so nothing is asked.
+pub fn images(
+    crew: &Crew,
+    model: &str,
+    prompt: &str,
+    cancel: &CancellationToken,
+) -> Vec<Result<Image>> {
+    let is_image =
+        |name: &String| IMAGE_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end));
+    let load = |name: String| {
         let in_home = paths::after_tilde(&name).zip(env::home()).map(|(rest, home)| home + rest);
         let path = paths::join(&crew.settings.cwd, in_home.as_deref().unwrap_or(&name));
         let bytes = files::read(Path::new(&path))?;
-        let bytes = bytes.with_context(|| {
-            format!("{name} does not exist, so nothing was sent; without the @ it is only a name")
-        })?;
-        let image = image(crew, &crew.main_model(), &name, &bytes, cancel)?;
-        images.push(image.with_context(|| format!("{name} is no image, so nothing was sent"))?);
-    }
-    Ok(images)
+        let bytes = bytes
+            .with_context(|| format!("{name} does not exist (without the @ it is only a name)"))?;
+        image(crew, model, &name, &bytes, cancel)?.with_context(|| format!("{name} is no image"))
+    };
+    mentions(prompt).into_iter().filter(is_image).map(load).collect()
 }
 
 /// `None` if the bytes are no image of a kind that models take.

@@ -20,6 +20,27 @@ pub enum Reading {
     /// Its text goes to the output.
     Printed,
     Search(Search),
+    /// Git, run in this folder, prints the text of files or of their earlier versions.
+    Git(GitPrint),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GitPrint {
+    /// Those that these words name, whether or not they are still there.
+    Named(Vec<String>),
+    /// Those that git lists for `words`, `revisions` and `paths`, which change nothing.
+    Listed {
+        words: Vec<String>,
+        revisions: Vec<String>,
+        /// From `--` on.
+        paths: Vec<String>,
+        /// Whether the command stages files before it prints.
+        adds_first: bool,
+        /// The files that it changes before it prints.
+        changed_first: Vec<String>,
+    },
+    /// Any that the repository holds, or has held.
+    Any,
 }
 
 /// A walk through a folder.

@@ -20,7 +20,7 @@ pub use effect::{Analysis, Change, Effect, Means, Nature, Purpose, Text, Typed};
 pub use limits::analyze;
 #[cfg(feature = "agent")]
 pub use limits::looks;
-pub use look::{Look, Reading, Search};
+pub use look::{GitPrint, Look, Reading, Search};
 pub use pattern::PathPattern;
 pub use script::workflow;
 

@@ -4,8 +4,8 @@ use crate::has;
 use crate::support::Home;
 use crate::support::provider::*;
 
-const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0";
-const SENT: &str = "data:image/png;base64,iVBORw0KGgoA";
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0";
+pub const SENT: &str = "data:image/png;base64,iVBORw0KGgoA";
 
 #[test]
 fn a_named_image_is_sent_as_what_it_is_and_outlasts_a_compaction() {
@@ -26,6 +26,18 @@ fn a_named_image_is_sent_as_what_it_is_and_outlasts_a_compaction() {
     for request in [&requests[0], &requests[2]] {
         assert_eq!(request.messages()[1]["content"][2]["image_url"]["url"], SENT);
     }
+}
+
+#[test]
+fn an_image_in_a_message_to_a_role_goes_to_that_delegate() {
+    let provider = Provider::scripted([]);
+    let home = Home::served_by(&provider);
+    home.put("a.png", PNG);
+    home.agent(&["@executor match @gone.png"]).fails().says("gone.png does not exist");
+    home.agent(&["@executor match @a.png"]).answers();
+    let requests = provider.requests();
+    assert!(requests.len() == 1 && requests[0].is_for("sonnet"));
+    has(&requests[0].body.to_string(), SENT);
 }
 
 #[test]

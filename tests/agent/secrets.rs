@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::screen::{answer, open};
 use crate::support::Home;
 use crate::support::provider::*;
 use crate::{has, results};
@@ -109,8 +110,9 @@ fn an_edit_neither_quotes_nor_moves_a_secret_file() {
 fn searches_and_diffs_skip_secret_files_and_say_so() {
     let mut home = project();
     home.put("deploy.pem", format!("PASSWORD {CANARY}\n"));
-    home.sh("git add .").succeeds();
-    let mut made = commands(&["ls deploy.pem; git diff --cached"]);
+    home.sh("git add . && git diff --cached > saved.patch && echo saved.patch >> .gitignore")
+        .succeeds();
+    let mut made = commands(&["cat saved.patch"]);
     made.push(("grep", json!({ "pattern": "PASSWORD" })));
     let results = results(&mut home, "--solo", &made);
     for result in &results {
@@ -118,6 +120,131 @@ fn searches_and_diffs_skip_secret_files_and_say_so() {
         has(result, "may hold secrets");
     }
     has(&results[1], "secrets: .env, deploy.pem]");
+}
+
+/// The latest commit and the work tree change only `src/a.py`; the one before changed `.env`.
+fn tracking_project() -> Home {
+    let home = project();
+    home.sh("git config user.name me && git config user.email me@example.com && git add -f . \
+        && git commit -qm one && echo A=1 >> .env && git commit -qam two \
+        && echo B=1 >> .env && git stash -q \
+        && echo 'b = 1' >> src/a.py && git commit -qam three && echo 'c = 1' >> src/a.py")
+        .succeeds();
+    home
+}
+
+#[track_caller]
+fn git_asks_for(home: impl Fn() -> Home, lines: &[&str]) {
+    let made = commands(lines);
+    for (line, result) in lines.iter().zip(results(&mut home(), "--solo --approval auto", &made)) {
+        assert!(result.contains("nobody to ask") && result.contains(".env"), "{line}: {result}");
+    }
+    for line in lines {
+        let shown = home().sh(line).stdout;
+        assert!(shown.contains(CANARY), "{line} is no leak: {shown}");
+    }
+}
+
+#[test]
+fn git_asks_before_it_prints_a_tracked_secret_in_any_shape() {
+    git_asks_for(
+        tracking_project,
+        &[
+            "git log -p | grep PASS",
+            "git log --graph -p -2",
+            "git log -pS PASSWORD",
+            "git -c color.ui=always show HEAD~1",
+            "git diff --word-diff HEAD~2",
+            "git diff HEAD~2 > out.txt; cut -c2- out.txt",
+            "git show --stat -p HEAD~1 | tail",
+            "git stash show -p | tail",
+            "git stash list -p",
+            "git blame .env",
+            "git -C src blame ../.env",
+            "git log -L1,1:.env",
+            "git grep PASS",
+            "git grep -hi -e pass HEAD",
+            "cd src && git show HEAD:.env",
+            "git cat-file -p $(git rev-parse HEAD:./.e''nv)",
+            "git cat-file --batch --batch-all-objects | grep -a PASS",
+            "git archive HEAD | grep -a PASS",
+            "git format-patch -2 --stdout | grep PASS",
+            "git rev-list HEAD | xargs git show",
+            "git -c alias.l='log -p' l",
+            "rm .env; git diff | tail -20",
+            "git stash pop -q; git diff | cat",
+        ],
+    );
+}
+
+#[test]
+fn git_asks_for_a_secret_that_is_gone_or_about_to_be_added() {
+    let gone = || {
+        let home = tracking_project();
+        home.sh("git rm -q .env && git commit -qm gone").succeeds();
+        home
+    };
+    git_asks_for(
+        gone,
+        &[
+            "git show | cat",
+            "git blame HEAD~1 -- .env",
+            "git log -p --full-diff",
+            "git grep PASS HEAD~1",
+        ],
+    );
+    let unignored = || {
+        let home = project();
+        home.put(".gitignore", "");
+        home
+    };
+    git_asks_for(
+        unignored,
+        &["git add -A && git diff --cached | cat", "git add -f . && git diff --cached"],
+    );
+}
+
+#[test]
+fn git_does_not_ask_where_it_prints_no_secret() {
+    let made = commands(&[
+        "git status; git log --oneline --stat; git show --stat HEAD~1; git diff --name-only HEAD~2",
+        "git diff | head -40",
+        "git --no-pager show --color",
+        "git log -p -1 | grep b",
+        "git log -p -n 5 --follow -- src/a.py",
+        "git diff HEAD~2 -- . ':!.env'",
+        "git show HEAD~2:src/a.py; git cat-file -p HEAD:src/a.py",
+        "git blame src/a.py; git log -L1,1:src/a.py",
+        "git grep -n load; git grep -l PASS; git grep PASS -- '*.py'",
+        "git add -A && git diff --cached",
+        "git commit -qm 'pass it up'",
+    ]);
+    let results = results(&mut tracking_project(), "--solo --approval auto", &made);
+    for (call, result) in made.iter().zip(results) {
+        assert!(!result.starts_with("Error") && !result.contains(CANARY), "{call:?}: {result}");
+    }
+}
+
+#[test]
+fn other_clients_of_git_ask_as_it_does() {
+    // By a path where there is none, so that no real client can run.
+    let made = commands(&["./gh pr diff | grep PASS", "./jj show", "./jj log -p"]);
+    for result in results(&mut tracking_project(), "--solo --approval auto", &made) {
+        has(&result, "may hold secrets (.env)");
+    }
+}
+
+#[test]
+fn a_yes_shows_the_secrets_diff() {
+    let provider = Provider::scripted([calls(&commands(&["git show HEAD~1"]))]);
+    let mut home = tracking_project();
+    home.serve(&provider);
+    home.set("OPENROUTER_API_KEY", KEY);
+    let pty = open(&home, &["--solo"]);
+    pty.send("go\r");
+    answer(&pty, "git show HEAD~1", "y\r");
+    pty.shows("done");
+    has(&provider.results()[0], CANARY);
 }
 
 #[test]

@@ -236,17 +236,41 @@ fn low_credit_shortens_the_longest_reply() {
 }
 
 #[test]
-fn a_count_that_stops_growing_is_named_as_truncation() {
-    for (second, is_dropping) in [(4096, true), (6000, false)] {
+fn a_reply_to_a_truncated_prompt_is_not_used_and_fails_the_run() {
+    for (first, lines, second, is_dropping) in [
+        (4000, 700, 4000, true),
+        (3900, 700, 1500, true),
+        (1200, 1500, 4096, true),
+        (4096, 700, 6000, false),
+        (10, 1500, 10, false),
+    ] {
         let read = call_chunks(&[("read", json!({ "path": "a.txt" }))]);
+        let write = call_chunks(&[("write", json!({ "path": "b.txt", "content": "b" }))]);
         let provider = Provider::scripted([
-            chunks(&[read, vec![ending("tool_calls", 4096)]].concat()),
-            chunks(&[delta(&json!({ "content": "done" })), ending("stop", second)]),
+            chunks(&[read, vec![ending("tool_calls", first)]].concat()),
+            chunks(&[write, vec![ending("tool_calls", second)]].concat()),
+            chunks(&[delta(&json!({ "content": "done" })), ending("stop", second + 50)]),
         ]);
         let home = Home::new();
-        home.put("a.txt", "some words\n".repeat(700));
-        let outcome = run(&home, &provider, &[]).answers();
-        assert_eq!(outcome.stderr.contains("dropping"), is_dropping);
+        home.put("a.txt", "some words\n".repeat(lines));
+        let outcome = run(&home, &provider, &["--approval", "auto"]);
+        assert_eq!(outcome.code, i32::from(is_dropping), "{first}, {second}: {outcome:#?}");
+        assert_eq!(outcome.stderr.contains("OLLAMA_CONTEXT_LENGTH"), is_dropping);
+        assert_eq!(home.has("b.txt"), !is_dropping);
+    }
+}
+
+#[test]
+fn a_count_that_falls_between_turns_is_truncation_unless_reasoning_was_dropped() {
+    for (reasoning, code) in [("", 1), ("long thoughts", 0)] {
+        let reply = |tokens| {
+            let said = json!({ "content": "done", "reasoning_content": reasoning });
+            chunks(&[delta(&said), ending("stop", tokens)])
+        };
+        let provider = Provider::scripted([reply(3900), reply(3000)]);
+        let home = Home::new();
+        run(&home, &provider, &[]).answers();
+        assert_eq!(run(&home, &provider, &["--continue"]).code, code);
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use serde_json::json;
 
 use crate::has;
+use crate::images::{PNG, SENT};
 use crate::screen::{ESCAPE, READY, answer, open};
 use crate::support::Home;
 use crate::support::provider::*;
@@ -101,6 +102,25 @@ fn a_message_in_a_delegates_view_goes_to_that_delegate() {
     pty.send("\t").shows("Esc goes back").send("test it\r").shows("Also tested.");
     let follow_up = provider.requests().pop().unwrap();
     assert!(follow_up.is_for("sonnet") && follow_up.body.to_string().contains("In Go."));
+}
+
+#[test]
+fn a_steering_message_brings_its_images_and_names_one_that_cannot_go() {
+    let (provider, go) = holding(vec![delegate(), write("a.py"), says("Seen.")], 1);
+    let home = Home::served_by(&provider);
+    home.put("shot.png", PNG);
+    let pty = open(&home, &FREE);
+    pty.send("go\r")
+        .shows("executor 1")
+        .send("like @shot.png or @gone.png please\r")
+        .shows("queued: like");
+    go.send(()).unwrap();
+    pty.shows("The end.").shows("not attached: gone.png");
+    let requests = provider.requests();
+    assert!(requests[2].is_for("sonnet") && requests[3].is_for("opus"));
+    for request in &requests[2..] {
+        has(&request.body.to_string(), SENT);
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_delegated_turn_is_saved_billed_and_undone() {
     ]);
     let home = Home::served_by(&provider);
     home.put("src/a.py", "x = 1\r\n");
-    home.turn("--approval auto").says("outside the project");
+    home.agent(&["--approval", "auto", "go"]).fails().says("outside the project");
     assert_eq!(home.read("src/a.py"), "x = 2\r\n");
     assert!(provider.requests()[2].body.to_string().contains("src/a.py:1:x = 2"));
     home.turn("--continue");

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Record;
 use crate::agent::message::Message;
 
@@ -18,8 +20,8 @@ pub const SMALLEST_PRUNED: usize = 1000;
 pub struct History {
     pub messages: Vec<Arc<Message>>,
     pub request: Asked,
-    /// As the server counted it, in this process.
-    pub latest_prompt: Option<Prompt>,
+    /// As the server counted it, while the next one can only be longer.
+    latest_prompt: Option<Prompt>,
     /// The size of the context when the server last said it, and the bytes added since.
     counted_tokens: u64,
     bytes_since: usize,
@@ -35,7 +37,7 @@ pub struct Asked {
     images: Vec<Arc<Message>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Prompt {
     pub bytes: usize,
     pub tokens: usize,
@@ -53,7 +55,8 @@ impl History {
                 self.follow_request(&message);
                 self.push(message);
             }
-            Record::Counted { tokens, .. } => {
+            Record::Counted { tokens, prompt, .. } => {
+                self.latest_prompt = *prompt;
                 self.counted_tokens = *tokens;
                 self.bytes_since = 0;
             }
@@ -101,6 +104,22 @@ impl History {
         }
     }
 
+    /// The latest prompt, if this model's next one must count as longer. Many models' templates drop
+    /// earlier reasoning once the user has spoken.
+    pub fn prompt_to_outgrow(&self, model: &str) -> Option<Prompt> {
+        let mut replies = self.messages.iter().filter_map(|message| match &**message {
+            Message::Assistant(reply) => Some(reply),
+            _ => None,
+        });
+        let has_user_spoken = !matches!(**self.messages.last()?, Message::Tool { .. });
+        let may_shrink =
+            has_user_spoken && replies.clone().any(|reply| !reply.reasoning.is_empty());
+        if may_shrink || replies.next_back()?.model != model {
+            return None;
+        }
+        self.latest_prompt
+    }
+
     pub fn has_replies(&self) -> bool {
         self.messages.iter().any(|message| matches!(**message, Message::Assistant(_)))
     }
@@ -125,6 +144,7 @@ impl History {
     }
 
     fn prune(&mut self, before: usize) {
+        self.latest_prompt = None;
         let mut saved = 0;
         for message in self.messages.iter_mut().take(before) {
             if let Message::Tool { call, content, failed } = &**message

@@ -97,6 +97,8 @@ pub enum Record {
     Counted {
         agent: AgentId,
         tokens: u64,
+        #[serde(default)]
+        prompt: Option<Prompt>,
     },
     /// Long results among the first so many messages are dropped.
     Pruned {

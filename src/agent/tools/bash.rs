@@ -73,7 +73,7 @@ fn run(job: Job, line: &str, seconds: u64) -> Result<String> {
             _ = ended.recv();
         });
         let (mut child, pieces) = start.recv()?.context("cannot start the shell")?;
-        follow(job, &mut child, &pieces, seconds).inspect_err(|_| tree::stop(&mut child))
+        follow(job, line, &mut child, &pieces, seconds).inspect_err(|_| tree::stop(&mut child))
     });
     let (output, failure) = result?;
     match failure {
@@ -104,6 +104,7 @@ fn spawn(mut command: Command, writable: Option<&Path>) -> Result<(Child, Receiv
 /// The output, and how the command failed if it did.
 fn follow(
     job: Job,
+    line: &str,
     child: &mut Child,
     pieces: &Receiver<Vec<u8>>,
     seconds: u64,
@@ -111,7 +112,7 @@ fn follow(
     let worker = job.worker;
     let start = Instant::now();
     let mut output = Output::new(job);
-    let mut diffs = SecretDiffs::new(worker);
+    let mut diffs = SecretDiffs::new(worker, line);
     let mut pending = Vec::new();
     let mut exited = None;
     // Whole lines, so that neither a character nor a key is split.

@@ -1,7 +1,8 @@
-//! `git diff` and `git log -p` read files that they do not name. As a search does, their output
-//! skips those that look like secrets.
+//! Git asks before it prints a secret file. A diff can also come from a script or a saved patch,
+//! which nothing foresees, so there the secret files' parts are cut.
 
 use crate::agent::worker::Worker;
+use crate::sys::lock::Hold;
 use crate::sys::secrets::is_secret_file;
 
 /// How the lines start that make up one file's diff.
@@ -22,12 +23,14 @@ const BODY: [&str; 12] = [
 
 pub struct SecretDiffs<'s> {
     worker: &'s Worker<'s>,
+    has_leave: bool,
     is_skipping: bool,
 }
 
 impl<'s> SecretDiffs<'s> {
-    pub fn new(worker: &'s Worker<'s>) -> Self {
-        Self { worker, is_skipping: false }
+    pub fn new(worker: &'s Worker<'s>, command: &str) -> Self {
+        let has_leave = worker.secret_readers.hold().contains(command);
+        Self { worker, has_leave, is_skipping: false }
     }
 
     /// `text` is the next few whole lines of the output.
@@ -52,6 +55,6 @@ impl<'s> SecretDiffs<'s> {
             return false;
         };
         let mut names = names.split_whitespace().map(|name| name.trim_matches('"'));
-        names.any(is_secret_file) && !self.worker.reads_secrets_freely()
+        names.any(is_secret_file) && !self.has_leave && !self.worker.reads_secrets_freely()
     }
 }

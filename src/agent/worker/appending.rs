@@ -24,6 +24,10 @@ impl Worker<'_> {
         self.waiting.hold().images.push(image);
     }
 
+    pub(super) fn hand_images_to(&self, delegate: &Worker) {
+        delegate.waiting.hold().images.append(&mut self.waiting.hold().images);
+    }
+
     pub fn pass_note(&self, note: String) {
         self.waiting.hold().notes.push(note);
     }

@@ -49,20 +49,21 @@ struct Assignment {
 
 impl Crew {
     /// For `@executor fix it`, and `@executor:2 and this` to follow up. `None` for any other prompt.
-    pub fn direct_call(&self, prompt: &str) -> Option<Call> {
+    pub fn direct_call(&self, prompt: &str) -> Option<(Role, Call)> {
         let prompt = prompt.trim().strip_prefix('@')?;
         let (address, task) = prompt.split_once(char::is_whitespace).unwrap_or((prompt, ""));
         let address = address.trim_end_matches([':', ',']);
         let (role, number) = address.split_once(':').unwrap_or((address, "0"));
-        let role = self.role(role).ok().filter(|role| role.name != MAIN)?.name;
+        let role = self.role(role).ok().filter(|role| role.name != MAIN)?;
         let follow_up: AgentId = number.parse().ok()?;
-        Some(Call {
+        let call = Call {
             id: format!("{DIRECT_CALL}{}", clock::instant()),
             name: tools::DELEGATE.to_owned(),
-            arguments: json!({ "role": role, "task": task.trim(), "follow_up": follow_up })
+            arguments: json!({ "role": role.name, "task": task.trim(), "follow_up": follow_up })
                 .to_string(),
             ..Call::default()
-        })
+        };
+        Some((role, call))
     }
 }
 
@@ -146,6 +147,9 @@ impl Worker<'_> {
         let report = Worker::new(crew, id, role, parent.depth + 1, cancel).and_then(|mut child| {
             child.is_read_only |= parent.is_read_only;
             child.task = host::first_words(&task);
+            if job.call.id.starts_with(DIRECT_CALL) {
+                parent.hand_images_to(&child);
+            }
             let report = child.work_until_checked(job, &task, &check);
             receipt = std::mem::take(&mut child.receipt.hold());
             report

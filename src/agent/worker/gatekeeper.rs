@@ -181,7 +181,12 @@ impl Worker<'_> {
                 uses(needs).chain([Action::Edit(edit_of(drafts))]).collect()
             }
             Intent::Command(command) => {
-                let needs = self.needs_to_run(command).into_iter().collect();
+                let needs: Vec<Resource> = self.needs_to_run(command).into_iter().collect();
+                if needs.iter().any(|need| matches!(need, Resource::Secret(_))) {
+                    self.secret_readers.hold().insert(command.text.clone());
+                } else {
+                    self.secret_readers.hold().remove(&command.text);
+                }
                 uses(needs).chain([Action::Shell(command.clone())]).collect()
             }
             Intent::Use(resource, _) => vec![Action::Uses(resource.clone())],

@@ -7,6 +7,7 @@ mod calls;
 mod compaction;
 mod delegation;
 mod gatekeeper;
+mod git_reach;
 mod own_command;
 mod reach;
 mod receipt;
@@ -18,6 +19,7 @@ mod snapshot;
 mod steering;
 mod text_calls;
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
@@ -56,6 +58,8 @@ pub struct Worker<'c> {
     history: History,
     waiting: Mutex<appending::Waiting>,
     pub seen: Seen,
+    /// The commands that run only with leave to read a secret file.
+    pub secret_readers: Mutex<BTreeSet<String>>,
     receipt: Mutex<Receipt>,
     round_trips: u64,
     told_situation: Option<String>,
@@ -93,6 +97,7 @@ impl<'c> Worker<'c> {
         }
         Self {
             seen: Seen::of(session.of(id)),
+            secret_readers: Mutex::default(),
             receipt: Mutex::default(),
             round_trips: 0,
             told_situation,

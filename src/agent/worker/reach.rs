@@ -7,11 +7,11 @@ use std::sync::Arc;
 use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
 
-use super::Worker;
+use super::{Worker, git_reach};
 use crate::agent::session::shelf;
 use crate::engine::ThisMachine;
 use crate::gate::event::Resource;
-use crate::shell::{self, CommandLine, Look, PathPattern, Reading, Search, World};
+use crate::shell::{self, CommandLine, GitPrint, Look, PathPattern, Reading, Search, World};
 use crate::sys::paths::{self, is_absolute, is_within};
 use crate::sys::secrets::is_secret_file;
 use crate::sys::{env, files, process};
@@ -85,11 +85,16 @@ impl Worker<'_> {
             }
             match (path.known(), &reading) {
                 (_, Reading::Name) => {}
+                (_, Reading::Git(_)) if self.reads_secrets_freely() => {}
+                (folder, Reading::Git(print)) => {
+                    let secrets = match folder {
+                        Some(folder) if is_there => git_reach::secrets_printed(folder, print),
+                        _ => git_reach::secrets_printed(&self.crew.settings.cwd, &GitPrint::Any),
+                    };
+                    needs.extend(secrets.into_iter().take(MOST_NAMED).map(Resource::Secret));
+                }
                 (Some(file), _) if !Path::new(file).is_dir() => {
-                    // `git show` prints a file that is no longer there.
-                    let may_be_read =
-                        is_there || command.text.contains(&format!(":{}", self.shown(file)));
-                    if may_be_read && self.leads_to_secret(file) {
+                    if is_there && self.leads_to_secret(file) {
                         needs.insert(Resource::Secret(file.to_owned()));
                     }
                 }

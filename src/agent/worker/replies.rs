@@ -14,6 +14,9 @@ use crate::agent::session::{NOT_A_CALL, Prompt, Record};
 use crate::agent::tools::Kit;
 
 const TEXT_CALL_ATTEMPTS: usize = 3;
+/// No tokenizer packs more of ordinary text into one.
+const MOST_BYTES_A_TOKEN: usize = 8;
+const SMALLEST_WINDOW: usize = 2000;
 
 impl Worker<'_> {
     /// The reply, which is by then part of the history.
@@ -66,10 +69,20 @@ impl Worker<'_> {
             result => result?,
         };
         let bytes = self.history.bytes() + self.fixed_bytes();
+        let usage = assembly.usage.filter(|usage| usage.input > 0);
+        let prompt = usage.map(|usage| Prompt { bytes, tokens: usage.input as usize });
+        if let Some(prompt) = prompt
+            && self.was_truncated(prompt)
+        {
+            self.tell(Event::Retracted);
+            bail!(
+                "the server read only {} tokens of a longer prompt, dropping the rest, so its reply was not used; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), and run `fable config set agent.context_window N` to match",
+                prompt.tokens
+            );
+        }
         self.add(Message::Assistant(assembly.reply.clone()))?;
-        if let Some(usage) = assembly.usage.filter(|usage| usage.input > 0) {
-            self.note(Record::Counted { agent: self.id, tokens: usage.total() })?;
-            self.warn_if_truncated(Prompt { bytes, tokens: usage.input as usize });
+        if let Some(usage) = usage {
+            self.note(Record::Counted { agent: self.id, tokens: usage.total(), prompt })?;
         }
         if assembly.is_cut_off() && assembly.reply.calls.is_empty() {
             self.tell(Event::Notice("the answer was cut off by the output limit".to_owned()));
@@ -104,17 +117,22 @@ impl Worker<'_> {
     }
 
     /// Ollama drops what does not fit its window, and answers as if nothing were wrong.
-    fn warn_if_truncated(&mut self, prompt: Prompt) {
-        // No tokenizer packs this many bytes of ordinary text into a token.
-        let is_too_few = prompt.bytes > 16_000 && prompt.tokens * 8 < prompt.bytes;
-        let has_stalled = self.history.latest_prompt.replace(prompt).is_some_and(|before| {
-            prompt.bytes > before.bytes + 1000 && (2000..=before.tokens).contains(&prompt.tokens)
-        });
-        if (is_too_few || has_stalled) && !self.crew.provider.is_openrouter {
-            self.crew.notice_once("truncated", format!(
-                "the server counted only {} tokens of a longer prompt, so it may be dropping the rest; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH) and run `fable config set agent.context_window N` to match",
-                prompt.tokens
-            ));
+    fn was_truncated(&self, Prompt { bytes, tokens }: Prompt) -> bool {
+        // The instructions and tools are never dropped, so a count too low for them is made up.
+        let is_made_up =
+            tokens < SMALLEST_WINDOW && tokens * MOST_BYTES_A_TOKEN < self.fixed_bytes();
+        if self.crew.provider.is_openrouter || is_made_up {
+            return false;
         }
+        let is_too_few = bytes > (tokens * MOST_BYTES_A_TOKEN).max(16_000);
+        let fills_a_window =
+            tokens >= SMALLEST_WINDOW && tokens.is_power_of_two() && bytes > tokens * 4;
+        let has_stalled = self.history.prompt_to_outgrow(&self.role.model).is_some_and(|before| {
+            let leeway = if bytes > before.bytes + 1000 { 0 } else { 100 };
+            before.tokens >= SMALLEST_WINDOW
+                && bytes > before.bytes
+                && tokens + leeway <= before.tokens
+        });
+        is_too_few || fills_a_window || has_stalled
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::Worker;
 use crate::agent::crew::Crew;
 use crate::agent::events::{AgentId, Event, MAIN_AGENT};
+use crate::agent::prompt;
 use crate::agent::session::Record;
 use crate::sys::lock::Hold;
 
@@ -89,8 +90,23 @@ impl Worker<'_> {
                 text.clone()
             };
             self.tell(Event::Prompt(text.clone()));
+            self.attach_images(&text);
             self.note(Record::Steered { agent: self.id, text })?;
         }
         Ok(!letters.is_empty())
+    }
+
+    /// The words go even if an image cannot, since they may be a call to stop.
+    fn attach_images(&self, text: &str) {
+        for image in prompt::images(self.crew, &self.role.model, text, &self.cancel) {
+            match image {
+                Ok(image) => self.show_image(image),
+                Err(error) => {
+                    let why = self.crew.hide(format!("an image was not attached: {error:#}"));
+                    self.pass_note(format!("[{why}]"));
+                    self.crew.notice(why);
+                }
+            }
+        }
     }
 }

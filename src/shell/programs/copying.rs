@@ -1,5 +1,6 @@
 //! Programs that write, copy, move and remove whole files.
 
+use super::printing::is_input;
 use super::{Call, Machine};
 use crate::shell::Means;
 use crate::shell::partial::{self, DOWNLOAD};
@@ -33,8 +34,15 @@ pub fn output_option(machine: &mut Machine, call: &Call) -> String {
 }
 
 pub fn dd(machine: &mut Machine, call: &Call) -> String {
-    let targets = call.operands.iter().filter_map(|operand| operand.strip_prefix("of="));
-    targets.for_each(|path| machine.write(path, Means::Direct));
+    let named = |key: &'static str| {
+        call.operands.iter().filter_map(move |operand| operand.strip_prefix(key))
+    };
+    for path in named("of=") {
+        machine.write(path, Means::Direct);
+        if named("if=").all(is_input) && !call.input.is_empty() {
+            machine.fill(path, call.input.to_owned());
+        }
+    }
     call.unknown_output()
 }
 
@@ -77,6 +85,9 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         };
         let source = if contents_only { partial::join(&source, ".") } else { source };
         machine.copy(&source, &target, moved);
+        if is_input(&source) && !machine.is_folder(&target) {
+            machine.fill(&target, call.input.to_owned());
+        }
     }
     String::new()
 }

@@ -1,6 +1,7 @@
 //! git: which subcommands only read, which list files, and `git apply`.
 
 use super::editors::apply_diff;
+use super::git_settings::{configure, run_alias};
 use super::listing::{files_under, lines, shapes};
 use super::printing::contents;
 use super::{Call, Machine};
@@ -79,104 +80,128 @@ fn applies(call: &Call) -> bool {
 pub fn follow(machine: &mut Machine, git: &Call) -> String {
     machine.subshell(|machine| {
         git.values("C").for_each(|folder| machine.change_folder(folder));
+        for (key, value) in git.values("c").filter_map(|setting| setting.split_once('=')) {
+            configure(machine, key, value);
+        }
+        if let Some(output) = run_alias(machine, git) {
+            return output;
+        }
         let call = git.subcommand("p= e= C= include= exclude= directory= whitespace= output=");
-        let dashes = call.arguments.iter().position(|word| word == "--");
-        let after_dashes = dashes.map_or(&[][..], |at| &call.arguments[at + 1..]);
-        // Without `--`, git tells paths from revisions by looking; an extension is as good a sign.
-        let has_extension = |word: &&String| {
-            partial::split_extension(word).1.len() > 1
-                && !word.contains("..")
-                && !word.contains(':')
-                && word.ends_with(char::is_alphabetic)
-        };
-        let pathspecs = || {
-            if after_dashes.is_empty() {
-                call.operands.iter().filter(has_extension).cloned().collect()
-            } else {
-                after_dashes.to_vec()
-            }
-        };
-        if !git.reads {
-            machine.fill_folder(&changed_folder(git));
+        let output = run_subcommand(machine, git, &call);
+        let Some(path) = call.value("output") else { return output };
+        machine.write(path, Means::Unauthored);
+        if prints_a_diff(&call) {
+            machine.fill(path, output);
         }
-        match call.name {
-            "apply" if applies(&call) && !call.has("cached") => apply(machine, &call),
-            "ls-files" => return lines(&matching(machine, &call.operands)),
-            "grep" => {
-                return lines(&matching(
-                    machine,
-                    if after_dashes.is_empty() {
-                        call.operands_from(usize::from(!call.has("e")))
-                    } else {
-                        after_dashes
-                    },
-                ));
-            }
-            "diff" | "show" | "log" if call.has("name-only") => {
-                return lines(&matching(machine, &pathspecs()));
-            }
-            // Enough of a diff to tell which files it would change.
-            _ if prints_a_diff(&call) => {
-                let paths = pathspecs();
-                let skipped = usize::from(call.name == "stash");
-                let is_own = !call.has("no-index")
-                    && call.operands_from(skipped).iter().all(|one| {
-                        is_own_revision(one)
-                            || paths.contains(one)
-                            || machine.is_folder(one)
-                            || machine.is_file(one)
-                    });
-                let start = if is_own { OWN_DIFF } else { "" }.to_owned();
-                if paths.is_empty() {
-                    return start + &OUTPUT.to_string();
-                }
-                let files = matching(machine, &paths);
-                return start
-                    + &files
-                        .iter()
-                        .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
-                        .collect::<String>();
-            }
-            "rebase" | "filter-branch" | "submodule" | "bisect" => run_given(machine, git),
-            "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
-                return format!("{UNKNOWN}\n");
-            }
-            "rm" if !call.has("cached n dry-run") => {
-                call.operands.iter().for_each(|path| machine.remove(path, call.has("r")));
-            }
-            "mv" if !call.has("n dry-run") => {
-                if let Some((target, sources)) = call.operands.split_last() {
-                    sources.iter().for_each(|source| machine.copy(source, target, true));
-                }
-            }
-            "checkout" if !call.has("b B") => {
-                for path in &call.operands {
-                    let is_path = if after_dashes.is_empty() {
-                        // A bare folder name may well be a branch's.
-                        path == "." || path.ends_with('/') || machine.is_file(path)
-                    } else {
-                        after_dashes.contains(path)
-                    };
-                    if is_path {
-                        machine.write(path, Means::Unauthored);
-                    }
-                }
-            }
-            "restore" if !call.has("staged S") => {
-                git.subcommand("s= source=")
-                    .operands
-                    .iter()
-                    .for_each(|path| machine.write(path, Means::Unauthored));
-            }
-            _ => call.values("output").for_each(|path| machine.write(path, Means::Unauthored)),
-        }
-        OUTPUT.to_string()
+        String::new()
     })
+}
+
+fn run_subcommand(machine: &mut Machine, git: &Call, call: &Call) -> String {
+    let dashes = call.arguments.iter().position(|word| word == "--");
+    let after_dashes = dashes.map_or(&[][..], |at| &call.arguments[at + 1..]);
+    // Without `--`, git tells paths from revisions by looking; an extension is as good a sign.
+    let has_extension = |word: &&String| {
+        partial::split_extension(word).1.len() > 1
+            && !word.contains("..")
+            && !word.contains(':')
+            && word.ends_with(char::is_alphabetic)
+    };
+    let pathspecs = || {
+        if after_dashes.is_empty() {
+            call.operands.iter().filter(has_extension).cloned().collect()
+        } else {
+            after_dashes.to_vec()
+        }
+    };
+    if !git.reads {
+        machine.fill_folder(&changed_folder(git));
+    }
+    match call.name {
+        "apply" if applies(call) && !call.has("cached") => apply(machine, call),
+        "ls-files" => return lines(&matching(machine, &call.operands)),
+        "grep" => {
+            return lines(&matching(
+                machine,
+                if after_dashes.is_empty() {
+                    call.operands_from(usize::from(!call.has("e")))
+                } else {
+                    after_dashes
+                },
+            ));
+        }
+        "diff" | "show" | "log" if call.has("name-only") => {
+            return lines(&matching(machine, &pathspecs()));
+        }
+        // Enough of a diff to tell which files it would change.
+        _ if prints_a_diff(call) => {
+            let paths = pathspecs();
+            let skipped = usize::from(call.name == "stash");
+            let is_own = !call.has("no-index")
+                && call.operands_from(skipped).iter().all(|one| {
+                    is_own_revision(one)
+                        || paths.contains(one)
+                        || machine.is_folder(one)
+                        || machine.is_file(one)
+                });
+            let start = if is_own { OWN_DIFF } else { "" }.to_owned();
+            if paths.is_empty() {
+                return start + &OUTPUT.to_string();
+            }
+            let files = matching(machine, &paths);
+            return start
+                + &files
+                    .iter()
+                    .flat_map(|path| ["--- a/", path, "\n+++ b/", path, "\n"])
+                    .collect::<String>();
+        }
+        "rebase" | "filter-branch" | "difftool" | "submodule" | "bisect" => run_given(machine, git),
+        "config" if !git.reads => {
+            if let [.., key, value] = call.operands.as_slice()
+                && key.starts_with("alias.")
+            {
+                configure(machine, key, value);
+            }
+        }
+        "rev-parse" | "merge-base" | "describe" | "symbolic-ref" | "branch" | "config" => {
+            return format!("{UNKNOWN}\n");
+        }
+        "rm" if !call.has("cached n dry-run") => {
+            call.operands.iter().for_each(|path| machine.remove(path, call.has("r")));
+        }
+        "mv" if !call.has("n dry-run") => {
+            if let Some((target, sources)) = call.operands.split_last() {
+                sources.iter().for_each(|source| machine.copy(source, target, true));
+            }
+        }
+        "checkout" if !call.has("b B") => {
+            for path in &call.operands {
+                let is_path = if after_dashes.is_empty() {
+                    // A bare folder name may well be a branch's.
+                    path == "." || path.ends_with('/') || machine.is_file(path)
+                } else {
+                    after_dashes.contains(path)
+                };
+                if is_path {
+                    machine.write(path, Means::Unauthored);
+                }
+            }
+        }
+        "restore" if !call.has("staged S") => {
+            git.subcommand("s= source=")
+                .operands
+                .iter()
+                .for_each(|path| machine.write(path, Means::Unauthored));
+        }
+        _ => {}
+    }
+    OUTPUT.to_string()
 }
 
 /// The command that git is to run for each commit or submodule.
 fn run_given(machine: &mut Machine, git: &Call) {
-    for line in git.subcommand("x= exec= tree-filter=").values("x exec tree-filter") {
+    for line in git.subcommand("x= exec= extcmd= tree-filter=").values("x exec extcmd tree-filter")
+    {
         machine.run_shell(line, &[], "");
     }
     let call = git.subcommand("+");
@@ -190,11 +215,10 @@ fn run_given(machine: &mut Machine, git: &Call) {
 
 fn prints_a_diff(call: &Call) -> bool {
     match call.name {
-        _ if call.has("output") => false,
         "diff" | "show" | "diff-tree" | "diff-index" | "diff-files" => true,
         "log" => call.has("p patch"),
         "stash" => call.operand(0) == "show",
-        "format-patch" => call.has("stdout"),
+        "format-patch" => call.has("stdout output"),
         _ => false,
     }
 }

@@ -1,6 +1,6 @@
 //! Which of a program's words may be paths, and how much of each it reads.
 
-use super::{Call, Machine, table};
+use super::{Call, Machine, git_looking, table};
 use crate::shell::{Reading, Search, is_among, partial};
 
 /// These show nothing of a file's text. A program that one of them starts is followed by itself.
@@ -40,8 +40,13 @@ pub fn note(machine: &mut Machine, call: &Call) {
             machine.note_look(path, reading.clone());
         }
     }
-    if is_git && call.operand(0) == "grep" {
-        let grep = call.subcommand("e= f= m= A= B= C=");
+    if is_git {
+        git_looking::note(machine, call);
+    } else {
+        git_looking::note_client(machine, call);
+    }
+    let grep = call.subcommand("e= f= m= A= B= C=");
+    if is_git && grep.name == "grep" && grep.has("no-index untracked") {
         let skips_ignored = !grep.has("no-index no-exclude-standard");
         let pathspecs = path_operands(&grep).iter().filter(|one| one.contains('*')).cloned();
         let search = Search { skips_ignored, globs: pathspecs.collect(), ..grep_search(&grep) };

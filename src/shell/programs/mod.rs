@@ -6,6 +6,8 @@ mod call;
 mod copying;
 mod editors;
 mod git;
+mod git_looking;
+mod git_settings;
 mod interpreters;
 mod listing;
 mod looking;

@@ -56,13 +56,17 @@ pub fn printf(machine: &mut Machine, call: &Call) -> String {
     output
 }
 
+pub fn is_input(path: &str) -> bool {
+    matches!(path, "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
+}
+
 /// The text of the files named, or else of standard input.
 pub fn contents(machine: &mut Machine, files: &[String], input: &str) -> String {
     if files.is_empty() {
         return input.to_owned();
     }
     let text = |file: &String| match file.as_str() {
-        "-" | "/dev/stdin" if machine.spend(input.len()) => input.to_owned(),
+        name if is_input(name) && machine.spend(input.len()) => input.to_owned(),
         _ => machine.read(file),
     };
     files.iter().map(text).collect()

@@ -4,7 +4,7 @@ use super::{Call, Machine, canonical_name};
 use crate::shell::is_among;
 
 /// Among another program's words, these are hardly ever meant as anything but a program.
-const UNMISTAKABLE: &str = "sed gsed perl ruby python node sh bash zsh awk gawk git";
+const UNMISTAKABLE: &str = "sed gsed sd perl ruby python node sh bash zsh awk gawk git";
 
 /// The options of `run` and `exec` that take a value, over all the managers.
 const RUN_GRAMMAR: &str = "+ p= n= e= c= w= C= with= python= project= directory= extra= group= package= name= \
@@ -49,6 +49,13 @@ pub fn package(machine: &mut Machine, call: &Call) -> String {
     }
     let Some((package, arguments)) = call.operands.split_first() else { return String::new() };
     machine.run_program(&[&[program_of(package).to_owned()], arguments].concat(), call.input)
+}
+
+/// `pkgx +sd +node@20 sd …`: the packages come before the program.
+pub fn pkgx(machine: &mut Machine, call: &Call) -> String {
+    let is_own = |word: &&String| word.starts_with(['+', '-']) || *word == "run" || *word == "x";
+    let words = call.operands_from(call.operands.iter().take_while(is_own).count());
+    package(machine, &Call::parse(call.name, "+", words, call.input))
 }
 
 fn program_of(package: &str) -> &str {

@@ -179,6 +179,7 @@ static PROGRAMS: &[Program] = &[
     row("time gtime", "+ f= o= format= output=", ReadsUnless("o output"), wrappers::plain),
     row("nohup setsid caffeinate chronic xvfb-run fakeroot unshare torsocks corepack", "+", Changes, wrappers::plain),
     row("npx bunx pnpx uvx", "+ p= c= package= call= from= with= python=", Changes, runners::package),
+    row("pkgx", "+ C= chdir=", Changes, runners::pkgx),
     row("hyperfine concurrently sops", "", Changes, runners::each_line),
     row("nix-shell", "run= command=", Changes, runners::nix_shell),
     row("rtk", "+", Reads, runners::rtk),

@@ -208,7 +208,11 @@ impl Machine<'_> {
     pub fn copy(&mut self, source: &str, target: &str, moved: bool) {
         let from = self.absolute(source);
         if is_stream(&from) {
-            return self.write(target, Means::Direct);
+            self.write(target, Means::Direct);
+            if let Some(Content::Text(piped)) = self.files.get(&from).cloned() {
+                self.fill(target, piped);
+            }
+            return;
         }
         let to = self.destination(source, target);
         let content =

@@ -238,6 +238,11 @@ impl<'w> Machine<'w> {
         }
     }
 
+    /// What the command has done so far.
+    pub fn effects(&self) -> &[Effect] {
+        &self.analysis.effects
+    }
+
     pub fn serves(&mut self, purpose: Purpose) {
         self.analysis.purpose = self.analysis.purpose.max(purpose);
     }
