@@ -30,8 +30,8 @@ pub struct Estimate {
     /// Readings that the client has given but not stored.
     pub(super) fable: Option<Reading>,
     pub(super) all_models: Option<Reading>,
-    /// The time of the reading that is carried, the percentage that it has come to, and when.
-    from: u64,
+    /// The reading that is carried, the percentage that it has come to, and when.
+    from: Option<Reading>,
     used: f64,
     at: u64,
     pub(super) rhythm: Rhythm,
@@ -47,7 +47,7 @@ impl Estimate {
 
     pub(super) fn carry(&self, reading: Reading) -> Figure {
         let figure = Figure::of(reading, true);
-        if self.from != reading.time {
+        if self.from != Some(reading) {
             return figure;
         }
         Figure { used: self.used.max(figure.used), known_at: self.at, ..figure }
@@ -96,7 +96,7 @@ pub fn update(folders: &Folders, config: &Config, asking: Option<refresh::Wait>)
                 let prices = Prices::load(config.prices.clone())?;
                 spent = follow_spending(folders, &prices, start, &mut estimate);
                 estimate.used = carried(figure.reading, &spent);
-                estimate.from = figure.reading.time;
+                estimate.from = Some(figure.reading);
                 estimate.at = week.now;
             }
         }

@@ -58,6 +58,8 @@ pub struct Week {
     pub fable: Option<Figure>,
     pub all_models: Option<Figure>,
     has_credits: bool,
+    /// The all-models week as a session last reported it, which has a file of its own.
+    reported: Option<Reading>,
     estimate: Estimate,
     record: Record,
     as_stored: Record,
@@ -104,6 +106,7 @@ impl Week {
             fable: None,
             all_models: None,
             has_credits: stored.has_credits,
+            reported,
             estimate,
             record,
             as_stored,

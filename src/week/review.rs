@@ -28,7 +28,8 @@ impl Week {
             ..figure.reading
         };
         self.record.steering.fable = self.fable.map(noted);
-        self.record.steering.all_models = self.all_models.map(noted);
+        self.record.steering.all_models =
+            self.all_models.map(noted).filter(|reading| Some(*reading) != self.reported);
         let Some(figure) = self.steered() else { return };
         if self.record.demand.is_none() && named != Preset::Auto {
             self.record.demand = Some(Demand::under(named));

@@ -19,8 +19,11 @@ fn recorded(home: &Home, name: &str) -> Outcome {
     let payload = json_fixture(&format!("fixtures/codex/payloads/{name}.json")).to_string();
     home.pipe(
         &["hook", "--host", "codex"],
-        // They were recorded on the executor's model, on which the gate stands aside.
-        payload.replace("/home/user", home.path.to_str().unwrap()).replace("6.2-sol", "6.3-astra"),
+        // They were recorded on cheaper models, on which the gate stands aside.
+        payload
+            .replace("/home/user", home.path.to_str().unwrap())
+            .replace("6.2-sol", "6.3-astra")
+            .replace("6.1-terra", "6.3-astra"),
     )
 }
 

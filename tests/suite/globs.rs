@@ -42,7 +42,6 @@ fn lists_of_globs_cover_what_git_ignores() {
         "src/**/c.ts",
         "a.py/",
         "내 폴더",
-        "? 폴?/*",
         "[^a-c].py",
         "ke**p.py",
         "src/**/",
@@ -69,6 +68,8 @@ fn braces_and_absolute_paths_work_too() {
         exempt(&home, &[&format!("{}/gen/**", home.project.display())]),
         ["gen/a.py", "gen/keep.py"]
     );
+    // git would take each `?` for a byte.
+    assert_eq!(exempt(&home, &["? 폴?/*"]), ["내 폴더/d.py"]);
     home.put(".claude/fable.toml", "[gate]\nexempt = [\"*.{py\"]");
     home.run(&["config"]).fails().says("`*.{py` is not a glob");
 }

@@ -223,7 +223,7 @@ fn a_model_no_dearer_than_the_executor_works_freely_and_the_user_hears_once() {
     on_opus(read()).succeeds().says("stands aside").says("roles set executor --model");
     on_opus(write("a.py")).passes();
     on_opus(bash("echo 1 > b.py")).passes();
-    home.bash("git status").succeeds().says("limits apply again");
+    home.hook(&read()).succeeds().says("limits apply again");
     assert_eq!(trips_left(&home), 3);
     on_opus(read()).succeeds().omits("systemMessage");
     home.put("~/.claude/agents/executor.md", "---\nname: executor\nmodel: sonnet\n---\n");

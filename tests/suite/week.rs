@@ -71,7 +71,11 @@ fn it_says_how_much_is_used_when_it_runs_out_and_what_would_help() {
     assert!(is_near("runs_out_at", now() + 4 * DAY * 40 / 60), "{fable}");
     assert_eq!(week(&home)["all_models"]["used"], 20.0);
     assert_eq!(week(&home)["all_models"]["runs_out_at"], Value::Null);
-    home.run(&["week"]).succeeds().says("Under saver").says("an even pace").omits("example");
+    home.run(&["week"])
+        .succeeds()
+        .says("`fable preset saver`")
+        .says("an even pace")
+        .omits("example");
     line(&home).says("Fable week 60%, runs out in 2d").says("all-models week 20%\n");
     for (used, advice) in [(30.0, "will last"), (63.0, "Under strict"), (90.0, "/model opus")] {
         store(&home, used, 3 * DAY);
