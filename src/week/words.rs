@@ -124,7 +124,8 @@ impl Week {
             ),
             None if figure.is_fables => format!(
                 "No preset would make it last by itself. Under strict it would, with about {} of \
-                 the work on Opus: use /model opus for routine sessions.",
+                 the work on Opus: use /model opus for routine sessions. /autocompact 200k \
+                 helps a little too.",
                 text::percent(excess)
             ),
             None => format!(

@@ -27,6 +27,7 @@ mod layout;
 mod legacy;
 mod live_switch;
 mod log;
+mod manual;
 mod mcp;
 mod neighbours;
 mod oracle;
