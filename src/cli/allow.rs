@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     session.state.add_grant(arguments.files.into(), now);
     let state = session.save()?;
     say(&format!(
-        "The main agent may edit {} beyond its limit, within the next hour. A shell write or a call past another limit uses one too.",
+        "The main agent may edit {} beyond its limit, within the next hour. A shell write, carrying on past the hand-over, or a call past another limit uses one too.",
         count(state.grant(now), "code file")
     ))?;
     if switch::is_on(&folders) {

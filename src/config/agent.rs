@@ -74,7 +74,6 @@ impl Server {
 /// What a project asks for, and gets only once the user trusts it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-#[cfg_attr(not(feature = "agent"), expect(dead_code))]
 pub struct Offered {
     pub mcp: BTreeMap<String, Server>,
     pub roles: BTreeMap<String, RoleKeys>,

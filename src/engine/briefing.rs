@@ -130,6 +130,10 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
 
 /// Says when the limits stand aside because the main model is no dearer than the executor's.
 pub fn main_model(case: &Case, state: &mut State, decision: &mut Decision) {
+    let model = case.event.caller.model.as_deref().unwrap_or_default();
+    if !state.told.record(Topic::MainModel, model) {
+        return;
+    }
     // Nothing is cheaper than the smallest, so there is nothing to suggest.
     let is_even = case.caller_tier() > Some(Tier::Small) && case.has_no_cheaper_model();
     if !case.config.gate.enabled

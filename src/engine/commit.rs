@@ -33,6 +33,8 @@ pub(super) fn commit(
     outcome: Outcome,
 ) -> Decision {
     let Outcome { mut decision, jobs } = outcome;
+    // A call that only reads writes nothing, and need not look at what is stored.
+    let may_write = session.is_some() || !decision.findings.is_empty();
     match session.map(|session| session?.save()) {
         Some(Ok(state)) => {
             for job in jobs {
@@ -54,7 +56,7 @@ pub(super) fn commit(
         if let Some(reading) = quota::reported(inquiry) {
             decision.survive("quota", store::quota::report(&context.folders, reading));
         }
-        if let Some(config) = context.config.get() {
+        if may_write && let Some(config) = context.config.get() {
             decision.survive("config", store::config::remember(&context.folders, config));
             if matches!(inquiry.event.moment, Moment::Prompt { .. }) {
                 store::config::forget_blank(&context.folders, config);

@@ -157,6 +157,7 @@ fn round_trip(
     }
     join_turn(inquiry, state, out);
     state.turn.end_round_trip(&event.declined);
+    state.turn.has_no_executor |= event.lacks_executor;
     // Nothing else reports the end of a read.
     if state.asked.take_if(|asked| asked.is_look && !event.declined.contains(&asked.call)).is_some()
     {

@@ -69,7 +69,8 @@ fn is_on_credits(event: &Event, week: &Week) -> bool {
         let latest = || tail::claude_request(&event.transcript);
         figure.is_hit() && latest().is_none_or(|request| request.time >= figure.reading.time)
     });
-    is_fable && (is_past_limit || tail::has_cache_shortened(&event.transcript))
+    let has_fallen = || !week.rules_out_credits() && tail::has_cache_shortened(&event.transcript);
+    is_fable && (is_past_limit || has_fallen())
 }
 
 impl Review {

@@ -71,7 +71,9 @@ impl<'a> Case<'a> {
                 return Vec::new();
             }
             let writes = writes::code_writes(self);
-            if writes.is_empty() || self.is_gated() { writes } else { Vec::new() }
+            // Spares most edits a look at the executor's file. A finding is checked in full.
+            let is_on_top = self.event.caller.is_main() && self.caller_tier() == Some(Tier::Top);
+            if writes.is_empty() || is_on_top || self.is_gated() { writes } else { Vec::new() }
         })
     }
 

@@ -34,6 +34,8 @@ pub struct Event {
     pub batch_ids: Vec<String>,
     /// Of a round trip: the calls that the client, the user or a hook kept from running.
     pub declined: Vec<String>,
+    /// Of a round trip: whether the executor was called, and the client would not start it.
+    pub lacks_executor: bool,
     pub in_background: bool,
     /// Whether the session is in plan mode.
     pub is_planning: bool,
@@ -61,6 +63,7 @@ impl Event {
             call_id: String::new(),
             batch_ids: Vec::new(),
             declined: Vec::new(),
+            lacks_executor: false,
             in_background: false,
             is_planning: false,
             cwd: cwd.to_owned(),

@@ -75,7 +75,7 @@ pub fn judge(case: &Case, turn: Option<&mut Turn>) -> Decision {
 /// What a rule finds, after grants and warn mode.
 fn apply(rule: &Rule, case: &Case, turn: &mut Turn) -> Option<Finding> {
     let mut finding = (rule.check)(case, turn)?;
-    if rule.guards == Guards::Labour && !case.can_hand_over() {
+    if rule.guards == Guards::Labour && (turn.has_no_executor || !case.can_hand_over()) {
         return None;
     }
     finding.rule = rule.name;

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Keeps the state small, should the end of a round trip never be reported.
+const MOST_UNCONFIRMED: usize = 16;
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
@@ -21,7 +24,9 @@ pub struct Turn {
     pub planned: bool,
     pub delegates: usize,
     pub has_handed_over: bool,
-    /// The replies that have had a call denied.
+    /// Whether the client has refused to start the executor.
+    pub has_no_executor: bool,
+    /// The replies that have had a call denied, since work was last handed over.
     pub denials: usize,
     /// Until its round trip ends.
     pub last_denial: Option<Denial>,
@@ -68,6 +73,7 @@ pub struct Spent {
     lines: usize,
     delegates: usize,
     grants: usize,
+    lifts_handover: bool,
 }
 
 impl Turn {
@@ -99,6 +105,7 @@ impl Turn {
     pub fn hand_over(&mut self) {
         self.steps = 0;
         self.handover.worked = 0;
+        self.denials = 0;
         self.has_handed_over = true;
     }
 
@@ -114,8 +121,11 @@ impl Turn {
             lines: self.lines.saturating_sub(before.lines),
             delegates: self.delegates.saturating_sub(before.delegates),
             grants: before.granted.saturating_sub(self.granted),
+            lifts_handover: self.handover.is_lifted && !before.handover.is_lifted,
         };
-        if spent != Spent::default() {
+        if self.unconfirmed.len() >= MOST_UNCONFIRMED {
+            self.unconfirmed.clear();
+        } else if spent != Spent::default() {
             self.unconfirmed.push(Spent { call: call.to_owned(), ..spent });
         }
     }
@@ -134,6 +144,7 @@ impl Turn {
             self.lines = self.lines.saturating_sub(spent.lines);
             self.delegates = self.delegates.saturating_sub(spent.delegates);
             self.granted += spent.grants;
+            self.handover.is_lifted &= !spent.lifts_handover;
         }
     }
 }

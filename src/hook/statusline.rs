@@ -83,6 +83,8 @@ fn budget(folders: &Folders, payload: &Payload, now: u64) -> String {
     let state = state.unwrap_or_default();
     if state.turn.is_paused {
         return "fable paused".to_owned();
+    } else if state.told.has_heard_of(session::Topic::Aside) {
+        return "fable stands aside".to_owned();
     }
     let is_this_turn = payload.text("prompt_id").is_some_and(|id| id == state.prompt_id);
     let turn = if is_this_turn { &state.turn } else { &Turn::default() };

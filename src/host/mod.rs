@@ -98,7 +98,13 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
         None | Some("PreToolUse") => vec![Moment::BeforeTool(action())],
         Some("PostToolUse" | "PostToolUseFailure") => match host {
             Host::Claude | Host::Agent => vec![Moment::AfterTool],
-            Host::Codex => vec![Moment::AfterTool, Moment::RoundTrip(vec![action()])],
+            Host::Codex => {
+                let action = action();
+                let has_failed = payload.object("tool_response").get("isError") == Some(true);
+                let is_in_vain = has_failed && action.hands_work_over();
+                let calls = if is_in_vain { Vec::new() } else { vec![action] };
+                vec![Moment::AfterTool, Moment::RoundTrip(calls)]
+            }
         },
         Some("PostToolBatch") => vec![Moment::RoundTrip(claude::batch(payload))],
         Some("SubagentStart") => vec![Moment::AgentStart],

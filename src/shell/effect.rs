@@ -21,7 +21,7 @@ pub struct Analysis {
 /// The most that any program of a command is there for.
 #[derive(Default, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
-    /// Printing and filtering around the other programs.
+    /// Printing, filtering and checking around the other programs.
     #[default]
     Glue,
     /// Showing, committing or publishing what is done, or waiting.

@@ -21,6 +21,8 @@ use crate::transcript::{spend, tail};
 
 const FILE: &str = "state/.week-estimate";
 const WEEKS_OF_RHYTHM: u64 = 3;
+/// No week is used up by five dollars, so a higher rate means that the spending was elsewhere.
+const HIGHEST_RATE: f64 = 20.0;
 
 /// What only `fable week` finds out, kept for the hook and the status line.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Estimate {
     from: Option<Reading>,
     used: f64,
     at: u64,
+    /// Percentage points for each dollar, by the latest reading that could tell.
+    rate: Option<f64>,
     pub(super) rhythm: Rhythm,
     /// The start of the week that the rhythm was found for.
     rhythm_before: u64,
@@ -43,6 +47,21 @@ impl Estimate {
     pub(super) fn load(folders: &Folders, account: Option<&str>) -> Self {
         let stored = quota::load::<Self>(folders, FILE);
         stored.filter(|one| one.account.as_deref() == account).unwrap_or_default()
+    }
+
+    fn move_on(&mut self, reading: Reading, spent: &[(u64, f64)], now: u64) {
+        let (before, after) = spent.split_at(spent.partition_point(|one| one.0 <= reading.time));
+        let dollars = |part: &[(u64, f64)]| part.iter().map(|(_, dollars)| dollars).sum::<f64>();
+        let used = reading.week.used;
+        let rate = used / dollars(before);
+        // A reading is rounded to whole points, so a small one gives way to last week's rate.
+        if rate > 0.0 && rate <= HIGHEST_RATE && (used >= 5.0 || self.rate.is_none()) {
+            self.rate = Some(rate);
+        }
+        self.from = Some(reading);
+        self.used = (used + dollars(after) * self.rate.unwrap_or(0.0)).min(100.0);
+        // With no rate, nothing is known of the time since.
+        self.at = if self.rate.is_some() || after.is_empty() { now } else { reading.time };
     }
 
     pub(super) fn carry(&self, reading: Reading) -> Figure {
@@ -95,9 +114,7 @@ pub fn update(folders: &Folders, config: &Config, asking: Option<refresh::Wait>)
             if let Some((figure, start)) = week.fable.and_then(|one| Some((one, one.start()?))) {
                 let prices = Prices::load(config.prices.clone())?;
                 spent = follow_spending(folders, &prices, start, &mut estimate);
-                estimate.used = carried(figure.reading, &spent);
-                estimate.from = Some(figure.reading);
-                estimate.at = week.now;
+                estimate.move_on(figure.reading, &spent, week.now);
             }
         }
         Host::Codex => {
@@ -130,15 +147,6 @@ fn follow_spending(
     }
     spent.retain(|(time, _)| *time >= start);
     spent
-}
-
-fn carried(reading: Reading, spent: &[(u64, f64)]) -> f64 {
-    let all: f64 = spent.iter().map(|(_, dollars)| dollars).sum();
-    let earlier = spent.iter().filter(|(time, _)| *time <= reading.time);
-    let before: f64 = earlier.map(|(_, dollars)| dollars).sum();
-    // With nothing spent before the reading, there is no rate to go by.
-    let growth = if before > 0.0 { all / before } else { 1.0 };
-    (reading.week.used * growth).min(100.0)
 }
 
 fn written_since(folders: &Folders, time: u64) -> impl Iterator<Item = String> {

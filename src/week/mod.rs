@@ -60,6 +60,8 @@ pub struct Week {
     has_credits: bool,
     /// The all-models week as a session last reported it, which has a file of its own.
     reported: Option<Reading>,
+    /// Those of past weeks too.
+    known_resets: Vec<u64>,
     estimate: Estimate,
     record: Record,
     as_stored: Record,
@@ -91,8 +93,7 @@ impl Week {
         };
         let as_stored: Record = quota::load(folders, quota::RECORD).unwrap_or_default();
         let mut record = as_stored.clone();
-        // The file is unreadable for a moment whenever the client rewrites it.
-        if stored.account.is_some() && stored.account != record.account {
+        if stored.is_readable && stored.account != record.account {
             if record.account.is_some() {
                 record = Record { since: now, ..Record::default() };
             }
@@ -100,6 +101,9 @@ impl Week {
         }
         let estimate = Estimate::load(folders, record.account.as_deref());
         let reported = quota::reported(folders).filter(|reading| reading.time > record.since);
+        let readings = [stored.fable, stored.all_models, estimate.fable, reported];
+        let resets = readings.into_iter().flatten().filter_map(|reading| reading.week.resets_at);
+        let known_resets = resets.chain([record.resets_at]).collect();
         let mut week = Self {
             host: folders.host,
             now,
@@ -107,6 +111,7 @@ impl Week {
             all_models: None,
             has_credits: stored.has_credits,
             reported,
+            known_resets,
             estimate,
             record,
             as_stored,
@@ -129,21 +134,29 @@ impl Week {
 
     fn learn_of_fable(&mut self, mut reading: Option<Reading>) {
         if let Some(Reading { week, time }) = &mut reading {
-            // The two limits reset together.
-            let known = self.fable.iter().chain(&self.all_models);
-            let mut resets = known.filter_map(|figure| figure.reading.week.resets_at);
-            week.resets_at = week.resets_at.or_else(|| resets.find(|end| *end <= *time + WEEK));
+            // The two limits reset together, and a week apart.
+            let next = self.known_resets.iter().filter(|end| **end > *time).min();
+            week.resets_at =
+                week.resets_at.or(next.map(|end| *time + (end - *time - 1) % WEEK + 1));
         }
         let readings = [self.fable.map(|figure| figure.reading), reading];
         self.fable = Reading::latest(&readings, self.now).map(|one| self.estimate.carry(one));
     }
 
-    #[allow(dead_code)]
+    /// Whether the client has said that there are none, with no limit near that would offer them.
+    pub fn rules_out_credits(&self) -> bool {
+        !self.has_credits && self.fable.is_some_and(|figure| figure.used < 50.0)
+    }
+
+    /// Whether the other models can carry on when Fable cannot.
+    fn has_other_models(&self) -> bool {
+        !self.all_models.is_some_and(|figure| figure.is_hit())
+    }
+
     pub fn is_on_subscription(&self) -> bool {
         self.record.account.is_some() || self.fable.or(self.all_models).is_some()
     }
 
-    #[allow(dead_code)]
     pub fn start(&self) -> Option<u64> {
         self.fable.iter().chain(&self.all_models).find_map(Figure::start)
     }

@@ -71,6 +71,7 @@ impl Week {
                 let resets =
                     resets.map(|left| format!(" It resets in {left}.")).unwrap_or_default();
                 let next = match self.host {
+                    _ if !self.has_other_models() => "",
                     Host::Claude if self.has_credits => {
                         " Further Fable requests are paid for with credits; /model opus avoids that."
                     }

@@ -77,7 +77,7 @@ impl Week {
             let pace = self.pace(figure).filter(Pace::is_settled);
             let is_first = lines.is_empty();
             lines.push(match (pace, self.runs_out_at(figure)) {
-                _ if figure.is_hit() && figure.is_fables => {
+                _ if figure.is_hit() && figure.is_fables && self.has_other_models() => {
                     format!("The {name} is used up. /model opus carries on until it resets.")
                 }
                 _ if figure.is_hit() => format!("The {name} is used up."),
@@ -102,6 +102,11 @@ impl Week {
                         looser.unwrap_or_default()
                     )
                 }
+                (None, _) if figure.start().is_none() => {
+                    format!(
+                        "The client has not said when the {name} resets, so there is no forecast."
+                    )
+                }
                 (None, _) => format!("It is too early to tell whether the {name} will last."),
             });
         }
@@ -115,7 +120,10 @@ impl Week {
         let excess = ((1.0 - (100.0 - pace.used) / to_come) * 20.0).ceil() / 20.0;
         match pace.lasts_under() {
             Some(preset) if named == Preset::Auto => {
-                format!("Under {} it would last, and auto moves to that.", preset.name())
+                format!(
+                    "Under {} it would last, and auto moves to that if the pace holds.",
+                    preset.name()
+                )
             }
             Some(preset) => format!(
                 "Under {0} it would last (modelled): `fable preset {0}{flag}`, or `fable preset \
@@ -138,7 +146,7 @@ impl Week {
     /// Why `auto` stands for what it does, in one line.
     pub fn choice_in_words(&self) -> String {
         let (Some(preset), Some(figure)) = (self.choice(), self.steered()) else {
-            return "auto is saver while there is no figure for the week.".to_owned();
+            return "auto is saver while there is no figure for the week and its reset.".to_owned();
         };
         let lasts = self.pace(&figure).is_some_and(|pace| pace.at_reset(preset) <= 100.0);
         let outlook = match lasts {

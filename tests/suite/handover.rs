@@ -97,6 +97,8 @@ fn wrapping_up_passes_but_no_work_hides_behind_it() {
         "git switch -c fix && git push -u origin \"$(git rev-parse --abbrev-ref HEAD)\" 2>&1 | tail",
         "cat > /tmp/body.md <<E\nWhy\nE\ngh pr create --title t --body-file /tmp/body.md",
         "GIT_PAGER=cat /usr/bin/git diff --cached",
+        "git restore --staged a.py; git commit -m x && git show --stat HEAD",
+        "git fetch && git push && gh pr view",
         "sleep 30",
     ] {
         println!("{command}");
@@ -127,12 +129,14 @@ fn only_a_delegate_that_really_starts_refills_the_count() {
     let home = spent();
     for refusal in [
         "PreToolUse:Agent hook error: name the ticket",
-        "Agent type 'executer' not found. Available agents: executor",
+        "The user doesn't want to proceed with this tool use.",
         "Permission to use Agent has been denied.",
     ] {
         home.hook(&agent()).passes();
         home.batch(&[answered(agent(), refusal)]).passes();
     }
+    let mistyped = tool("Agent", json!({ "subagent_type": "executer" }));
+    home.batch(&[answered(mistyped, "Agent type 'executer' not found.")]).passes();
     let message = || tool("SendMessage", json!({ "to": "a1" }));
     home.batch(&[answered(message(), r#"{"success":false}"#)]).passes();
     home.prompt("p1", "<task-notification>").passes();
@@ -142,6 +146,49 @@ fn only_a_delegate_that_really_starts_refills_the_count() {
     let sent = json!([{ "type": "text", "text": r#"{"success":true}"# }]);
     home.batch(&[answered(message(), sent)]).passes();
     assert_eq!(trips_left(&home), 3);
+}
+
+#[test]
+fn an_executor_that_the_client_will_not_start_lifts_the_limits_for_the_turn() {
+    for answer in [
+        "Claude requested permissions to use Agent, but you haven't granted it yet.",
+        "Agent type 'executor' not found. Available agents: Explore",
+        "<tool_use_error>Error: No such tool available: Agent</tool_use_error>",
+    ] {
+        let home = spent();
+        home.batch(&[answered(agent(), answer)]).passes();
+        assert_eq!(trips_left(&home), 12);
+        home.write("a.py").passes();
+        home.prompt("p1", "next").passes();
+        home.write("a.py").denies("budget");
+    }
+}
+
+#[test]
+fn calls_that_never_ran_neither_use_the_count_nor_add_to_it() {
+    let home = Home::with_preset("strict");
+    for _ in 0..3 {
+        trip(&home, &answered(bash("git push"), "PreToolUse:Bash hook error: no")).passes();
+        trip(&home, &answered(read(), "Permission to use Read has been denied.")).passes();
+    }
+    assert_eq!(trips_left(&home), 3);
+    let declined = answered(merged(bash("ls"), &json!({ "tool_use_id": "t1" })), "PreToolUse: no");
+    home.run(&["allow"]).succeeds();
+    trip(&home, &declined).passes();
+    home.run(&["allow", "--revoke"]).succeeds();
+    assert_eq!(trips_left(&home), 0);
+}
+
+#[test]
+fn a_model_that_obeys_each_time_is_never_scolded() {
+    let home = Home::with_preset("strict");
+    for _ in 0..4 {
+        for _ in 0..3 {
+            trip(&home, &read()).succeeds();
+        }
+        home.hook(&read()).denies("handover").says("The user asks");
+        start(&home);
+    }
 }
 
 #[test]
@@ -301,6 +348,9 @@ fn codex_counts_a_reply_once_however_many_calls_it_has() {
     respond(3);
     send("PreToolUse", bash("ls")).denies("handover").says("delegate tool").says("! fable allow");
     send("PreToolUse", bash("git status")).passes();
+    let failed = answered(tool("mcp__fable__delegate", json!({})), json!({ "isError": true }));
+    send("PostToolUse", failed).succeeds();
+    send("PreToolUse", bash("ls")).denies("handover");
     send("PostToolUse", tool("mcp__fable__delegate", json!({ "role": "executor" }))).succeeds();
     respond(4);
     send("PreToolUse", bash("ls")).passes();

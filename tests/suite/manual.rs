@@ -38,7 +38,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
         for target in targets.filter(|target| !target.starts_with("https://")) {
             let (name, anchor) = target.split_once('#').unwrap_or((target, ""));
             let linked = if name.is_empty() { file.clone() } else { file.with_file_name(name) };
-            let has_it = |text: String| anchor.is_empty() || anchors(&text).contains(&anchor.into());
+            let has_it =
+                |text: String| anchor.is_empty() || anchors(&text).contains(&anchor.into());
             if !fs::read_to_string(linked).is_ok_and(has_it) {
                 broken.push(format!("{}: {target}", file.display()));
             }

@@ -127,10 +127,13 @@ fn no_figure_is_invented_or_taken_from_another_account_or_week() {
 fn between_readings_the_figure_is_carried_by_what_fable_has_spent() {
     let home = home("classic");
     home.put("~/.claude.json", stored(40.0, 3 * DAY, DAY).to_string());
-    let before = [request(FABLE, 5 * DAY, 900), request(FABLE, 2 * DAY, 200)];
+    let before = [request(FABLE, 5 * DAY, 900_000), request(FABLE, 2 * DAY, 200_000)];
     transcribe(&home, &before);
     assert_eq!(week(&home)["fable"]["estimated"], false);
-    transcribe(&home, &[&before[..], &[request(FABLE, HOUR, 50), request(OPUS, 60, 900)]].concat());
+    transcribe(
+        &home,
+        &[&before[..], &[request(FABLE, HOUR, 50_000), request(OPUS, 60, 900_000)]].concat(),
+    );
     let fable = week(&home)["fable"].clone();
     assert_eq!((&fable["used"], &fable["estimated"]), (&json!(50.0), &json!(true)));
     home.run(&["week"]).says("~50% used").says("an estimate, from 40%");
@@ -140,6 +143,34 @@ fn between_readings_the_figure_is_carried_by_what_fable_has_spent() {
     eventually(|| line(&home).stdout.contains("Fable week ~50%"));
     store(&home, 45.0, 3 * DAY);
     line(&home).says("Fable week 45%");
+}
+
+#[test]
+fn a_reading_that_gives_no_rate_is_not_carried_and_promises_nothing() {
+    for (used, earlier, later) in [(30.0, 1000, 4000), (0.0, 0, 9_000_000)] {
+        let home = home("classic");
+        home.put("~/.claude.json", stored(used, 4 * DAY, 3 * DAY - HOUR).to_string());
+        transcribe(&home, &[request(FABLE, 3 * DAY - 60, earlier), request(FABLE, 60, later)]);
+        assert_eq!(week(&home)["fable"]["used"], used);
+        line(&home).omits("will last");
+    }
+}
+
+#[test]
+fn a_limit_that_was_hit_before_the_reset_or_on_another_login_is_over() {
+    let home = home("classic");
+    home.put("~/.claude.json", stored(99.0, 0, 4 * HOUR).to_string());
+    let moved_on = json!({ "subtype": "model_consent_fallback", "originalModel": FABLE, "timestamp": seconds_ago(3 * HOUR) });
+    transcribe(&home, &[moved_on]);
+    end(&home, "Stop", &json!({})).passes();
+    assert_eq!(week(&home)["fable"], Value::Null);
+    store(&home, 99.0, DAY);
+    let failure =
+        json!({ "error": "rate_limit", "last_assistant_message": "You've hit your Fable limit" });
+    end(&home, "StopFailure", &failure).passes();
+    home.put("~/.claude.json", "{}");
+    end(&home, "Stop", &json!({})).passes();
+    line(&home).omits("Fable week");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn count_round_trip(
     let Handover { worked, wrap_ups, response, .. } = &mut turn.handover;
     let work = calls.iter().filter(|call| call.is_work()).count();
     let excused = work.min(*wrap_ups);
-    *wrap_ups -= excused;
+    *wrap_ups = if case.facts.reports_batches() { 0 } else { *wrap_ups - excused };
     if work == excused || !case.is_new_response(response) {
         return None;
     }

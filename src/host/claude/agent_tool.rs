@@ -1,6 +1,7 @@
 //! Signs that a session cannot start the executor. No payload says which tools it has.
 
 use super::settings::Settings;
+use crate::host::Payload;
 use crate::roles::{EXECUTOR, same_name};
 
 /// Whether a rule of `permissions.deny` or `--disallowedTools` takes Agent or the executor away.
@@ -12,6 +13,24 @@ fn is_against_it(rule: &str) -> bool {
 
 pub fn is_denied_by(settings: &Settings) -> bool {
     settings.items("/permissions/deny").any(|(rule, _)| is_against_it(rule))
+}
+
+/// Whether a finished call asked for the executor, and the client's set-up would not have it. A
+/// hook's refusal or the user's no is not that: the model can act on those.
+pub fn is_refused_in(call: &Payload) -> bool {
+    let is_for_executor = || {
+        let agent = call.object("tool_input").text("subagent_type").unwrap_or_default();
+        same_name(agent.trim_start_matches("fable:"), EXECUTOR)
+    };
+    let answers = |answer: String| {
+        let answer = answer.trim_start_matches("<tool_use_error>").trim_start_matches("Error: ");
+        ["Claude requested permissions", "Agent type '", "No such tool available"]
+            .iter()
+            .any(|start| answer.starts_with(start))
+    };
+    call.text("tool_name").as_deref() == Some("Agent")
+        && is_for_executor()
+        && call.text("tool_response").is_some_and(answers)
 }
 
 /// By the client's own command line.

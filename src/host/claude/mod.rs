@@ -39,13 +39,12 @@ pub static TRAITS: Traits = Traits {
 const LOOKING_TOOLS: &str = "Read Grep Glob LSP WebFetch WebSearch ListMcpResourcesTool \
                              ReadMcpResourceTool ReadMcpResourceDirTool";
 /// How the answer starts to a call that did not run.
-const DECLINED: [&str; 6] = [
+const DECLINED: [&str; 5] = [
     "PreToolUse:",
     "Claude requested permissions",
     "The user doesn't want to",
     "Permission to use ",
     "Permission for this ",
-    "<tool_use_error>",
 ];
 /// One of these is in the answer to a hand-over that has reached an agent.
 const REACHED: [&str; 4] = ["agentId", "agent_id", r#"success\":true"#, r#"success":true"#];
@@ -110,10 +109,10 @@ pub fn typed_command(payload: &Payload) -> Option<String> {
     Some(payload.text("command_args").unwrap_or_default())
 }
 
-/// The calls of a `PostToolBatch` that no hook refused, less any hand-over that came to nothing.
+/// The calls of a `PostToolBatch` that ran, less any hand-over that came to nothing.
 pub fn batch(payload: &Payload) -> Vec<Action> {
     let ran = |call: &Payload| {
-        if call.starts_with("tool_response", "PreToolUse:") {
+        if is_declined(call) {
             return None;
         }
         let action =
@@ -125,6 +124,10 @@ pub fn batch(payload: &Payload) -> Vec<Action> {
         (!is_in_vain).then_some(action)
     };
     payload.list("tool_calls").iter().filter_map(ran).collect()
+}
+
+fn is_declined(call: &Payload) -> bool {
+    DECLINED.iter().any(|start| call.starts_with("tool_response", start))
 }
 
 pub fn complete(event: &mut Event, payload: &Payload) {
@@ -139,8 +142,9 @@ pub fn complete(event: &mut Event, payload: &Payload) {
         event.caller.role = Some(role);
     }
     for call in payload.list("tool_calls") {
+        event.lacks_executor |= agent_tool::is_refused_in(&call);
         let Some(id) = call.text("tool_use_id") else { continue };
-        if DECLINED.iter().any(|start| call.starts_with("tool_response", start)) {
+        if is_declined(&call) || call.starts_with("tool_response", "<tool_use_error>") {
             event.declined.push(id.clone());
         }
         if !is_among(LOOKING_TOOLS, &call.text("tool_name").unwrap_or_default()) {

@@ -17,6 +17,8 @@ const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Default)]
 pub struct Usage {
+    /// False if the file is missing, or the client is in the middle of rewriting it.
+    pub is_readable: bool,
     /// Set on a subscription.
     pub account: Option<String>,
     pub fable: Option<Reading>,
@@ -34,14 +36,14 @@ fn file(folders: &Folders) -> PathBuf {
 pub fn stored(folders: &Folders, now: u64) -> Usage {
     let bytes = files::read_start(&file(folders), LARGEST_FILE).unwrap_or_default();
     let text = content::decode(&bytes);
-    let file = Payload::parse(&text).unwrap_or_default();
+    let Ok(file) = Payload::parse(&text) else { return Usage::default() };
     let account = file.object("oauthAccount").text("accountUuid");
     let cached = file.object("cachedUsageUtilization");
     match cached.get::<u64>("fetchedAtMs") {
         Some(time) if cached.text("accountUuid") == account => {
             Usage { account, ..usage(&cached.object("utilization"), (time / 1000).min(now)) }
         }
-        _ => Usage { account, ..Usage::default() },
+        _ => Usage { is_readable: true, account, ..Usage::default() },
     }
 }
 
@@ -70,6 +72,7 @@ fn usage(body: &Payload, time: u64) -> Usage {
     };
     let all_models = of_kind("weekly_all").find_map(|row| reading(row, "percent"));
     Usage {
+        is_readable: true,
         account: None,
         fable: of_kind("weekly_scoped").find(is_fables).and_then(|row| reading(row, "percent")),
         all_models: all_models.or_else(|| reading(&body.object("seven_day"), "utilization")),

@@ -8,24 +8,27 @@ const GLUE: &str = "echo printf true false : test [ pwd date mktemp env timeout"
 const FILTERS: &str = "cat head tail wc grep sort uniq cut tr sed awk tee column less jq";
 
 pub fn of(call: &Call) -> Purpose {
-    let wraps_up = match call.name {
-        "git" => git_wraps_up(&call.subcommand("")),
-        "gh" => call.starts_with_any("pr:create"),
-        "glab" => call.starts_with_any("mr:create"),
+    match call.name {
+        "git" => of_git(&call.subcommand("")),
+        "gh" | "glab" if call.starts_with_any("pr:create mr:create") => Purpose::WrapUp,
+        "gh" | "glab" if call.starts_with_any("pr:view mr:view") => Purpose::Glue,
         // As for a delegate in the background.
-        "sleep" => true,
-        name if is_among(GLUE, name) => return Purpose::Glue,
-        name if is_among(FILTERS, name) && !call.input.is_empty() => return Purpose::Glue,
-        _ => false,
-    };
-    if wraps_up { Purpose::WrapUp } else { Purpose::Work }
+        "sleep" => Purpose::WrapUp,
+        name if is_among(GLUE, name) => Purpose::Glue,
+        name if is_among(FILTERS, name) && !call.input.is_empty() => Purpose::Glue,
+        _ => Purpose::Work,
+    }
 }
 
-fn git_wraps_up(call: &Call) -> bool {
+fn of_git(call: &Call) -> Purpose {
     match call.name {
+        "status" | "diff" | "log" | "add" | "commit" | "push" | "branch" | "rev-parse"
+        | "remote" => Purpose::WrapUp,
         // A pull request needs a branch.
-        "checkout" => call.has("b"),
-        "switch" => call.has("c create"),
-        name => is_among("status diff log add commit push branch rev-parse remote", name),
+        "checkout" | "switch" if call.has("b c create") => Purpose::WrapUp,
+        "restore" if call.has("staged") && !call.has("worktree W") => Purpose::WrapUp,
+        "show" if call.has("stat s no-patch name-only") => Purpose::Glue,
+        "fetch" | "ls-remote" | "rev-list" => Purpose::Glue,
+        _ => Purpose::Work,
     }
 }
