@@ -62,6 +62,16 @@ pub struct Call {
     pub flaw: Option<&'static str>,
 }
 
+impl Reply {
+    /// Shown, or sealed in a signature that only the server can read.
+    pub fn has_reasoning(&self) -> bool {
+        !self.reasoning.is_empty()
+            || !self.reasoning_details.is_empty()
+            || !self.extra.is_empty()
+            || self.calls.iter().any(|call| !call.extra.is_empty())
+    }
+}
+
 impl Message {
     /// Roughly what it adds to a request, in bytes.
     pub fn size(&self) -> usize {

@@ -262,9 +262,13 @@ fn a_reply_to_a_truncated_prompt_is_not_used_and_fails_the_run() {
 
 #[test]
 fn a_count_that_falls_between_turns_is_truncation_unless_reasoning_was_dropped() {
-    for (reasoning, code) in [("", 1), ("long thoughts", 0)] {
+    for (reasoning, code) in [
+        (json!({}), 1),
+        (json!({ "reasoning_content": "long thoughts" }), 0),
+        (json!({ "extra_content": { "google": { "thought_signature": "sig" } } }), 0),
+    ] {
         let reply = |tokens| {
-            let said = json!({ "content": "done", "reasoning_content": reasoning });
+            let said = merged(json!({ "content": "done" }), &reasoning);
             chunks(&[delta(&said), ending("stop", tokens)])
         };
         let provider = Provider::scripted([reply(3900), reply(3000)]);

@@ -84,7 +84,9 @@ fn it_says_how_much_is_used_when_it_runs_out_and_what_would_help() {
     store(&home, 3.0, 7 * DAY - HOUR);
     home.run(&["week"]).says("too early");
     let typed = json!({ "hook_event_name": "UserPromptExpansion", "command_name": "fable" });
-    for (words, answer) in [("week", "3% used"), ("explain ls", "verdict"), ("replay", "No transcripts")] {
+    for (words, answer) in
+        [("week", "3% used"), ("explain ls", "verdict"), ("replay", "No transcripts")]
+    {
         home.hook(&merged(typed.clone(), &json!({ "command_args": words }))).says(answer);
     }
 }

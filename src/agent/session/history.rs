@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
-use crate::agent::message::Message;
+use crate::agent::message::{Message, Reply};
 
 const PRUNED: &str = "[Old output removed to save context. Repeat the call if you need it.]";
 const UNANSWERED: &str = "Interrupted before a result was saved. The call may have run in part or in whole: check before you repeat it.";
@@ -112,8 +112,7 @@ impl History {
             _ => None,
         });
         let has_user_spoken = !matches!(**self.messages.last()?, Message::Tool { .. });
-        let may_shrink =
-            has_user_spoken && replies.clone().any(|reply| !reply.reasoning.is_empty());
+        let may_shrink = has_user_spoken && replies.clone().any(Reply::has_reasoning);
         if may_shrink || replies.next_back()?.model != model {
             return None;
         }
