@@ -87,8 +87,8 @@ impl Scope<'_> {
     /// A step for each path that is not as it was before, in path order.
     pub fn steps(&self) -> Vec<Step> {
         let paths = self.paths(self.turns.iter().chain(&self.others));
-        let mut steps: Vec<Step> = paths.into_iter().filter_map(|path| self.step(path)).collect();
-        spare_twins(&mut steps);
+        let mut steps: Vec<Step> = paths.iter().filter_map(|path| self.step(path)).collect();
+        spare_twins(&mut steps, paths);
         holds::spread(&mut steps);
         steps.retain(|step| step.origin.is_selected && !step.is_idle());
         let files = steps.iter().filter(|step| !step.is_only_a_folder());
@@ -297,10 +297,13 @@ impl Scope<'_> {
 }
 
 /// Where the disk takes `A` for `a`, deleting a new name would delete the old one too.
-fn spare_twins(steps: &mut [Step]) {
-    let staying = steps.iter().filter(|step| step.target != Snapshot::Absent);
-    let staying: BTreeMap<String, String> =
-        staying.map(|step| (step.path.to_lowercase(), step.path.clone())).collect();
+/// The old one may have no step, since it still seems to be there.
+fn spare_twins(steps: &mut [Step], mut staying: BTreeSet<&str>) {
+    for step in steps.iter().filter(|step| step.target == Snapshot::Absent) {
+        staying.remove(step.path.as_str());
+    }
+    let staying: BTreeMap<String, &str> =
+        staying.into_iter().map(|path| (path.to_lowercase(), path)).collect();
     for step in steps.iter_mut().filter(|step| step.target == Snapshot::Absent && !step.is_idle()) {
         if let Some(twin) = staying.get(&step.path.to_lowercase())
             && Path::new(twin).symlink_metadata().is_ok()
