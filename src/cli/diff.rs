@@ -25,7 +25,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     changes::check_agent(&scope)?;
     let mut steps = scope.steps();
     steps.retain(|step| !step.is_only_a_folder());
-    let (mut added, mut removed) = (0, 0);
+    let mut added = 0;
+    let mut removed = 0;
     for step in &steps {
         if !arguments.stat {
             print(&view::diff(&scope, step))?;
@@ -57,5 +58,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     // A diff that is piped stays a diff.
     let is_prose = steps.is_empty() || arguments.stat || !scope.missing().is_empty();
-    view::caveats(&scope).iter().filter(|_| is_prose).try_for_each(|caveat| say(caveat))
+    if !is_prose {
+        return Ok(());
+    }
+    view::caveats(&scope).iter().try_for_each(|caveat| say(caveat))
 }

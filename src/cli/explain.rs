@@ -110,7 +110,8 @@ impl Arguments {
 
     /// The event, and a session in memory to play it in.
     fn scene(&self) -> Result<(Event, Context)> {
-        let (folders, cwd) = (self.host.folders()?, current_folder()?);
+        let folders = self.host.folders()?;
+        let cwd = current_folder()?;
         let mut event =
             Event::new(&folders.host.traits().client, &cwd.to_string_lossy(), self.moment()?);
         event.caller.role = self.role.clone().filter(|role| role != "main");

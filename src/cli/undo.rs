@@ -29,7 +29,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let (history, request) = arguments.changes.find()?;
     let scope = history.scope(&request)?;
     changes::check_agent(&scope)?;
-    let (first, steps) = (&scope.first().header, scope.steps());
+    let first = &scope.first().header;
+    let steps = scope.steps();
     let folders_only = steps.iter().all(Step::is_only_a_folder);
     let listed: Vec<&Step> =
         steps.iter().filter(|step| folders_only || !step.is_only_a_folder()).collect();

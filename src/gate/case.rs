@@ -135,7 +135,8 @@ impl<'a> Case<'a> {
     }
 
     pub fn shown(&self, path: &(impl Display + ?Sized)) -> String {
-        let (cwd, path) = (&self.event.cwd, path.to_string());
+        let cwd = &self.event.cwd;
+        let path = path.to_string();
         let from =
             if paths::is_within(cwd, &path) { cwd.clone() } else { self.facts.real_path(cwd) };
         text::shown_from(&from, &path)

@@ -27,9 +27,8 @@ impl<'c> Started<'c> {
         let arguments = self.arguments;
         arguments.iter().enumerate().filter_map(move |(at, word)| match word.split_once('=') {
             Some((name, value)) => names.contains(&name).then_some(value),
-            None => {
-                arguments.get(at + 1).map(String::as_str).filter(|_| names.contains(&word.as_str()))
-            }
+            None if names.contains(&word.as_str()) => arguments.get(at + 1).map(String::as_str),
+            None => None,
         })
     }
 

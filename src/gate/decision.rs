@@ -162,6 +162,11 @@ impl Decision {
         self.findings.first().filter(|first| first.verdict >= Verdict::Ask).map(Finding::message)
     }
 
+    /// The same, if this is the verdict.
+    pub fn reason_for(&self, verdict: Verdict) -> Option<String> {
+        if self.verdict() == verdict { self.reason() } else { None }
+    }
+
     pub fn tell(&mut self, audience: Audience, note: String) {
         self.notes.push((audience, note));
     }

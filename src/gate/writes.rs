@@ -55,7 +55,8 @@ fn written_code<'c>(case: &Case, change: &'c Change) -> Option<&'c PathPattern> 
             _ => None,
         },
         Change::Copy { from, to, text, .. } if kind(to) == Kind::Code => {
-            let (source, target) = (from.name().to_string(), to.name().to_string());
+            let source = from.name().to_string();
+            let target = to.name().to_string();
             let restores = source.strip_prefix(&target).is_some_and(|ending| {
                 is_one_of(ending, BACKUP_ENDINGS)
                     || (from.end().strip_suffix(ending) == Some(to.end())

@@ -59,7 +59,8 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
         );
         return Ok(0);
     }
-    let (context, mut decision) = (Context::live(Folders::of(host)?), Decision::default());
+    let context = Context::live(Folders::of(host)?);
+    let mut decision = Decision::default();
     for event in host::events(host, &payload) {
         decision.absorb(engine::handle(&event, &context));
     }
@@ -67,7 +68,7 @@ fn answer(named: Option<Host>, origin: &mut (Host, String)) -> Result<u8> {
     if let Some(json) = reply::json(&decision, &payload)? {
         _ = io::stdout().write_all((json + "\n").as_bytes());
     }
-    let Some(reason) = decision.reason().filter(|_| decision.verdict() == Verdict::Deny) else {
+    let Some(reason) = decision.reason_for(Verdict::Deny) else {
         return Ok(0);
     };
     _ = io::stderr().write_all((reason + "\n").as_bytes());

@@ -51,7 +51,8 @@ fn edit(name: &str, input: &Payload) -> Option<Action> {
 }
 
 fn moved(input: &Payload) -> Option<Action> {
-    let (from, to) = (input.text("source")?, input.text("destination")?);
+    let from = input.text("source")?;
+    let to = input.text("destination")?;
     let changes = vec![Change::Copy { from, to, moved: true, text: Text::Old }];
     Some(Action::Edit(Edit { changes, typed: Vec::new(), patch: None, is_foreign: true }))
 }

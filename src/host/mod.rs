@@ -87,8 +87,8 @@ pub fn sender(payload: &Payload) -> Host {
 
 /// Usually one. Codex has no event for the end of a round trip, so each finished call stands for it.
 pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
-    let (tool, input) =
-        (payload.text("tool_name").unwrap_or_default(), payload.object("tool_input"));
+    let tool = payload.text("tool_name").unwrap_or_default();
+    let input = payload.object("tool_input");
     let action = || match host {
         Host::Claude => claude::action(&tool, &input),
         Host::Codex => codex::action(&tool, &input),

@@ -36,8 +36,9 @@ struct Specific<'a> {
 
 /// What goes to standard output, if anything. A denial itself goes to standard error.
 pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option<String>> {
-    let question = decision.reason().filter(|_| decision.verdict() == Verdict::Ask);
-    let (context, system_message) = (decision.told(Audience::Model), decision.told(Audience::User));
+    let question = decision.reason_for(Verdict::Ask);
+    let context = decision.told(Audience::Model);
+    let system_message = decision.told(Audience::User);
     let Rewrite { model, effort } = &decision.rewrite;
     let mut changes = Vec::new();
     for (key, value) in [("model", *model), ("effort", effort.as_deref())] {
@@ -49,7 +50,7 @@ pub fn json(decision: &Decision, payload: &Payload) -> serde_json::Result<Option
         changes.iter().for_each(|(key, value)| input.set(key, value));
         input
     });
-    let reason = decision.reason().filter(|_| decision.verdict() == Verdict::Hold);
+    let reason = decision.reason_for(Verdict::Hold);
     let is_specific = question.is_some() || context.is_some() || updated_input.is_some();
     let hook_specific_output = is_specific.then(|| Specific {
         hook_event_name: payload.text("hook_event_name").unwrap_or_else(|| "PreToolUse".into()),

@@ -107,7 +107,8 @@ pub fn real_path(path: &Path) -> PathBuf {
 /// In the disk's own spelling, as far down as it exists.
 fn as_on_disk(path: &Path) -> PathBuf {
     let spelt = path.ancestors().find_map(|top| {
-        let (mut real, rest) = (fs::canonicalize(top).ok()?, path.strip_prefix(top).ok()?);
+        let mut real = fs::canonicalize(top).ok()?;
+        let rest = path.strip_prefix(top).ok()?;
         real.extend(rest);
         Some(real)
     });

@@ -105,7 +105,8 @@ pub fn drain_end(pipe: Option<impl Read + Send + 'static>, most: usize) -> mpsc:
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     let mut child = piped(command).spawn()?;
     feed(&mut child, input.to_vec());
-    let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
+    let stdout = drain(child.stdout.take());
+    let stderr = drain(child.stderr.take());
     let start = Instant::now();
     // Its output ends with it, nearly always, so there is no need to poll meanwhile.
     let mut early = stdout.recv_timeout(Duration::from_millis(500)).ok();

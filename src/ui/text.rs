@@ -92,7 +92,8 @@ pub fn dollars(amount: f64) -> String {
 /// `25m`, `3h 10m`, `2d 4h`.
 pub fn duration(seconds: f64) -> String {
     let minutes = (seconds / 60.0).floor().max(1.0);
-    let (hours, days) = ((minutes / 60.0).floor(), (minutes / 1440.0).floor());
+    let hours = (minutes / 60.0).floor();
+    let days = (minutes / 1440.0).floor();
     if days >= 1.0 {
         format!("{days}d {}h", hours % 24.0)
     } else if hours >= 1.0 {

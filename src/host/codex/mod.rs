@@ -60,7 +60,7 @@ pub fn action(tool: &str, input: &Payload) -> Action {
 /// A child's calls belong to its root's session and turn.
 pub fn identify(event: &mut Event, payload: &Payload) {
     // A native child has a turn id of its own, which must not restart the root's turn.
-    event.prompt_id = payload.text("turn_id").filter(|_| event.caller.role.is_none());
+    event.prompt_id = if event.caller.is_main() { payload.text("turn_id") } else { None };
     if let Some(role) = variable(ROLE_VARIABLE) {
         if matches!(event.moment, Moment::SessionStart { .. }) {
             event.moment = Moment::AgentStart;

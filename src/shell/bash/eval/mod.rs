@@ -150,7 +150,8 @@ impl<'w> Machine<'w> {
     }
 
     pub fn subshell(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
-        let (mark, reach) = (self.variables.mark(), self.reach);
+        let mark = self.variables.mark();
+        let reach = self.reach;
         let output = body(self);
         self.variables.roll_back(mark);
         self.reach = reach;
