@@ -85,6 +85,7 @@ impl Target {
             let written = file.set(&self.key, value)?;
             say(&format!("Set {} = {written} in {}.", self.key, tidy(&file.path)))?;
             let config = store::config::load(&file.folders, &current_folder()?);
+            store::config::remember(&file.folders, &config)?;
             if let Some(other) = config.sources.get(&key).filter(|other| **other != file.path) {
                 say(&format!("{} overrides it here; --project changes that.", tidy(other)))?;
             }

@@ -55,6 +55,8 @@ pub struct Layers {
     blank: Vec<PathBuf>,
     /// A mistake may be hiding the user's own limits for undo.
     doubts_undo: bool,
+    /// The user's file has a mistake, and seems to switch undo off.
+    seems_to_stop_undo: bool,
 }
 
 struct File<'a> {
@@ -116,6 +118,7 @@ impl Layers {
         self.check_roles(&file, &entries);
         self.problems[known..].sort_by_key(|problem| problem.line);
         let is_sound = self.problems.len() == known;
+        self.seems_to_stop_undo |= !is_sound && scope == Scope::User && seems_to_stop_undo(text);
         if is_sound && scope != Scope::Enclosing {
             self.sound.push((path.to_owned(), text.to_owned()));
         }
@@ -163,6 +166,7 @@ impl Layers {
         if self.doubts_undo && !self.sources.contains_key("undo.max_mb") {
             config.undo.max_mb = NO_LIMIT;
         }
+        config.undo.enabled &= !self.seems_to_stop_undo;
         config.files = self.files;
         config.sound = self.sound;
         config.blank = self.blank;
@@ -365,6 +369,20 @@ impl Layers {
             }
         }
     }
+}
+
+/// Read by its letters alone, since the text may not be TOML, and no earlier one may be known.
+fn seems_to_stop_undo(text: &str) -> bool {
+    let is_near = |written: &str, word| {
+        let letters = written.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        strsim::damerau_levenshtein(&letters, word) <= word.len() / 4
+    };
+    let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    let below_heading = lines.skip_while(|line| !is_near(line, "undo")).skip(1);
+    let section = below_heading.take_while(|line| line.is_empty() || line.contains('='));
+    section.filter_map(|line| line.split_once('=')).any(|(key, value)| {
+        is_near(key, "enabled") && ["false", "no", "off", "0"].iter().any(|one| is_near(value, one))
+    })
 }
 
 /// A date, or a number that JSON lacks, becomes null, which no key accepts.

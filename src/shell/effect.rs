@@ -13,6 +13,7 @@ pub struct Analysis {
     pub looks: Vec<super::Look>,
     /// The text that its patches put into files.
     pub typed: Vec<Typed>,
+    pub discards: Vec<Discard>,
     pub purpose: Purpose,
     /// Why part or all of the command could not be followed.
     pub incomplete: Option<&'static str>,
@@ -27,6 +28,19 @@ pub enum Purpose {
     /// Showing, committing or publishing what is done, or waiting.
     WrapUp,
     Work,
+}
+
+/// The kinds of file that git is to throw away without naming them.
+#[derive(Default, Debug)]
+pub struct Discard {
+    /// Where git runs, which is what `pathspecs` are relative to.
+    pub folder: String,
+    pub pathspecs: Vec<String>,
+    pub spared: Vec<String>,
+    pub changed: bool,
+    pub untracked: bool,
+    pub ignored: bool,
+    pub spares_folders: bool,
 }
 
 /// Text that an edit tool puts into a file.

@@ -26,6 +26,8 @@ pub struct Allowance {
     most_substitutions: usize,
     /// The hook has no use for them.
     pub notes_looks: bool,
+    /// Whether `cd` fails where no folder is known to be. An earlier program may have made one.
+    pub cd_may_fail: bool,
 }
 
 const IN_PLACE: Allowance = Allowance {
@@ -34,6 +36,7 @@ const IN_PLACE: Allowance = Allowance {
     most_openers: 1000,
     most_substitutions: 16,
     notes_looks: false,
+    cd_may_fail: false,
 };
 
 impl Allowance {
@@ -72,7 +75,15 @@ pub fn analyze(command: &CommandLine, folder: &str, world: &Arc<dyn World>) -> A
 /// The files and folders that a command may look at.
 #[cfg(feature = "agent")]
 pub fn looks(command: &CommandLine, folder: &str, world: &Arc<dyn World>) -> Vec<super::Look> {
-    follow(command, folder, world, Allowance { notes_looks: true, ..IN_PLACE }).looks
+    let looks = |cd_may_fail| {
+        follow(command, folder, world, Allowance { notes_looks: true, cd_may_fail, ..IN_PLACE })
+            .looks
+    };
+    let mut found = looks(false);
+    if command.text.contains("cd") || command.text.contains("pushd") {
+        found.extend(looks(true));
+    }
+    found
 }
 
 fn follow(

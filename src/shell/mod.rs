@@ -16,7 +16,7 @@ mod programs;
 mod script;
 
 pub use dialect::Dialect;
-pub use effect::{Analysis, Change, Effect, Means, Nature, Purpose, Text, Typed};
+pub use effect::{Analysis, Change, Discard, Effect, Means, Nature, Purpose, Text, Typed};
 pub use limits::analyze;
 #[cfg(feature = "agent")]
 pub use limits::looks;

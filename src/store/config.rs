@@ -90,6 +90,10 @@ pub fn forget_blank(folders: &Folders, config: &Config) {
 /// Returns whether the file exists.
 fn add(folders: &Folders, layers: &mut Layers, file: &Path, scope: Scope) -> bool {
     let is_sound = match files::read_text(file) {
+        Ok(None) if scope == Scope::User && file.is_symlink() => {
+            layers.add_unreadable(file, "it is a link to a file that is not there", scope);
+            false
+        }
         Ok(None) => return false,
         Ok(Some(text)) => layers.add(file, &text, scope),
         Err(error) => {

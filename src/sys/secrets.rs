@@ -1,22 +1,26 @@
 //! Which files look like secrets. Only the name and the folders tell, since reading a file to find
 //! out is the very thing to avoid.
 
-const NAMES: &str = ".env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .my.cnf \
-    .htpasswd .git-credentials .s3cfg .boto .dockercfg .vault-token .vault_pass .terraformrc kubeconfig";
-const EXTENSIONS: &str =
-    "env pem key p8 p12 pfx ppk jks keystore keytab kdbx ovpn secret secrets tfvars tfstate";
+const NAMES: &str = ".netrc _netrc .npmrc .pypirc .pgpass .my.cnf .flaskenv .htpasswd .git-credentials \
+    .s3cfg .boto .dockercfg .vault-token .vault_pass .terraformrc local.settings.json";
+/// These may go on, as `.env.local` does.
+const NAME_STARTS: &str = ".env .envrc .dev.vars";
+const EXTENSIONS: &str = "env pem key p8 p12 pfx ppk jks keystore keytab kdbx ovpn secret secrets \
+    tfvars tfstate kubeconfig";
 /// Whatever is in these, at any depth.
 const FOLDERS: &str = ".ssh .gnupg .aws .azure .kube .password-store .secrets";
 const PATH_ENDINGS: &str = "/.docker/config.json /gh/hosts.yml /.codex/auth.json /fable/keys.json \
-    /rclone/rclone.conf /.claude.json /etc/shadow";
-/// These name a secret only on a data file: `secrets.rs` is code.
-const STEMS: &str = "secret secrets credentials passwords";
-const STEM_STARTS: &str = "id_rsa id_dsa id_ecdsa id_ed25519 client_secret service-account-key \
-    service_account application_default_credentials";
-const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg conf properties xml txt csv";
-/// A part of a name that marks a file as meant for sharing.
-const PUBLIC_PARTS: &str = "example examples sample template tmpl tpl dist defaults schema pub";
+    /rclone/rclone.conf /.claude.json /etc/shadow /key.properties";
+/// These end the name of a secret only on a data file: `secrets.rs` is code.
+const LAST_WORDS: &str = "secret secrets credentials password passwords token kubeconfig tfvars";
+/// Anywhere in a data file's name, once its punctuation is gone.
+const PHRASES: &str = "idrsa iddsa idecdsa ided25519 clientsecret serviceaccountkey \
+    firebaseadminsdk privatekey accesskey apikey";
+const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg conf properties xml txt csv asc gpg";
+/// These mark a file as meant for sharing, at the end of its name or before its extension.
+const PUBLIC_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema pub";
 const BACKUP_ENDINGS: [&str; 5] = ["~", ".bak", ".backup", ".old", ".orig"];
+const SEPARATORS: [char; 3] = ['.', '-', '_'];
 
 fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|one| one == word)
@@ -29,17 +33,29 @@ pub fn is_secret_file(path: &str) -> bool {
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     let (stem, extension) = name.trim_start_matches('.').rsplit_once('.').unwrap_or((name, ""));
     let is_data = extension.is_empty() || has(DATA_EXTENSIONS, extension);
-    let last_word = stem.rsplit(['.', '-', '_']).next().unwrap_or(stem);
+    let last_word = stem.rsplit(SEPARATORS).next().unwrap_or(stem);
+    let goes_on = |rest: &str| rest.is_empty() || rest.starts_with(SEPARATORS);
+    let is_secret_data = || {
+        let letters = stem.replace(SEPARATORS, "");
+        has(LAST_WORDS, last_word)
+            || PHRASES.split(' ').any(|phrase| letters.contains(phrase))
+            // In YAML, that is a manifest for Kubernetes.
+            || (extension == "json" && letters.contains("serviceaccount"))
+            || folder.ends_with("/secrets")
+            || (extension.is_empty() && super::paths::parent(folder).ends_with("/secrets"))
+    };
     let looks_secret = has(NAMES, name)
         || has(EXTENSIONS, extension)
-        || name.starts_with(".env.")
-        || name.starts_with(".env-")
-        || name.starts_with(".env_")
-        || (is_data && (has(STEMS, last_word) || folder.ends_with("/secrets")))
-        || (is_data && STEM_STARTS.split(' ').any(|start| stem.starts_with(start)))
+        || NAME_STARTS.split(' ').any(|start| name.strip_prefix(start).is_some_and(goes_on))
+        || name.contains(".tfstate.")
+        || (is_data && is_secret_data())
         || folder.split('/').any(|one| has(FOLDERS, one))
         || PATH_ENDINGS.split(' ').any(|ending| path.ends_with(ending));
-    looks_secret && !name.split(['.', '-', '_']).any(|part| has(PUBLIC_PARTS, part))
+    let is_public = || {
+        let last_part = name.rsplit(SEPARATORS).next().unwrap_or(name);
+        has(PUBLIC_WORDS, last_part) || has(PUBLIC_WORDS, last_word)
+    };
+    looks_secret && !is_public()
 }
 
 #[cfg(test)]
@@ -51,7 +67,12 @@ mod tests {
         let paths = ".env /p/.env.local /p/.ENV prod.env .env.bak .env~ deploy.pem tls/server.key \
             /h/.ssh/work id_ed25519 /h/.aws/credentials config/secrets.yml secrets/db_password \
             .credentials.json gcp-credentials.json C:/u/.npmrc /h/.docker/config.json \
-            terraform.tfstate.backup client_secret_12.json /h/.config/fable/keys.json";
+            terraform.tfstate.backup client_secret_12.json /h/.config/fable/keys.json \
+            certs/example.com.key dist-signing.p12 pub-sub-credentials.json .ssh/sample-app \
+            secrets/prod/db_password secrets/token.gpg serviceAccountKey.json service-account.json \
+            app-firebase-adminsdk-x1.json token.json kubeconfig kubeconfig.yaml prod.kubeconfig \
+            terraform.tfvars.json .envrc .envrc.local .dev.vars.production key.properties \
+            terraform.tfstate.1700000000.backup admin_accessKeys.csv private-key.asc api_key.txt";
         for path in paths.split(' ') {
             assert!(is_secret_file(path), "{path}");
         }
@@ -61,7 +82,8 @@ mod tests {
     fn examples_public_keys_and_code_are_not() {
         let paths = ".env.example .env.local.sample example.env /h/.ssh/id_rsa.pub src/secrets.rs \
             src/secrets/mod.rs docs/secrets.md env.py .venv/bin/python keys.json config.json \
-            secrets.example.yml /secrets/app/package.json id_rsa_test.go Makefile";
+            secrets.example.yml /secrets/app/package.json id_rsa_test.go Makefile \
+            .environment.ts tokens.json tokenizer.json serviceaccount.yaml api_key.py .env-sample";
         for path in paths.split(' ') {
             assert!(!is_secret_file(path), "{path}");
         }

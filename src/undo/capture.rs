@@ -69,11 +69,17 @@ impl<'a> Capture<'a> {
         let watch = self.watch(root, &self.state.turn_id);
         let is_typed = matches!(self.event.moment, Moment::BeforeTool(Action::Edit(_)));
         let opens = !watch.is_open() && (!is_typed || git::is_work_tree(root));
-        if !opens && !names_files(analysis) {
+        let unfollowed = targets::unfollowed(analysis, facts, root);
+        if !opens && !names_files(analysis) && unfollowed.is_empty() {
             return Ok(());
         }
         self.record(&watch, |journal| {
             let opened = if opens { watch.open(journal) } else { Ok(()) };
+            for place in unfollowed {
+                journal.append(&[Line::blind(format!(
+                    "a call changed {place}, which is not saved"
+                ))])?;
+            }
             let noted = (!is_typed && watch.has_note()).then_some(root);
             let targets = targets::of(analysis, facts, noted);
             // A bare `mkdir` is not worth a line.
@@ -92,9 +98,7 @@ impl<'a> Capture<'a> {
         for part in &edit.typed {
             let old = part.old.as_ref().filter(|old| !old.is_empty())?;
             length += old.len() + part.new.len();
-            // Clients differ on whether deleting a line's text takes its ending too.
-            let is_unclear = part.new.is_empty() && !old.ends_with('\n');
-            if is_unclear || length > LONGEST_EDITS || edit.patch.is_some() || edit.is_foreign {
+            if length > LONGEST_EDITS || edit.patch.is_some() || edit.is_foreign {
                 return None;
             }
             edits.push((old.clone(), part.new.clone()));
@@ -116,7 +120,6 @@ impl<'a> Capture<'a> {
             agent: caller.id.clone(),
             task: caller.task.clone().or_else(noted_task),
             call: self.event.call_id.clone(),
-            time: clock::now(),
             at: clock::instant(),
             typed,
             ..Touch::default()
@@ -130,7 +133,7 @@ impl<'a> Capture<'a> {
         let mut befores = BTreeMap::new();
         for (path, target) in smallest_first {
             let forbidden =
-                || target.alias.iter().chain([path]).find_map(|one| privacy.forbids(one));
+                || target.aliases.iter().chain([path]).find_map(|one| privacy.forbids(one));
             let is_too_much = befores.len() > 2 * MOST_FILES || target.stamp.size > room;
             let (mut before, bytes) = match target.obstacle.or_else(forbidden) {
                 Some(why) => (Snapshot::uncovered(why), Vec::new()),
@@ -160,17 +163,25 @@ impl<'a> Capture<'a> {
                 (Fate::Written | Fate::Moved, _) => None,
                 (Fate::Kept | Fate::Unknown, _) => Some(before.clone()),
             };
-            let is_quotable = before.blob().is_some() && !is_secret(path, target);
-            lines.push(Line::Touch(Box::new(Touch {
+            let mut touch = Touch {
                 path: path.clone(),
+                // No earlier than its copy's, by which pruning knows that copy to be this turn's.
+                time: clock::now(),
                 changed: target.stamp.changed,
                 folder: target.folder || target.obstacle.is_some(),
                 moved_from: target.moved_from.clone(),
-                edits: if is_quotable { self.edits().unwrap_or_default() } else { Vec::new() },
+                edits: before.blob().and_then(|_| self.edits()).unwrap_or_default(),
                 leaves,
                 before,
                 ..common.clone()
-            })));
+            };
+            // A secret's text is not quoted, so what it will be is worked out now.
+            if is_secret(path, target) && !touch.edits.is_empty() {
+                let edited = touch.edited(Snapshot::of(Path::new(path)).1, false);
+                touch.leaves = Some(touch.before.holding(&edited.unwrap_or_default()));
+                touch.edits.clear();
+            }
+            lines.push(Line::Touch(Box::new(touch)));
         }
         stored += journal.append(&lines)?;
         prune::account(self.folders, self.limits, stored);
@@ -201,7 +212,7 @@ impl<'a> Capture<'a> {
 }
 
 fn is_secret(path: &str, target: &Target) -> bool {
-    secrets::is_secret_file(path) || target.alias.as_deref().is_some_and(secrets::is_secret_file)
+    secrets::is_secret_file(path) || target.aliases.iter().any(|one| secrets::is_secret_file(one))
 }
 
 /// When a call's files are looked at. The user's own hooks may format them.

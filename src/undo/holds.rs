@@ -2,6 +2,7 @@
 //! renamed, copied or packed file does, goes only if that other comes back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::blobs::Snapshot;
 use super::steps::{Needs, Step};
@@ -76,8 +77,11 @@ impl Losses {
 
     /// The most that anything needs on which a step depends, and that in words.
     fn holding(&self, step: &Step, steps: &[Step]) -> Option<(Needs, String)> {
-        let find = |path: &String| {
-            steps.binary_search_by(|step| step.path.cmp(path)).ok().map(|at| (steps[at].needs, at))
+        let find = |path: &str| {
+            steps
+                .binary_search_by(|step| step.path.as_str().cmp(path))
+                .ok()
+                .map(|at| (steps[at].needs, at))
         };
         let origin = &step.origin;
         if step.is_idle() || step.needs == Needs::Impossible {
@@ -85,8 +89,12 @@ impl Losses {
         } else if origin.in_the_way.iter().any(|path| find(path).is_none()) {
             return Some((Needs::Impossible, "another file is in its way".to_owned()));
         }
-        let mut worst =
-            sources(step, steps).iter().chain(&origin.in_the_way).filter_map(find).max();
+        // A folder that was not saved has one step for all its files.
+        let of_source =
+            |path: &String| Path::new(path).ancestors().filter_map(Path::to_str).find_map(find);
+        let sources = sources(step, steps);
+        let in_the_way = origin.in_the_way.iter().filter_map(|path| find(path));
+        let mut worst = sources.iter().filter_map(of_source).chain(in_the_way).max();
         if let Some((blob, 1..)) = step.present.blob()
             && !origin.is_typed
             && step.merged.is_none()
@@ -100,11 +108,15 @@ impl Losses {
             if goes && origin.has_unknown_part {
                 suspected = suspected.max(self.bulk);
             }
+            if !goes {
+                // Mere suspicion must not keep saved work from ever coming back.
+                suspected = suspected.map(|(needs, at)| (needs.min(Needs::Force), at));
+            }
             worst = worst.max(self.returns.get(blob).copied().or(suspected));
         }
         let (needs, at) = worst.filter(|(needs, _)| *needs > step.needs)?;
         let other = crate::sys::paths::file_name(&steps[at].path);
-        let why = if needs == Needs::Impossible {
+        let why = if steps[at].needs == Needs::Impossible {
             format!("it may hold what is left of {other}, which does not come back")
         } else {
             format!(

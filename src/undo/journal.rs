@@ -16,7 +16,7 @@ use crate::host::Folders;
 use crate::store::safe_name;
 use crate::sys::clock::{self, now};
 use crate::sys::content::fingerprint;
-use crate::sys::{files, lock};
+use crate::sys::{files, lock, secrets};
 
 const VERSION: u32 = 1;
 /// Around a call only this much of a journal is read, so that a long turn does not slow the hook.
@@ -166,13 +166,17 @@ impl Touch {
         after.is_folder() || self.leaves.as_ref().is_none_or(|leaves| leaves.has_contents_of(after))
     }
 
-    /// What its edits make of a text, if they fit it.
-    pub fn edited(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
+    /// What its edits make of a text, if they fit it. Clients differ on whether deleting a line's text
+    /// takes its ending too.
+    pub fn edited(&self, bytes: Vec<u8>, takes_ending: bool) -> Option<Vec<u8>> {
         let mut text = String::from_utf8(bytes).ok()?;
         let is_mostly_crlf = 2 * text.matches("\r\n").count() > text.matches('\n').count();
         let ending = if is_mostly_crlf { "\r\n" } else { "\n" };
         for (old, new) in &self.edits {
             let [old, new] = [old, new].map(|one| one.replace("\r\n", "\n").replace('\n', ending));
+            let line = format!("{old}{ending}");
+            let is_whole_line = takes_ending && new.is_empty() && !old.ends_with('\n');
+            let old = if is_whole_line && text.contains(&line) { line } else { old };
             text = text.contains(&old).then(|| text.replace(&old, &new))?;
         }
         Some(text.into_bytes())
@@ -258,6 +262,29 @@ impl Checkpoint {
             }
         }
         unfinished_notes > 0 || self.lines.iter().all(|line| matches!(line, Line::Closed { .. }))
+    }
+
+    /// The secrets that were copied for calls which then ended without changing them.
+    pub fn needless_copies(&self) -> BTreeSet<&str> {
+        let is_needless = |touch: &&Touch| {
+            let mut running = 0;
+            for line in self.lines.iter().filter(|line| line.path() == Some(&touch.path)) {
+                match line {
+                    Line::Began { .. } => {}
+                    _ if line.sight().is_some_and(|(_, seen)| *seen != touch.before) => {
+                        return false;
+                    }
+                    Line::Touch(_) => running += 1,
+                    Line::Left(_) => running -= 1,
+                    _ => {}
+                }
+            }
+            running == 0
+        };
+        let copied = self
+            .touches()
+            .filter(|touch| touch.before.blob().is_some() && secrets::is_secret_file(&touch.path));
+        copied.filter(is_needless).map(|touch| touch.path.as_str()).collect()
     }
 
     pub fn is_stopped_undo(&self) -> bool {

@@ -119,9 +119,12 @@ impl Inventory {
         }
         for checkpoint in &checkpoints {
             let mut item = of_note(journal::baseline_of(&checkpoint.file), &mut self.released);
+            let needless = checkpoint.needless_copies();
             for (path, (blob, size)) in checkpoint.lines.iter().filter_map(Line::copy) {
                 if privacy.forbids(path).is_some() {
                     self.released.insert(blob.to_owned(), u64::MAX);
+                } else if needless.contains(path) {
+                    self.released.entry(blob.to_owned()).or_insert(checkpoint.last_touched());
                 } else {
                     item.blobs.insert(blob.to_owned(), size);
                 }

@@ -14,6 +14,8 @@ use crate::sys::{git, paths};
 
 /// Copying more would hold up the tool for seconds.
 pub const MOST_FILES: usize = 1000;
+const LARGEST_IGNORED: u64 = 1 << 20;
+const UNNAMED: &str = "the command does not name the files";
 
 /// What the call itself says will become of a path's contents.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -37,13 +39,31 @@ pub struct Target {
     /// Empty unless it is a file or a link.
     pub stamp: Stamp,
     pub moved_from: Option<String>,
-    /// The symlink by which the call reaches it.
-    pub alias: Option<String>,
+    /// The other paths, through symlinks, by which the call reaches it.
+    pub aliases: Vec<String>,
+    /// Git ignores it, and the call does not name it.
+    pub is_ignored: bool,
 }
 
 pub fn names_files(analysis: &Analysis) -> bool {
     let mut changes = analysis.effects.iter().map(|effect| &effect.change);
-    changes.any(|change| change.paths().next().is_some() || discards::may_discard(change))
+    changes.any(|change| change.paths().next().is_some()) || !analysis.discards.is_empty()
+}
+
+/// The places that a call is seen to change, and that undo does not follow.
+pub fn unfollowed(analysis: &Analysis, facts: &dyn Facts, root: &str) -> BTreeSet<String> {
+    let mut places = BTreeSet::new();
+    for change in analysis.effects.iter().map(|effect| &effect.change) {
+        if let Change::Fill { folder } = change
+            && let Some(folder) = folder.known()
+            && !paths::is_within(root, &facts.real_path(folder))
+        {
+            places.insert(paths::normalize(folder));
+        }
+        let named = change.paths().map(ToString::to_string);
+        places.extend(named.filter(|path| path.contains("/.git/")));
+    }
+    places
 }
 
 /// `noted` is the work tree whose note covers what the call does not name.
@@ -70,14 +90,17 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
     found.retain(|path, _| !path.contains("/.git/"));
     if let Some(root) = noted {
         leave_to_note(root, &mut found);
-        for (path, fate) in discards::of(analysis, facts, root) {
-            found.entry(path).or_insert(Target { fate, ..Target::default() });
+        for (path, target) in discards::of(analysis, facts, root) {
+            found.entry(path).or_insert(target);
         }
     }
     for (path, target) in &mut found {
         match Path::new(path).symlink_metadata() {
             _ if path.ends_with("/.git") => target.obstacle = Some("a repository is never saved"),
             Ok(metadata) if metadata.is_dir() => target.folder = true,
+            Ok(metadata) if target.is_ignored && metadata.len() > LARGEST_IGNORED => {
+                target.obstacle = Some(IGNORED);
+            }
             Ok(metadata) => target.stamp = Stamp::of(&metadata),
             Err(_) => {}
         }
@@ -85,17 +108,20 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
     found
 }
 
-/// Ignored folders hold what can be built again, and are not saved.
+/// Large ignored folders hold what can be built again, and are not saved.
 fn leave_to_note(root: &str, found: &mut BTreeMap<String, Target>) {
     let is_inside = |path: &str| paths::is_within(root, path) && !path.ends_with("/.git");
     let folders = found.keys().map(String::as_str);
     let ignored = git::ignored(folders.filter(|path| is_inside(path) && is_real_folder(path)));
+    let large: Vec<&String> =
+        ignored.iter().filter(|folder| discards::small_tree(folder).is_none()).collect();
     found.retain(|path, target| {
-        let is_covered = target.obstacle.is_some() && is_inside(path) && !ignored.contains(path);
-        if ignored.contains(path) {
-            target.obstacle = Some(IGNORED);
-        }
-        !is_covered && !ignored.contains(paths::parent(path))
+        target.is_ignored = ignored.contains(paths::parent(path));
+        let Some(top) = large.iter().find(|folder| paths::is_within(folder, path)) else {
+            return target.obstacle.is_none_or(|why| why == UNNAMED) || !is_inside(path);
+        };
+        target.obstacle = Some(IGNORED);
+        *top == path
     });
 }
 
@@ -112,12 +138,15 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn change(&mut self, change: &Change, written: Fate) {
         for path in change.paths().filter(|path| path.known().is_none()) {
-            let is_covered = self
-                .noted
-                .is_some_and(|root| path.below(root).is_some() || path.start().is_empty());
+            let is_noted = |root| {
+                let folder = self.facts.real_path(path.known_folder());
+                path.below(root).is_some() && git::ignored([&*folder].into_iter()).is_empty()
+            };
+            let is_covered =
+                self.noted.is_some_and(|root| path.start().is_empty() || is_noted(root));
             // `mktemp` names are nobody's work.
             if !path.is_made_up() && !is_covered && !matches!(change, Change::MakeFolder { .. }) {
-                self.give_up(&path.to_string(), "the command does not name the files");
+                self.give_up(&path.to_string(), UNNAMED);
             }
         }
         self.fate = match change {
@@ -190,9 +219,9 @@ impl Finder<'_> {
     fn file(&mut self, path: &str, through_link: bool) {
         let itself = self.itself(path);
         self.missing_folders(paths::parent(&itself));
-        self.add(itself.clone());
+        self.add(itself.clone()).aliases.push(paths::normalize(path));
         if through_link && self.facts.real_path(path) != itself {
-            self.add(self.facts.real_path(path)).alias = Some(itself);
+            self.add(self.facts.real_path(path)).aliases.extend([paths::normalize(path), itself]);
         }
     }
 

@@ -195,7 +195,12 @@ impl<'h> Timeline<'h> {
         let mut others = Vec::new();
         let is_changed = self.last != *after;
         for call in calls {
-            let edited = || call.1.edited(self.contents(folders?, &self.last)?);
+            let edited = || {
+                let bytes = self.contents(folders?, &self.last)?;
+                let exact = call.1.edited(bytes.clone(), false)?;
+                let fits = self.last.holding(&exact).has_contents_of(after);
+                if fits { Some(exact) } else { call.1.edited(bytes, true) }
+            };
             let is_due = is_changed && !call.1.edits.is_empty();
             let Some(bytes) = is_due.then(edited).flatten() else {
                 others.push(call);

@@ -65,7 +65,9 @@ pub fn caveats(scope: &Scope) -> Vec<String> {
     }
     let is_whole = |turn: &Checkpoint| {
         let is_noted = turn.lines.iter().any(|line| matches!(line, Line::Opened { .. }));
-        turn.header.session.is_none() || (is_noted && !turn.is_blind())
+        let has_said_why =
+            turn.lines.iter().any(|line| matches!(line, Line::Blind { why: Some(_), .. }));
+        turn.header.session.is_none() || (is_noted && (has_said_why || !turn.is_blind()))
     };
     if !turns().all(is_whole) {
         caveats.push(

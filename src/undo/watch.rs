@@ -141,6 +141,9 @@ impl Watch<'_> {
         let fetched = began.iter().filter(|(path, _)| !seen.contains_key(path.as_str()));
         let fetched = fetched.filter_map(|(_, before)| Some(blobs::on_disk(before.blob()?.1)));
         prune::account(self.folders, self.limits, written + fetched.sum::<u64>());
+        if !checkpoint.needless_copies().is_empty() {
+            prune::prune(self.folders, self.limits);
+        }
         Ok(())
     }
 

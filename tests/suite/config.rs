@@ -191,9 +191,25 @@ fn no_slip_in_a_file_that_was_sound_loses_a_setting() {
 }
 
 #[test]
+fn a_link_that_has_lost_its_file_loses_no_setting() {
+    let home = Home::configured(CAREFUL);
+    home.sh("cd ~/.claude/fable; mv config.toml ~/real; ln -s ~/real config.toml").succeeds();
+    home.prompt("p1", "go").succeeds();
+    home.sh("rm ~/real").succeeds();
+    home.run(&["config"]).fails().says("a link to a file that is not there");
+    assert_careful(&home);
+}
+
+#[test]
 fn a_file_that_was_never_sound_gives_what_can_be_read() {
     assert_careful(&Home::configured(&format!("{CAREFUL}[policy]\nrunner = never")));
     assert_careful(&Home::configured(&format!("[policy]\nrunner = \"never\n{CAREFUL}")));
+    for (right, wrong) in
+        [("[undo]", "[undo"), ("[undo]", "[Udno]"), ("false", "'false'"), ("enabled", "enable")]
+    {
+        let home = Home::configured(&"[undo]\nenabled = false".replace(right, wrong));
+        assert_eq!(value(&home, "undo.enabled"), false, "{wrong}");
+    }
     let below_a_broken_heading = Home::configured("[undo]\nmax_days = 90\ngate]\nenabled = false");
     assert_eq!(value(&below_a_broken_heading, "undo.enabled"), true);
 }

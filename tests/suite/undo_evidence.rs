@@ -44,7 +44,18 @@ fn what_a_script_wrote_and_a_call_discarded_stays_discarded() {
 #[test]
 fn a_plain_yes_keeps_what_the_user_typed_at_any_moment() {
     type Moment = fn(&Home, &dyn Fn());
-    let moments: [Moment; 8] = [
+    let moments: [Moment; 10] = [
+        |home, user| {
+            home.write("a.py").passes();
+            user();
+            send(home, "PostToolUseFailure", &write("a.py"));
+        },
+        |home, user| {
+            home.play(&edit("a.py", "good", ""), || {
+                user();
+                home.put("a.py", home.read("a.py").replace("good\n", ""));
+            });
+        },
         |home, user| {
             home.write("a.py").passes();
             user();
@@ -351,4 +362,71 @@ fn a_sparse_checkout_is_noted_by_what_is_on_disk() {
     home.agent_scripts("echo bad > a.py");
     undo(&home, &["--force"]).omits("many").omits("Only files");
     assert!(home.read("a.py") == "good\n" && !home.has("many"));
+}
+
+#[test]
+fn an_edit_owns_what_its_text_makes_and_no_more() {
+    for (name, new, left, is_undone) in [
+        ("a.py", "", "", true),
+        ("a.py", "", "\n", true),
+        (".env", "new", "new\n", true),
+        (".env", "new", "new\nMINE\n", false),
+    ] {
+        let home = project();
+        home.put(name, "good\n");
+        home.play(&edit(name, "good", new), || home.put(name, left));
+        undo(&home, &[]);
+        assert_eq!(home.read(name), if is_undone { "good\n" } else { left }, "{name} {left:?}");
+    }
+}
+
+#[test]
+fn a_small_ignored_folder_comes_back_and_a_large_one_is_not_lost() {
+    for (files, command) in [
+        (2, "rm -r dist"),
+        (2, "mv dist docs"),
+        (2, "find . -name '*.md' -delete"),
+        (60, "mv dist docs"),
+        (60, "cp -r dist docs && rm -r dist"),
+    ] {
+        let home = project();
+        (0..files).for_each(|number| home.put(&format!("dist/{number}.md"), "notes"));
+        home.agent_runs(command);
+        home.stop();
+        undo(&home, &["--force"]);
+        let place = if files == 2 { "dist" } else { "docs" };
+        assert_eq!(
+            home.tree(place).values().filter(|one| one.contains("notes")).count(),
+            files,
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_was_not_saved_does_not_keep_work_from_coming_back() {
+    let home = project();
+    home.put("a.py", "a day of work");
+    home.put("dump.bin", vec![0; 11 << 20]);
+    home.agent_runs("rm dump.bin");
+    home.agent_runs("git reset -q --hard");
+    undo(&home, &["--force"]).says("dump.bin: not covered");
+    assert_eq!(home.read("a.py"), "a day of work");
+}
+
+#[test]
+fn a_bare_undo_stops_at_a_change_that_is_seen_but_not_followed() {
+    for command in [
+        "find dist -type f -delete",
+        "git -C ../other reset -q --hard",
+        "echo exit > .git/hooks/pre-push",
+        "tar -cf - a.py | tar -xf - -C ../other",
+    ] {
+        let home = after_a_good_turn();
+        home.sh("mkdir -p .git/hooks; git clone -q . ../other").succeeds();
+        home.agent_runs(command);
+        home.stop();
+        undo(&home, &[]).says("the accident");
+        assert_eq!(home.read("a.py"), "feature", "{command}");
+    }
 }

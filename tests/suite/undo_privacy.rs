@@ -40,9 +40,19 @@ fn a_secret_is_copied_only_when_a_call_is_about_to_change_its_content() {
 
 #[test]
 fn a_tracked_secrets_uncommitted_text_survives_a_reset() {
-    for command in ["git reset -q --hard", "git restore ."] {
+    for command in [
+        "git reset -q --hard",
+        "git restore .",
+        "git checkout -qf",
+        "git switch -q --discard-changes main",
+        "git restore --staged --worktree .npmrc",
+        "git stash -q && git stash drop -q",
+    ] {
         let home = Home::in_git(&[(".npmrc", "old"), ("same.key", "UNTOUCHED")]);
         home.put(".npmrc", "mine");
+        if command.contains("reset") {
+            home.sh("git add .npmrc").succeeds();
+        }
         home.agent_runs(command);
         home.run(&["undo", "--yes", "--force"]).succeeds();
         assert!(home.read(".npmrc") == "mine" && !stores(&home, "UNTOUCHED"), "{command}");
@@ -136,5 +146,38 @@ fn data_leaves_room_for_work_and_for_other_projects() {
         home.project = home.path.join(name);
         home.run(&["undo", "--yes", "--force"]).succeeds();
         assert!(home.has("src/app.py") && home.has("zz/new.py"), "{name}");
+    }
+}
+
+#[test]
+fn a_secret_that_a_call_leaves_as_it_was_is_not_kept() {
+    for command in [
+        "test -f .env || cp .env.example .env",
+        "cp -n .env.example .env; true",
+        "git clean -fdxq -e.env",
+        "git clean -fdq -e.next",
+        "git stash -aq && git stash pop -q",
+    ] {
+        let home = Home::in_git(&[(".gitignore", ".env"), (".env.example", "")]);
+        home.put(".env", "SECRET");
+        home.agent_runs(command);
+        home.stop();
+        assert!(home.read(".env") == "SECRET" && !stores(&home, "SECRET"), "{command}");
+    }
+}
+
+#[test]
+fn a_private_folder_stays_private_behind_a_link() {
+    let rule = r#"{"permissions":{"deny":["Read(./hr/**)"]}}"#;
+    for (link, command) in
+        [(".ssh", "chmod 600 .ssh/work"), ("hr", "echo more >> hr/work"), ("data", "rm data/work")]
+    {
+        let home = Home::in_git(&[]);
+        home.put("~/.claude/settings.json", rule);
+        home.put("~/.claude/fable/config.toml", "[undo]\nexclude = ['data/']");
+        home.put("~/disk/work", "PRIVATE");
+        home.sh(&format!("ln -s ~/disk {link}")).succeeds();
+        home.agent_runs(command);
+        assert!(!stores(&home, "PRIVATE"), "{command}");
     }
 }

@@ -7,7 +7,7 @@ use super::printing::contents;
 use super::{Call, Machine};
 use crate::shell::bash::eval::glob_matches;
 use crate::shell::partial::{self, OUTPUT, UNKNOWN};
-use crate::shell::{Means, is_among, patch};
+use crate::shell::{Discard, Means, is_among, patch};
 
 pub const GRAMMAR: &str = "+ C= c= git-dir= work-tree=";
 
@@ -116,6 +116,9 @@ fn run_subcommand(machine: &mut Machine, git: &Call, call: &Call) -> String {
     };
     if !git.reads {
         machine.fill_folder(&changed_folder(git));
+        if let Some(discard) = discarded(git) {
+            machine.note_discard(discard);
+        }
     }
     match call.name {
         "apply" if applies(call) && !call.has("cached") => apply(machine, call),
@@ -187,7 +190,7 @@ fn run_subcommand(machine: &mut Machine, git: &Call, call: &Call) -> String {
                 }
             }
         }
-        "restore" if !call.has("staged S") => {
+        "restore" if restores_files(call) => {
             git.subcommand("s= source=")
                 .operands
                 .iter()
@@ -196,6 +199,37 @@ fn run_subcommand(machine: &mut Machine, git: &Call, call: &Call) -> String {
         _ => {}
     }
     OUTPUT.to_string()
+}
+
+fn restores_files(restore: &Call) -> bool {
+    !restore.has("staged S") || restore.has("worktree W")
+}
+
+fn discarded(git: &Call) -> Option<Discard> {
+    let call = git.subcommand("e= exclude= s= source= m= message=");
+    let changes_in = |pathspecs| Discard { pathspecs, changed: true, ..Discard::default() };
+    let every_change = || changes_in(vec![":/".to_owned()]);
+    Some(match call.name {
+        "clean" => Discard {
+            pathspecs: call.operands.clone(),
+            spared: call.values("e exclude").map(str::to_owned).collect(),
+            untracked: !call.has("X"),
+            ignored: call.has("x X"),
+            spares_folders: !call.has("d") && call.operands.is_empty(),
+            ..Discard::default()
+        },
+        "stash" if call.operands.is_empty() || call.starts_with_any("push save") => Discard {
+            untracked: call.has("u include-untracked a all"),
+            ignored: call.has("a all"),
+            ..every_change()
+        },
+        "reset" if call.has("hard") => every_change(),
+        "checkout" | "switch" if call.has("f force discard-changes") => every_change(),
+        "checkout" | "restore" if restores_files(&call) && !call.operands.is_empty() => {
+            changes_in(call.operands.clone())
+        }
+        _ => return None,
+    })
 }
 
 /// The command that git is to run for each commit or submodule.

@@ -40,6 +40,12 @@ pub fn note(machine: &mut Machine, call: &Call) {
             machine.note_look(path, reading.clone());
         }
     }
+    for folder in carried(call) {
+        if machine.is_folder(folder) {
+            let search = Search { prints_text: true, ..Search::default() };
+            machine.note_look(folder, Reading::Search(search));
+        }
+    }
     if is_git {
         git_looking::note(machine, call);
     } else {
@@ -62,6 +68,16 @@ pub fn note(machine: &mut Machine, call: &Call) {
         {
             note_search(machine, &[], &search);
         }
+    }
+}
+
+/// What it copies, moves or packs, and so can be read under another name.
+fn carried<'c>(call: &'c Call) -> &'c [String] {
+    match call.name {
+        "cp" | "mv" | "rsync" => call.operands.split_last().map_or(&[], |(_, sources)| sources),
+        "tar" if call.has("c create") || call.operand(0).contains('c') => &call.operands,
+        "zip" => &call.operands,
+        _ => &[],
     }
 }
 

@@ -28,7 +28,7 @@ fn of_git(call: &Call) -> Purpose {
         "checkout" | "switch" if call.has("b c create") => Purpose::WrapUp,
         "restore" if call.has("staged") && !call.has("worktree W") => Purpose::WrapUp,
         "show" if call.has("stat s no-patch name-only") => Purpose::Glue,
-        "fetch" | "ls-remote" | "rev-list" => Purpose::Glue,
+        "fetch" | "pull" | "ls-remote" | "rev-list" | "merge-base" => Purpose::Glue,
         _ => Purpose::Work,
     }
 }

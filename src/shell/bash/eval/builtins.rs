@@ -13,7 +13,12 @@ impl Machine<'_> {
             "cd" | "pushd" => {
                 let back = arguments.first().is_some_and(|word| word == "-");
                 let default = self.variable(if back { "OLDPWD" } else { "HOME" });
-                self.change_folder(operands().next().unwrap_or(&default));
+                let folder = operands().next().unwrap_or(&default);
+                let fails =
+                    self.allowance.cd_may_fail && !self.is_folder(folder.trim_end_matches('/'));
+                if !fails {
+                    self.change_folder(folder);
+                }
             }
             "popd" => {
                 let previous = self.variable("OLDPWD");

@@ -18,12 +18,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::parse::{self, Command};
-use crate::shell::Purpose;
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
 use crate::shell::{
     Analysis, Change, CommandLine, Dialect, Effect, Nature, PathPattern, Typed, World, partial,
     powershell,
 };
+use crate::shell::{Discard, Purpose};
 use files::Content;
 use flow::Reach;
 use variables::Variables;
@@ -229,6 +229,13 @@ impl<'w> Machine<'w> {
     /// Whether standard input is a program's own output, piped in.
     pub fn is_fed_generated(&self) -> bool {
         self.input.is_generated
+    }
+
+    pub fn note_discard(&mut self, discard: Discard) {
+        let folder = self.absolute(".");
+        if partial::is_known(&folder) && self.reach != Reach::Never {
+            self.analysis.discards.push(Discard { folder, ..discard });
+        }
     }
 
     pub fn note_typed(&mut self, typed: &Typed) {
