@@ -19,6 +19,7 @@ use super::{mcp, screen, script};
 use crate::config::Policy;
 use crate::host::{Folders, Host};
 use crate::roles::MAIN;
+use crate::shell::is_among;
 use crate::sys::lock::Hold;
 use crate::sys::{content, env, files, process};
 use crate::ui::console::{confirmed, print, say};
@@ -27,8 +28,10 @@ use crate::ui::text;
 
 const LARGEST_INPUT: u64 = 8 << 20;
 /// Other agents have these as commands.
-const HABITS: [&str; 10] =
-    ["help", "?", "version", "status", "config", "resume", "continue", "auth", "mcp", "doctor"];
+const HABITS: &str =
+    "help ? version status config resume continue auth mcp doctor undo checkpoints";
+/// After one of those, these make a command of any length.
+const SUBCOMMANDS: &str = "set unset get add rm remove list sessions";
 
 /// A coding agent for OpenRouter models: the expensive one conducts, and cheaper ones type.
 #[derive(Parser)]
@@ -130,11 +133,14 @@ pub fn run() -> u8 {
 
 /// Whether a prompt is more likely a mistaken command, which must not be billed.
 fn looks_like_a_command(prompt: &[String]) -> bool {
-    let ([first] | [first, _]) = prompt else { return false };
-    let first = first.to_lowercase();
+    let first = match prompt {
+        [first] | [first, _] => first.to_lowercase(),
+        [first, second, ..] if is_among(SUBCOMMANDS, second) => first.to_lowercase(),
+        _ => return false,
+    };
     let is_near =
         |command: &clap::Command| strsim::damerau_levenshtein(command.get_name(), &first) <= 1;
-    HABITS.contains(&first.as_str())
+    is_among(HABITS, &first)
         || Cli::command().get_subcommands().any(is_near)
         || first.strip_prefix('/').is_some_and(screen::is_command)
 }

@@ -106,6 +106,7 @@ impl Crew {
         is_attended: bool,
         sink: Sink,
     ) -> Self {
+        provider.hide_those_of(settings.servers.values().chain(settings.project_servers.values()));
         Self {
             session: Mutex::new(Session::new(&settings)),
             settings,

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::crew::Crew;
 use super::events::{AgentId, Event, MAIN_AGENT, Refusal, Sink};
 use super::spend::Spend;
+use super::worker::CUT_OFF;
 use crate::sys::lock::Hold;
 use crate::sys::process;
 use crate::ui::console::{print, print_json};
@@ -47,8 +48,13 @@ pub fn run(
         note(&(spend.summary() + &way_on));
         answer.map_err(|error| anyhow::anyhow!(crew.hide(format!("{error:#}"))))
     });
-    let failure =
-        answer.as_ref().err().map(|error| format!("{error:#}")).or_else(|| unmade_edits(&refused));
+    let failure = match &answer {
+        Err(error) => Some(format!("{error:#}")),
+        Ok(answer) if answer.ends_with(CUT_OFF) => {
+            Some("the answer was cut off; raise agent.max_tokens, or have it go on".to_owned())
+        }
+        Ok(_) => unmade_edits(&refused),
+    };
     if as_json {
         let mut object = json!({ "result": answer.as_ref().ok(), "session": session, "cost_usd": spend.total(), "roles": spend });
         object["cost_is_partial"] = spend.is_partial().into();

@@ -17,9 +17,9 @@ const SHORTEST_PHRASE: usize = 12;
 const TELLING_START: usize = 20;
 
 /// How a word in the name of a secret variable ends, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &str =
-    "token secret password passwd passphrase apikey credential credentials";
-const SECRET_WORDS: &str = "key pass pwd pw pat auth authorization dsn cookie webhook";
+const SECRET_ENDINGS: &str = "token secret secrets password passwd passphrase apikey privatekey accountkey accesskey \
+    credential credentials sshpass dbpass";
+const SECRET_WORDS: &str = "key keys pass pwd pw pat jwt auth authorization dsn cookie webhook";
 /// The last word of a variable that only says something about a secret.
 const ABOUT_WORDS: &str = "file path dir sock name user username host type method mode provider \
     helper store region endpoint domain algorithm";
@@ -38,6 +38,15 @@ impl Secrets {
         Self::of(&values)
     }
 
+    /// With those among some more variables or headers.
+    pub fn and<'p>(&self, pairs: impl IntoIterator<Item = (&'p str, &'p str)>) -> Self {
+        let literal = pairs.into_iter().filter(|(_, value)| !value.contains("${"));
+        let more = Self::of(
+            &literal.flat_map(|(name, value)| secrets_in(name, value)).collect::<Vec<_>>(),
+        );
+        Self::in_order([&self.0[..], &more.0].concat())
+    }
+
     fn of(values: &[String]) -> Self {
         let mut forms = Vec::new();
         // A command's output is hidden line by line, and a session as JSON.
@@ -47,7 +56,11 @@ impl Secrets {
                 forms.push(line.replace('\\', "\\\\").replace('"', "\\\""));
             }
         }
-        // One may hold another.
+        Self::in_order(forms)
+    }
+
+    /// Longest first, since one may hold another.
+    fn in_order(mut forms: Vec<String>) -> Self {
         forms.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
         forms.dedup();
         Self(forms.into())
@@ -83,23 +96,39 @@ fn without_starts(text: &str, start: &str, rest_of_secret: &str) -> String {
     hidden
 }
 
-fn secrets_in(name: &str, value: &str) -> Option<String> {
+fn secrets_in(name: &str, value: &str) -> Vec<String> {
     let is_a_file = || Path::new(value).is_absolute() && Path::new(value).exists();
     if is_secret_name(name) && !is_a_file() {
-        return Some(value.to_owned());
+        return vec![value.trim_start_matches("Bearer ").to_owned()];
     }
-    // As in `postgres://user:password@host`.
-    let (user_and_password, _) = value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?;
-    Some(user_and_password.split_once(':')?.1.to_owned())
+    let mut found = Vec::from_iter(in_address(value).map(str::to_owned));
+    // As in a connection string.
+    for (name, value) in value.split([';', '&', '?', ',']).filter_map(|part| part.split_once('=')) {
+        if is_secret_name(name.trim()) {
+            found.extend(secrets_in(name.trim(), value));
+        }
+    }
+    found
+}
+
+/// As in `postgres://user:password@host` or `https://token@host`.
+fn in_address(value: &str) -> Option<&str> {
+    let (user, _) = value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?;
+    match user.split_once(':') {
+        Some((_, password)) => Some(password),
+        None => (user.len() >= TELLING_START).then_some(user),
+    }
 }
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    let words: Vec<&str> = name.split(['_', '-', '.']).collect();
+    let words: Vec<&str> =
+        name.split(['_', '-', '.']).map(|word| word.trim_end_matches(char::is_numeric)).collect();
     let is_secret_word = |word: &&str| {
         is_among(SECRET_WORDS, word) || SECRET_ENDINGS.split(' ').any(|end| word.ends_with(end))
     };
-    words.iter().any(is_secret_word)
+    // These two hold the key to a password manager.
+    (words.iter().any(is_secret_word) || name == "bw_session" || name.starts_with("op_session"))
         && !words.last().is_some_and(|last| is_among(ABOUT_WORDS, last))
         && !words.contains(&"public")
         && name != "pwd"
@@ -124,17 +153,27 @@ mod tests {
     #[test]
     fn a_variable_is_secret_by_its_name_or_by_the_password_in_its_address() {
         let secret = "GH_TOKEN AWS_SECRET_ACCESS_KEY PGPASSWORD MYSQL_PWD npm_config__authToken \
-            OPENROUTER_API_KEY FABLE_API_KEY SENTRY_DSN SLACK_WEBHOOK_URL";
+            OPENROUTER_API_KEY FABLE_API_KEY SENTRY_DSN SLACK_WEBHOOK_URL API_KEY2 OPENAI_API_KEYS \
+            SSHPASS WALLET_PRIVATEKEY CI_JOB_JWT BW_SESSION";
         for name in secret.split(' ') {
-            assert_eq!(secrets_in(name, "v4lue").as_deref(), Some("v4lue"), "{name}");
+            assert_eq!(secrets_in(name, "v4lue"), ["v4lue"], "{name}");
         }
         let plain = "PWD OLDPWD PATH MAX_TOKENS SSH_AUTH_SOCK TOKEN_FILE GIT_AUTHOR_NAME KEYMAP \
             GIT_CONFIG_KEY_0 STRIPE_PUBLIC_KEY";
         for name in plain.split(' ') {
-            assert_eq!(secrets_in(name, "v4lue"), None, "{name}");
+            assert!(secrets_in(name, "v4lue").is_empty(), "{name}");
         }
-        assert_eq!(secrets_in("DATABASE_URL", "pg://u:p@ss@host/db").as_deref(), Some("p@ss"));
-        assert_eq!(secrets_in("REGISTRY", "https://host:80/@scope"), None);
+        let secret = "p@ss0123456789abcdefghij";
+        for shape in [
+            "pg://u:#@host/db",
+            "https://#@host/a.git",
+            "jdbc:pg://host/a?user=u&password=#",
+            "AccountName=a;AccountKey=#;Suffix=x",
+            "Authorization=Bearer #",
+        ] {
+            assert_eq!(secrets_in("URL", &shape.replace('#', secret)), [secret], "{shape}");
+        }
+        assert!(secrets_in("REGISTRY", "https://host:80/@scope").is_empty());
     }
 
     #[test]

@@ -14,7 +14,7 @@ fn each_policy_lets_through_what_it_says() {
         ("web_search", json!({ "query": "x" })),
         ("read", json!({ "path": "../outside.txt" })),
         ("bash", json!({ "command": "ls ~" })),
-        ("write", json!({ "path": "../outside.txt", "content": "x" })),
+        ("write", json!({ "path": "../other.txt", "content": "x" })),
     ];
     for (policy, passing) in [
         ("never", 1),
@@ -146,6 +146,8 @@ fn a_refused_edit_fails_the_run_and_is_listed() {
         ("--solo", vec![write.clone()], 1, "write"),
         ("--approval=on_request", vec![delegate, write], 1, "write"),
         ("--solo", vec![command("sed -i s/a/b/ a.py")], 1, "bash"),
+        ("--solo", vec![command("git apply fix.diff")], 1, "bash"),
+        ("--solo", vec![command("sed -i s/a/b/ $(git ls-files)")], 1, "bash"),
         ("--solo", vec![command("cargo test")], 0, "bash"),
     ] {
         let provider = Provider::scripted(replies);

@@ -169,3 +169,38 @@ fn a_role_can_be_addressed_with_no_request_to_the_conductor() {
     has(&sent.body.to_string(), "fix the typo");
     has(&sent.body.to_string(), "Changed: a.py +1 -0 (new)");
 }
+
+#[test]
+fn a_pipe_does_not_hide_a_failed_check() {
+    for (check, ending) in
+        [("false | tail -n 5", "failed at try 3"), ("(echo ok; false) | grep ok", "passed")]
+    {
+        let provider = Provider::scripted([delegate(check)]);
+        Home::served_by(&provider).turn(FREE);
+        has(&provider.results()[0], &format!("Check: `{check}` {ending}"));
+    }
+}
+
+#[test]
+fn a_task_outlives_a_failed_check_and_a_compaction() {
+    let mut full = call_chunks(&[("bash", json!({ "command": "touch made" }))]);
+    full.push(ending("tool_calls", 190_000));
+    let provider =
+        Provider::scripted([delegate("cat made"), says("done"), chunks(&full), says("brief")]);
+    let home = Home::served_by(&provider);
+    home.configure_agent("agent.context_window = 200000");
+    home.turn(FREE);
+    let after = &provider.requests()[4];
+    assert!(after.messages().len() == 2 && after.last().contains("set x"), "{}", after.last());
+}
+
+#[test]
+fn a_receipt_follows_files_into_and_out_of_what_git_ignores() {
+    let provider = Provider::scripted([delegate(""), bash("rm -r gen; echo docs >> .gitignore")]);
+    let home = Home::served_by(&provider);
+    for name in [".gitignore", "gen/a.py", "docs/a.md"] {
+        home.put(name, "gen\n");
+    }
+    home.turn(FREE);
+    has(&provider.results()[0], "Changed: .gitignore +1 -0, gen/a.py +0 -1 (deleted)\n");
+}

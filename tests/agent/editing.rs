@@ -27,7 +27,10 @@ fn a_hunk_changes_its_one_place_or_is_refused() {
     let second = Ok("class UserAdmin:\n    x = 1\n\nclass User:\n    x = 2\n");
     let halted = Ok("def f():\n    for a in b:\n        go()\n        halt()\n");
     let methods = "class A:\n  def f():\n    pass\nclass B:\n  def f():\n    pass\n";
-    let cases: [(&str, &str, Result<&str, &str>); 15] = [
+    let cases: [(&str, &str, Result<&str, &str>); 18] = [
+        (LOOP, "@@\n def f():\n@@\n+    first()", Err("leave out that `@@`")),
+        (LOOP, "@@ def f():\n+first()", Err("indented less")),
+        ("[a]\nx = 1 \n[b]\nx = 1\n", "@@ [a]\n-x = 1\n+x = 2", Err("fit 2 places")),
         (CLASSES, "@@ class User\n-    x = 1\n+    x = 2", second),
         (CLASSES, "@@\n class User:\n-    x = 1\n+    x = 2", second),
         (CLASSES, "@@ -5,1 +5,1 @@ class User:\n-    x = 1\n+    x = 2", second),
@@ -81,6 +84,9 @@ fn a_missed_edit_shows_the_nearest_match_and_a_double_one_shows_both() {
         edit("b.py", "        stopp()", "y"),
         edit("b.py", "    stop()", "    stop()\n    more()"),
         edit("c.py", "a\na", "b"),
+        edit("b.py", "go()", "go()\nmore()"),
+        edit("b.py", "go()\n", ""),
+        edit("a.py", "class UserAd", "class B"),
     ];
     let before = home.tree("");
     let results = results(&mut home, EDITS, &made);
@@ -90,6 +96,9 @@ fn a_missed_edit_shows_the_nearest_match_and_a_double_one_shows_both() {
     has(&results[2], "at line 4:\n4:        stop()");
     has(&results[3], "indented less");
     has(&results[4], "2 times");
+    has(&results[5], "indented less");
+    has(&results[6], "indented less");
+    has(&results[7], "inside a word");
     assert_eq!(home.tree(""), before);
 }
 
@@ -187,7 +196,9 @@ fn write_does_not_replace_what_a_parallel_delegate_has_just_written() {
 fn write_keeps_the_ending_of_each_untouched_line() {
     let mut home = Home::new();
     home.put("a.txt", "a\r\nb\nc\nd\r\ne\n");
-    results(&mut home, EDITS, &[read("a.txt"), write("a.txt", "a\nnew\nc\nd\ne\n")]);
+    let new = write("a.txt", "a\nnew\nc\nd\ne\n");
+    has(&results(&mut home, EDITS, &[read("a.txt"), new.clone()])[1], "before you had read");
+    results(&mut home, &format!("{EDITS} --continue"), &[new]);
     assert_eq!(home.read("a.txt"), "a\r\nnew\nc\nd\r\ne\n");
 }
 

@@ -132,7 +132,9 @@ fn a_mistaken_command_is_not_billed() {
     let home = Home::served_by(&provider);
     home.agent(&["help"]).succeeds().says("Usage");
     home.agent(&["help", "login"]).succeeds().says("--paste");
-    for words in ["version", "logn", "model kimi", "resume a81f", "/stats", "Help"] {
+    for words in
+        ["version", "logn", "model kimi", "resume a81f", "/stats", "Help", "undo", "config set a 5"]
+    {
         home.agent(&words.split(' ').collect::<Vec<_>>()).fails().says("there is no command");
     }
     home.agent(&["--json", "sessions"]).fails().says("only --cwd");
@@ -150,4 +152,17 @@ fn resuming_on_another_model_says_what_that_costs() {
     home.turn("-m vendor/cheap");
     home.turn("-c").omits("cache");
     home.turn("-c -m ~anthropic/claude-opus-latest").says("1020 tokens: about $0.0153");
+}
+
+#[test]
+fn a_loop_is_stopped_though_its_timings_differ() {
+    let run = call("bash", json!({ "command": "echo 1 failed in 0.$RANDOM$$s" }));
+    let provider = Provider::scripted(vec![run; 9]);
+    Home::served_by(&provider).agent(&["--approval=auto", "go"]).fails().says("in a loop");
+}
+
+#[test]
+fn an_answer_that_was_cut_off_fails_the_run() {
+    let provider = Provider::scripted([cut("I will now", 900)]);
+    Home::served_by(&provider).agent(&["go"]).fails().says("I will now").says("was cut off");
 }

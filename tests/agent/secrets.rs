@@ -31,6 +31,11 @@ fn reading_a_secret_file_asks_by_any_route_except_under_yolo() {
         "cat notes.txt",
         "cd src && head -n1 ../.env",
         "cat .e*",
+        "cd absent 2>/dev/null; cat .env",
+        "cd absent || cd src; cat ../.env",
+        "[ -d absent ] && cd absent; grep -r PASS .",
+        "tar cf - . | cat",
+        "cp -r . ../copy; cat ../copy/.e*",
         "sort < .env",
         "grep PASS .env",
         "grep -r PASS .",
@@ -303,7 +308,7 @@ fn a_placeholder_is_not_masked_and_a_mask_is_never_written() {
     home.put("a.md", format!("lm-studio\n{KEY}\n"));
     let made = [
         ("read", json!({ "path": "a.md" })),
-        ("write", json!({ "path": "a.md", "content": "new\n[key hidden]\n" })),
+        ("edit", json!({ "path": "a.md", "old": "lm-studio", "new": "[key hidden]" })),
         ("write", json!({ "path": "b.md", "content": "[key hidden]" })),
         ("bash", json!({ "command": "echo '[key hidden]' > b.md" })),
         ("edit", json!({ "path": "a.md", "old": "lm-studio", "new": "other" })),
@@ -315,4 +320,16 @@ fn a_placeholder_is_not_masked_and_a_mask_is_never_written() {
     }
     assert_eq!(home.read("a.md"), format!("other\n{KEY}\n"));
     assert!(!home.has("b.md"));
+}
+
+#[test]
+fn a_token_in_a_servers_settings_is_hidden() {
+    let mut home = Home::new();
+    let servers = json!({ "mcpServers": {
+        "a": { "command": "a", "env": { "GITHUB_TOKEN": CANARY } },
+        "b": { "url": "http://127.0.0.1:1", "headers": { "Authorization": "Bearer canary-0b5e" } },
+    } });
+    home.put(".mcp.json", servers.to_string());
+    let text = &results(&mut home, "", &[("read", json!({ "path": ".mcp.json" }))])[0];
+    assert!(text.contains("Bearer [key hidden]") && !text.contains("canary"), "{text}");
 }

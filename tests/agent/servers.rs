@@ -213,7 +213,7 @@ fn a_limit_is_waited_out_past_five_attempts_but_an_empty_account_is_not() {
                 return says("done");
             }
             let mut answer = raw(status, "application/json", &json!({ "error": "wait" }));
-            answer.headers += "retry-after: 0.5\r\n";
+            answer.headers += "retry-after: 0.1\r\n";
             answer
         });
         Home::served_by(&provider).turn("").says("trying again in 0.5 s");
@@ -295,6 +295,8 @@ fn a_call_left_as_text_is_never_the_answer() {
         "Reading.\n<tool_call>\n<function=read>\n<parameter=path>a</parameter></function></tool_call>",
         "[TOOL_CALLS]read{\"path\": \"a\"}",
         "<｜tool▁calls▁begin｜>read",
+        "I will read it.\n{\"name\": \"read\", \"arguments\": {}}\n{}",
+        "<think>so</think>{\"function\": {\"name\": \"read\", \"arguments\": \"{}\"}}",
         "```json\n{\"name\": \"read\", \"arguments\": {\"path\": \"a\"}}\n```",
     ] {
         let provider = Provider::scripted([says(text)]);
@@ -307,4 +309,15 @@ fn a_call_left_as_text_is_never_the_answer() {
         let provider = Provider::scripted([says(text)]);
         assert_eq!(Home::served_by(&provider).turn("").stdout.trim(), text);
     }
+}
+
+#[test]
+fn calls_with_neither_id_nor_index_stay_apart() {
+    let read = |path: &str| json!({ "function": { "name": "read", "arguments": json!({ "path": path }).to_string() } });
+    let both = delta(&json!({ "tool_calls": [read("a"), read("b")] }));
+    let provider = Provider::scripted([chunks(&[both, ending("tool_calls", 900)])]);
+    let home = Home::served_by(&provider);
+    ["a", "b"].iter().for_each(|name| home.put(name, name));
+    home.turn("");
+    assert_eq!(provider.results(), ["a\n", "b\n"]);
 }

@@ -148,7 +148,7 @@ fn a_finished_delegates_report_survives_a_kill_while_another_works() {
     });
     child.kill().unwrap();
     finish(child);
-    home.turn("--continue");
+    home.agent(&["--continue", "and now?"]).says("half a rep");
     has(&provider.results().concat(), "half a rep\n[cut off");
 }
 

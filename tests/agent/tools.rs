@@ -16,11 +16,11 @@ fn edits_keep_endings_marks_and_modes() {
     let patch = "*** Begin Patch\n*** Update File: c.py\n*** Move to: new/c.py\n@@\n one\n-two\n+2\n+2b\n*** End Patch";
     let made = [
         ("edit", json!({ "path": "한 글.py", "old": "one\ntwo", "new": "one\n2\n2b" })),
-        ("read", json!({ "path": "b.py" })),
         ("write", json!({ "path": "b.py", "content": "one\n2\n2b\nthree" })),
         ("apply_patch", json!({ "patch": patch })),
     ];
-    results(&mut home, FREE, &made);
+    results(&mut home, FREE, &[("read", json!({ "path": "b.py" }))]);
+    results(&mut home, &format!("{FREE} --continue"), &made);
     ["한 글.py", "b.py", "new/c.py"]
         .iter()
         .for_each(|name| assert_eq!(home.read(name), "\u{FEFF}one\r\n2\r\n2b\r\nthree"));

@@ -12,7 +12,6 @@ use tiny_http::{Response, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{Provider, keys};
-use crate::agent::secrets::Secrets;
 use crate::host::Folders;
 use crate::sys::env;
 use crate::sys::lock::Hold;
@@ -119,10 +118,9 @@ impl Provider {
             bail!("{} does not accept this key, so it was not stored", self.origin);
         }
         keys::set(folders, &self.origin, Some(key))?;
-        *self.credentials.hold() = super::Credentials {
-            key: Some(key.to_owned()),
-            secrets: Secrets::new(keys::stored(folders)?.into_values()),
-        };
+        let mut credentials = self.credentials.hold();
+        credentials.key = Some(key.to_owned());
+        credentials.secrets = credentials.secrets.and([("key", key)]);
         Ok(())
     }
 }

@@ -31,6 +31,7 @@ pub use usage::Usage;
 
 use crate::agent::events::Event;
 use crate::agent::secrets::Secrets;
+use crate::config::Server;
 use crate::host::Folders;
 use crate::sys::env;
 use crate::sys::lock::Hold;
@@ -120,6 +121,13 @@ impl Provider {
 
     pub fn needs_login(&self) -> bool {
         self.is_openrouter && self.credentials.hold().key.is_none()
+    }
+
+    /// Hides the tokens that servers' settings spell out.
+    pub fn hide_those_of<'s>(&self, servers: impl Iterator<Item = &'s Server>) {
+        let secrets = &mut self.credentials.hold().secrets;
+        let pairs = servers.flat_map(|server| server.env.iter().chain(&server.headers));
+        *secrets = secrets.and(pairs.map(|(name, value)| (name.as_str(), value.as_str())));
     }
 
     pub fn secrets(&self) -> Secrets {

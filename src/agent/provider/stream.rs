@@ -195,7 +195,14 @@ impl Assembly {
             (index.is_none() || self.indexes[*at] == index)
                 && id.is_none_or(|id| calls[*at].id == id)
         });
-        let at = known.unwrap_or_else(|| {
+        // With no id either, a name after whole arguments begins the next.
+        let is_over = |at: &usize| {
+            id.is_none()
+                && text(&piece["function"]["name"]).is_some()
+                && serde_json::from_str::<Value>(&calls[*at].arguments).is_ok()
+                && text(&piece["function"]["arguments"]).is_some()
+        };
+        let at = known.filter(|at| !is_over(at)).unwrap_or_else(|| {
             calls.push(Call { id: id.unwrap_or_default().to_owned(), ..Call::default() });
             self.indexes.push(index);
             calls.len() - 1

@@ -13,6 +13,8 @@ const UNANSWERED: &str = "Interrupted before a result was saved. The call may ha
 /// Follows a reply that only looks like an answer.
 pub const NOT_A_CALL: &str =
     "[Your tool call came as text, so it was not run. Make it as a real tool call.]";
+/// Begins a message that continues a delegate's task, though it has reported.
+pub const CHECK_FAILED: &str = "Your work failed its check,";
 /// Shorter results are not worth losing.
 pub const SMALLEST_PRUNED: usize = 1000;
 
@@ -82,6 +84,9 @@ impl History {
     fn follow_request(&mut self, message: &Arc<Message>) {
         let request = &mut self.request;
         match &**message {
+            Message::User { content } if content.starts_with(CHECK_FAILED) => {
+                request.is_answered = false;
+            }
             Message::User { content } if request.is_answered || request.text.is_empty() => {
                 *request = Asked { text: content.clone(), ..Asked::default() };
             }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use history::{History, NOT_A_CALL, Prompt, SMALLEST_PRUNED};
+pub use history::{CHECK_FAILED, History, NOT_A_CALL, Prompt, SMALLEST_PRUNED};
 
 use crate::agent::events::AgentId;
 use crate::agent::message::Message;

@@ -18,6 +18,9 @@ use crate::host::Host;
 use crate::shell::{CommandLine, Dialect};
 use crate::sys::{process, sandbox, tree};
 
+/// The name of the call that runs a delegate's check.
+pub const CHECK: &str = "check";
+
 const LONGEST_TIMEOUT: u64 = 3600;
 /// How long output may still come from what the shell has left behind.
 const LINGER: Duration = Duration::from_millis(500);
@@ -49,7 +52,7 @@ pub fn prepare(job: Job<'_>) -> Result<Plan<'_>> {
 
 fn run(job: Job, line: &str, seconds: u64) -> Result<String> {
     let worker = job.worker;
-    let mut command = process::best_shell(line);
+    let mut command = process::best_shell(&with_pipefail(job, line));
     command.current_dir(&worker.crew.settings.cwd);
     command.env(Host::Agent.session_variable, worker.crew.session_id());
     command.envs([("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);
@@ -80,6 +83,16 @@ fn run(job: Job, line: &str, seconds: u64) -> Result<String> {
         Some(failure) => bail!("{failure}\n{output}"),
         None if output.is_empty() => Ok("(no output)".to_owned()),
         None => Ok(output),
+    }
+}
+
+/// Or `pytest | tail` would always pass. A check that pipes into grep has chosen grep as its judge.
+fn with_pipefail(job: Job, line: &str) -> String {
+    let ends_in_grep = line.rsplit('|').next().is_some_and(|last| last.trim().starts_with("grep"));
+    if job.call.name == CHECK && !ends_in_grep && !process::lacks_bash() {
+        format!("set -o pipefail; {line}")
+    } else {
+        line.to_owned()
     }
 }
 

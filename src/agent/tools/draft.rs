@@ -69,10 +69,16 @@ impl Draft {
 
     /// For a change that keeps none of the old text.
     pub fn ensure_seen(&self, job: Job, given: &str) -> Result<()> {
-        if self.is_known || self.new == self.old {
-            return Ok(());
+        let seen = &job.worker.seen;
+        if self.new == self.old || self.old.is_blank() {
+            Ok(())
+        } else if seen.is_unsent(&self.path) {
+            bail!("you wrote this before you had read {given}; write it again if it still fits")
+        } else if self.is_known {
+            Ok(())
+        } else {
+            seen.ensure_whole(&self.path, given)
         }
-        job.worker.seen.ensure_whole(&self.path, given)
     }
 
     fn put(&self, content: &Content) -> Result<()> {

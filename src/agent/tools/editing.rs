@@ -85,25 +85,40 @@ fn draft_replacement(job: Job, drafts: &mut Drafts, replacement: Replacement) ->
             source.places(&firsts)
         );
     }
-    if new.trim_end().contains('\n')
-        && let Some(start) = starts.iter().find(|start| is_under_indented(&plain, **start, &old))
-    {
+    let place = |start: &usize| source.places(&[line_of(&plain, *start) - 1]);
+    if let Some(start) = starts.iter().find(|start| leaves_block(&plain, **start, &old, &new)) {
         bail!(
-            "`old` is indented less than in {path}, so the new lines would leave their block. It is{}",
-            source.places(&[line_of(&plain, *start) - 1])
+            "`old` is indented less than in {path}, so lines would leave their block. It is{}",
+            place(start)
+        );
+    } else if let Some(start) = starts.iter().find(|start| cuts_a_word(&plain, **start, &old)) {
+        bail!(
+            "`old` begins or ends inside a word of {path}; give whole words. It is{}",
+            place(start)
         );
     }
     draft.set_text(replaced(&text, &starts, old.len(), &new));
     Ok(())
 }
 
-/// Whether `old` is one line, which has some of its indentation in the file but not all.
-fn is_under_indented(text: &str, start: usize, old: &str) -> bool {
-    let before = text[..start].trim_end_matches([' ', '\t']);
-    old.starts_with([' ', '\t'])
-        && !old.trim_end().contains('\n')
-        && before.len() < start
-        && (before.is_empty() || before.ends_with('\n'))
+/// Whether `old` is one line that lacks some of its indentation, and that would move another line.
+fn leaves_block(text: &str, start: usize, old: &str, new: &str) -> bool {
+    let lacking = &text[text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
+    if lacking.is_empty() || !lacking.trim().is_empty() {
+        return false;
+    } else if new.is_empty() {
+        return old.ends_with('\n');
+    }
+    let Some(second) = new.trim_end().lines().nth(1) else { return false };
+    let is_shallower = !second.is_empty() && !second.starts_with(lacking);
+    !old.trim_end().contains('\n') && (old.starts_with([' ', '\t']) || is_shallower)
+}
+
+/// As `tries = 3` does in `retries = 30`. A part of one word may well be meant.
+fn cuts_a_word(text: &str, start: usize, old: &str) -> bool {
+    let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let cuts = |at: usize| text[..at].ends_with(is_word) && text[at..].starts_with(is_word);
+    old.trim().contains(' ') && (cuts(start) || cuts(start + old.len()))
 }
 
 /// `starts` and `length` are as if `text` had no carriage returns.

@@ -84,7 +84,14 @@ pub fn apply(text: &str, patch: &[&str]) -> Result<String> {
     let file = File { lines: &lines, source: Source(&lines) };
     let mut changed = text[..text.len() - body.len()].to_owned();
     let mut copied = 0;
+    let mut follows_context = false;
     for mut hunk in parse(patch)? {
+        let is_placed = hunk.old_lines().next().is_some() || !hunk.anchors.is_empty();
+        ensure!(
+            is_placed || hunk.is_at_end || !follows_context,
+            "after `@@`, lines with no context go to the end of the file; leave out that `@@`"
+        );
+        follows_context = hunk.lines.iter().all(|(sign, _)| *sign == Sign::Kept);
         let start = file.place_of(&mut hunk, copied)?;
         let shift = file.shift_of(&hunk, start)?;
         changed.extend(with_endings[copied..start].iter().copied());
@@ -224,24 +231,36 @@ impl File<'_> {
             if anchors.is_empty() || hunk.is_at_end {
                 return Ok(vec![length]);
             }
+            let added =
+                hunk.lines.iter().map(|(_, line)| *line).find(|line| !line.trim().is_empty());
+            let splits_block = |at: &usize| {
+                let next = self.lines[at + 1..].iter().find(|line| !line.trim().is_empty());
+                let depth = next.map_or(0, |next| indent(next).len());
+                added.is_some_and(|added| indent(added).len() < depth)
+            };
+            ensure!(
+                !anchors.iter().any(splits_block),
+                "the new lines are indented less than those that follow; give a line of context"
+            );
             return Ok(anchors.iter().map(|at| at + 1).filter(|start| *start >= from).collect());
         }
         let from = if hunk.is_at_end { from.max(length.saturating_sub(old.len())) } else { from };
         let Some(first_anchor) = anchors.first().copied() else {
-            return Ok(self.matches(&old, &(from..length)));
+            return Ok(self.matches(&old, &(from..length), &FORMS));
         };
         let mut in_blocks: Vec<usize> = anchors.iter().flat_map(|at| self.block_of(*at)).collect();
         in_blocks.retain(|start| *start >= from);
         in_blocks.sort_unstable();
         in_blocks.dedup();
-        let mut starts = self.matches(&old, &in_blocks.into_iter());
+        let mut starts = self.matches(&old, &in_blocks.into_iter(), &FORMS);
         if starts.is_empty() {
             // The anchor may be just an earlier line. But then the change is not in some other block.
             let block = self.block_of(first_anchor);
             let depth = indent(self.lines[first_anchor]).len();
             let is_deeper = |line: &&str| !line.trim().is_empty() && indent(line).len() > depth;
             let opens_block = self.lines[block.clone()].iter().any(is_deeper);
-            starts = self.matches(&old, &(block.end.max(from)..length));
+            // A trailing space must not hide a line that is nearer to it.
+            starts = self.matches(&old, &(block.end.max(from)..length), &FORMS[1..]);
             starts.retain(|start| !opens_block || !is_deeper(&self.lines[*start]));
         }
         Ok(starts)
@@ -252,8 +271,9 @@ impl File<'_> {
         &self,
         wanted: &[&str],
         starts: &(impl Iterator<Item = usize> + Clone),
+        forms: &[fn(&str) -> &str],
     ) -> Vec<usize> {
-        for form in FORMS {
+        for form in forms {
             let fits = |start: &usize| {
                 self.lines.get(*start..start + wanted.len()).is_some_and(|window| {
                     window.iter().zip(wanted).all(|(line, wanted)| form(line) == form(wanted))

@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-pub use bash::prepare as prepare_command;
+pub use bash::{CHECK, prepare as prepare_command};
 pub use draft::{Content, Draft, clear_killed_writes};
 pub use notes::{Checklist, memory_file};
 pub use output::{ends_of, keep_ends};

@@ -33,8 +33,12 @@ impl Retries {
             return Err(failure.into());
         }
         let own = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.attempts));
-        let pause = failure.wait.unwrap_or(own.min(LONGEST_OWN_PAUSE));
+        let mut pause = failure.wait.unwrap_or(own.min(LONGEST_OWN_PAUSE));
         self.attempts += 1;
+        // The short waits that it has asked for have not been enough.
+        if self.attempts >= ATTEMPTS && !pause.is_zero() {
+            pause = pause.max(FIRST_PAUSE);
+        }
         if pause > LONGEST_ASKED_PAUSE {
             bail!("{failure}; it asks for a wait of {} seconds", pause.as_secs());
         }

@@ -10,6 +10,7 @@ use super::receipt::quoted;
 use crate::agent::crew::{Crew, Interrupted};
 use crate::agent::events::{AgentId, Event};
 use crate::agent::message::{Call, Message};
+use crate::agent::session::CHECK_FAILED;
 use crate::agent::session::Record;
 use crate::agent::tools::{self, Intent, Job, Plan, ends_of};
 use crate::host;
@@ -225,7 +226,7 @@ impl Worker<'_> {
                 return Ok(report);
             };
             message = format!(
-                "The check `{check}` failed. Fix the cause, without weakening the check.\n{output}"
+                "{CHECK_FAILED} `{check}`. Fix the cause, without weakening the check.\n{output}"
             );
             if tries > RETRIES {
                 let Some(model) = stronger.take() else {
@@ -250,7 +251,7 @@ impl Worker<'_> {
     fn run_check(&self, job: Job, check: &str, tries: usize) -> Result<String, Failure> {
         let call = Call {
             id: format!("{}-check-{tries}", job.call.id),
-            name: "check".to_owned(),
+            name: tools::CHECK.to_owned(),
             arguments: json!({ "command": check }).to_string(),
             ..Call::default()
         };

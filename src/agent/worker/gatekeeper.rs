@@ -138,6 +138,7 @@ impl Worker<'_> {
     pub(super) fn authorize(&self, job: Job, intent: &Intent) -> Result<Leave> {
         let mut leave = Leave::default();
         let mut doubts = Doubts::default();
+        let mut is_edit = tools::is_edit(job.call);
         for action in self.actions_of(job.call, intent)? {
             let event = self.event(Moment::BeforeTool(action), &[job.call]);
             let decision = self.consult(&event);
@@ -150,14 +151,22 @@ impl Worker<'_> {
             self.note_doubts(&event, &decision, !named.is_empty(), &mut doubts);
             leave.may_change |= capture::may_change(&event, &decision.analysis);
             leave.named_files.extend(named);
+            is_edit |= decision.analysis.effects.iter().any(|effect| self.edits(&effect.change));
             leave.notes.extend(decision.told(Audience::Model));
         }
         if !doubts.reasons.is_empty() {
-            let is_edit = tools::is_edit(job.call)
-                || leave.named_files.iter().any(|path| !self.is_foreign(path));
             self.put_to_user(job, intent, &doubts, is_edit)?;
         }
         Ok(leave)
+    }
+
+    /// Whether it changes the project's files, named or not.
+    fn edits(&self, change: &Change) -> bool {
+        if let Change::Run { program, arguments, .. } = change {
+            let applies = arguments.iter().any(|word| word == "apply" || word == "am");
+            return program == "patch" || (program == "git" && applies);
+        }
+        change.paths().any(|path| path.start().is_empty() || !self.is_foreign(path.known_folder()))
     }
 
     /// The call itself comes last, since undo saves its files as soon as the gate has seen it.

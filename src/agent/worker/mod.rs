@@ -29,6 +29,7 @@ pub use delegation::{DIRECT_CALL, RECEIPT_START};
 pub use own_command::OWN_COMMAND;
 use receipt::Receipt;
 use repeats::Repeats;
+pub use replies::CUT_OFF;
 use seen::Seen;
 pub use situation::name_of as policy_name;
 pub use snapshot::Snapshot;

@@ -64,6 +64,7 @@ impl Receipt {
 
     pub fn note_command(&mut self, command: &str, outcome: &Result<Outcome>) {
         let ending = match outcome {
+            Ok(_) if command.contains(" | ") => "exit code 0, from the end of a pipe".to_owned(),
             Ok(_) => "exit code 0".to_owned(),
             Err(error) => error.to_string().lines().next().unwrap_or_default().to_owned(),
         };

@@ -2,13 +2,20 @@
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
+use regex::Regex;
 
 use crate::agent::message::Call;
 
 const WARN_AT: usize = 3;
 const STOP_AT: usize = 6;
+
+/// Durations and times of day, which differ between two runs that went the same way.
+static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)[\d.]+ ?(ms|s|secs?|seconds)\b|\d\d:\d\d[\d:.,]*").expect("it is valid")
+});
 
 #[derive(Default)]
 pub struct Repeats {
@@ -22,7 +29,8 @@ pub struct Repeats {
 impl Repeats {
     pub fn add(&mut self, call: &Call, result: &str) {
         // A delegate's report and a long output both name something new each time, at their end.
-        let result = result.split("\n[fable-agent:").next();
+        let result = result.split("\n[fable-agent:").next().unwrap_or_default();
+        let result = TIMES.replace_all(result, "");
         (&call.name, &call.arguments, result).hash(&mut self.present);
     }
 

@@ -13,6 +13,7 @@ use crate::agent::provider::{Assembly, Ending};
 use crate::agent::session::{NOT_A_CALL, Prompt, Record};
 use crate::agent::tools::Kit;
 
+pub const CUT_OFF: &str = "\n[cut off by the output limit]";
 const TEXT_CALL_ATTEMPTS: usize = 3;
 /// No tokenizer packs more of ordinary text into one.
 const MOST_BYTES_A_TOKEN: usize = 8;
@@ -22,6 +23,7 @@ impl Worker<'_> {
     /// The reply, which is by then part of the history.
     pub(super) fn next_reply(&mut self) -> Result<Reply> {
         self.take_up_new_tools()?;
+        self.seen.mark_sent();
         for _ in 0..TEXT_CALL_ATTEMPTS {
             let mut reply = self.one_reply()?;
             if !reply.calls.is_empty() || !text_calls::holds_a_call(&reply.content, &self.kit) {
@@ -86,7 +88,7 @@ impl Worker<'_> {
         }
         if assembly.is_cut_off() && assembly.reply.calls.is_empty() {
             self.tell(Event::Notice("the answer was cut off by the output limit".to_owned()));
-            assembly.reply.content += "\n[cut off by the output limit]";
+            assembly.reply.content += CUT_OFF;
         }
         if assembly.ending == Some(Ending::Unknown) {
             let reason = self.crew.hide(assembly.reason);

@@ -18,6 +18,8 @@ pub struct Seen(Mutex<BTreeMap<String, Sight>>);
 struct Sight {
     fingerprint: String,
     is_whole: bool,
+    /// It became whole in this reply, whose calls were all written before the model got the text.
+    is_unsent: bool,
     /// Lines, counted from 0.
     pages: Vec<Range<usize>>,
 }
@@ -38,7 +40,7 @@ impl Seen {
                 let sight = Sight {
                     fingerprint: fingerprint.clone(),
                     is_whole: !is_partial,
-                    pages: Vec::new(),
+                    ..Sight::default()
                 };
                 sights.insert(path.clone(), sight);
             }
@@ -55,6 +57,14 @@ impl Seen {
             "{given} has changed since you read it; read it again first"
         );
         Ok(())
+    }
+
+    pub fn mark_sent(&self) {
+        self.0.hold().values_mut().for_each(|sight| sight.is_unsent = false);
+    }
+
+    pub fn is_unsent(&self, path: &str) -> bool {
+        self.0.hold().get(path).is_some_and(|sight| sight.is_unsent)
     }
 
     pub fn is_whole(&self, path: &str) -> bool {
@@ -93,15 +103,16 @@ impl Worker<'_> {
         }
         sight.pages.push(lines);
         sight.is_whole = sight.first_unseen() >= total;
+        sight.is_unsent = sight.is_whole;
         self.record_sight(path, sight)
     }
 
     pub(super) fn has_written(&self, draft: &Draft) -> Result<()> {
         let fingerprint = content::fingerprint(draft.new.bytes().unwrap_or_default());
-        let sight = Sight { fingerprint, is_whole: draft.is_known, pages: Vec::new() };
-        self.record_sight(&draft.path, &sight)?;
-        self.seen.0.hold().insert(draft.path.clone(), sight);
-        Ok(())
+        let mut sights = self.seen.0.hold();
+        let sight = sights.entry(draft.path.clone()).or_default();
+        *sight = Sight { fingerprint, is_whole: draft.is_known, pages: Vec::new(), ..*sight };
+        self.record_sight(&draft.path, sight)
     }
 
     fn record_sight(&self, path: &str, sight: &Sight) -> Result<()> {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use walkdir::WalkDir;
+
 use super::Worker;
 use super::receipt::Side;
 use crate::agent::events::MAIN_AGENT;
@@ -13,6 +15,7 @@ use crate::sys::{clock, paths};
 
 /// Past this many files, only those that a command names are looked at.
 const MOST_FILES: usize = 20_000;
+const MOST_IN_NAMED_FOLDER: usize = 1000;
 /// Past these sizes a change is noticed, but its lines are not counted.
 const LARGEST_KEPT_FILE: u64 = 512 << 10;
 const MOST_KEPT_BYTES: u64 = 32 << 20;
@@ -33,7 +36,12 @@ impl Worker<'_> {
             return None;
         }
         let real = named.iter().map(|path| files::real_text(path.as_ref()));
-        Some(self.snapshot(real.collect(), false))
+        let with_contents = |path: String| {
+            let inside = WalkDir::new(&path).min_depth(1).into_iter().flatten();
+            let inside = inside.take(MOST_IN_NAMED_FOLDER).map(|entry| paths::text(entry.path()));
+            inside.chain([path])
+        };
+        Some(self.snapshot(real.flat_map(with_contents).collect(), false))
     }
 
     /// Only files that have changed since the crew's latest snapshot are read.
@@ -87,7 +95,8 @@ impl Worker<'_> {
             let new = after.files.get(path);
             let is_same = old.map(|(stamp, _)| stamp) == new.map(|(stamp, _)| stamp);
             let is_anothers_edit = written.get(path).is_some_and(|at| *at > before.at);
-            let is_unlisted = after.is_partial && !before.named.contains(path);
+            let is_now_ignored = new.is_none() && std::path::Path::new(path).is_file();
+            let is_unlisted = is_now_ignored || (after.is_partial && !before.named.contains(path));
             if !is_same && !is_anothers_edit && !is_unlisted {
                 let side = |file: Option<&(Stamp, Side)>| {
                     file.map_or(Side::Missing, |(_, side)| side.clone())

@@ -19,15 +19,30 @@ const MARKS: [&str; 11] = [
     "to=functions.",
 ];
 
+/// Each is parsed from, so this bounds the work.
+const MOST_OBJECTS: usize = 20;
+
 pub fn holds_a_call(text: &str, kit: &Kit) -> bool {
-    let unfenced = text.trim().trim_matches('`').trim_start_matches("json");
-    if let Ok(json) = serde_json::from_str::<Value>(unfenced) {
-        let call = json.get(0).unwrap_or(&json);
-        let has_arguments = call.get("arguments").or(call.get("parameters")).is_some();
-        return has_arguments && call["name"].as_str().is_some_and(|name| kit.offers(name));
-    }
+    let begins_line = |at: &usize| {
+        let before = text[..*at].trim_end_matches([' ', '[']);
+        before.is_empty() || before.ends_with(['\n', '>']) || before.ends_with("```json")
+    };
+    let mut starts =
+        text.match_indices('{').map(|(at, _)| at).filter(begins_line).take(MOST_OBJECTS);
     // Between backticks it is being talked about.
     let mut prose = text.split('`').step_by(2);
-    prose.any(|part| MARKS.iter().any(|mark| part.contains(mark)))
-        && kit.tools().any(|[name, _]| text.contains(name))
+    starts.any(|at| starts_with_call(&text[at..], kit))
+        || (text.trim_start().starts_with("*** Begin Patch") && kit.offers("apply_patch"))
+        || (prose.any(|part| MARKS.iter().any(|mark| part.contains(mark)))
+            && kit.tools().any(|[name, _]| text.contains(name)))
+}
+
+fn starts_with_call(text: &str, kit: &Kit) -> bool {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let Some(Ok(json)) = values.next() else { return false };
+    let call = json.get("function").unwrap_or(&json);
+    // A tool's definition has a schema there.
+    let arguments = call.get("arguments").or(call.get("parameters"));
+    arguments.is_some_and(|arguments| arguments.get("properties").is_none())
+        && call["name"].as_str().is_some_and(|name| kit.offers(name))
 }
