@@ -97,12 +97,16 @@ pub fn uninstall(arguments: &Uninstall) -> Result<()> {
         }
     }
     if purge {
-        for path in setup::purge(&folders, dry_run)? {
-            say(&format!(
-                "{} {}",
-                if dry_run { "would remove" } else { "  removed" },
-                tidy(&path)
-            ))?;
+        // A client that was uninstalled earlier still has its copies.
+        let mut left = Folders::all(arguments.host.host)?;
+        left.retain(|one| {
+            one.root != folders.root && one.host.is_hooked && !setup::is_installed(one)
+        });
+        for each in left.iter().chain([&folders]) {
+            for path in setup::purge(each, dry_run)? {
+                let verb = if dry_run { "would remove" } else { "  removed" };
+                say(&format!("{verb} {}", tidy(&path)))?;
+            }
         }
     }
     if dry_run {

@@ -73,7 +73,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         say(&doubt)?;
     }
     say(&format!(
-        "Saved in {}; it holds from {}'s next session.",
+        "Saved in {}; it holds by {}'s next session.",
         super::tidy(&file),
         folders.host.title
     ))

@@ -3,7 +3,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{HostChoice, load_config, print, print_json};
-use crate::config::{Config, Preset};
+use crate::config::Config;
 use crate::host::{Folders, Host};
 use crate::store::switch;
 use crate::ui::screen;
@@ -46,10 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.background.is_some() {
         return Ok(());
     }
-    update.week.count(config.quota.named);
-    // With the switch off, no preset holds anything back, and the loosest is the nearest to that.
-    let is_on = switch::is_active(&folders);
-    update.week.go_on_under(if is_on { config.preset_in_force() } else { Preset::Classic });
+    update.week.bring_up_to(&config, switch::is_active(&folders));
     if arguments.json {
         return print_json(&as_json(&update.week, &config));
     }

@@ -131,7 +131,8 @@ pub fn limits(inquiry: &Inquiry, state: &mut State, decision: &mut Decision) {
 /// Says when the limits stand aside because the main model is no dearer than the executor's.
 pub fn main_model(case: &Case, state: &mut State, decision: &mut Decision) {
     let model = case.event.caller.model.as_deref().unwrap_or_default();
-    if !state.told.record(Topic::MainModel, model) {
+    // While it stands aside, the user may have taken the advice and changed the executor.
+    if !state.told.record(Topic::MainModel, model) && !state.told.has_heard_of(Topic::Aside) {
         return;
     }
     // Nothing is cheaper than the smallest, so there is nothing to suggest.
@@ -144,7 +145,7 @@ pub fn main_model(case: &Case, state: &mut State, decision: &mut Decision) {
     let news = if is_even {
         "fable: your model is no dearer than the executor's, so do the work yourself, with no limits."
     } else {
-        "fable: your model has changed, so your limits apply again."
+        "fable: the executor is now cheaper than you, so your limits apply again."
     };
     decision.tell(Audience::Model, news.to_owned());
     if is_even && state.told.record(Topic::NoCheaperModel, "told") {

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::gate::event::{Event, Workflow};
 use crate::gate::{ColdCache, Facts, Places, SubagentModel};
 use crate::host::claude::{agent_tool, agents, settings};
-use crate::host::{Folders, Host};
+use crate::host::{self, Folders, Host};
 use crate::prices::Prices;
 use crate::roles::Role;
 use crate::session::State;
@@ -206,7 +206,11 @@ impl Facts for Inquiry<'_> {
     fn has_agent_tool(&self) -> bool {
         let look = || match self.context.folders.host {
             Host::Claude => !self.claude_lacks_agent_tool(),
-            Host::Codex | Host::Agent => true,
+            Host::Codex => {
+                !tail::codex_cannot_delegate(&self.event.transcript)
+                    && !host::codex::is_server_off(&self.context.folders)
+            }
+            Host::Agent => true,
         };
         *self.has_agent_tool.get_or_init(look)
     }

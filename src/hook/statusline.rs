@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::Stdio;
 
+use crate::config::Gate;
 use crate::gate::Turn;
 use crate::host::quota::{Reading, Window};
 use crate::host::{Folders, Host, Payload};
@@ -53,9 +54,13 @@ fn segment(payload: &Payload) -> String {
     {
         store::log::fail_open(folders, "", "quota", &format!("{error:#}"));
     }
-    let mut parts = vec![
-        active.map_or_else(|| "fable off".to_owned(), |folders| budget(folders, payload, now)),
-    ];
+    let cwd = payload.text("cwd").or_else(|| payload.object("workspace").text("current_dir"));
+    let config =
+        active.map(|folders| store::config::load(folders, Path::new(&cwd.unwrap_or_default())));
+    let mut parts = vec![match active.zip(config.as_ref()) {
+        Some((folders, config)) => budget(folders, &config.gate, payload, now),
+        None => "fable off".to_owned(),
+    }];
     let usage = payload.object("context_window").object("current_usage");
     let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
     let context = kinds.iter().filter_map(|kind| usage.get(kind)).fold(0, u64::saturating_add);
@@ -71,14 +76,13 @@ fn segment(payload: &Payload) -> String {
     if let Some(folders) = &folders {
         let mut week = Week::read(folders, now);
         week.learn_of_all_models(all_models);
+        week.bring_up_to(&config.unwrap_or_default(), active.is_some());
         parts.extend(week.in_short());
     }
     parts.join(" · ")
 }
 
-fn budget(folders: &Folders, payload: &Payload, now: u64) -> String {
-    let cwd = payload.text("cwd").or_else(|| payload.object("workspace").text("current_dir"));
-    let gate = store::config::load(folders, Path::new(&cwd.unwrap_or_default())).gate;
+fn budget(folders: &Folders, gate: &Gate, payload: &Payload, now: u64) -> String {
     let state = payload.text("session_id").and_then(|id| session::peek(folders, &id));
     let state = state.unwrap_or_default();
     if state.turn.is_paused {

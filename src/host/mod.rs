@@ -2,7 +2,7 @@
 
 mod agent;
 pub mod claude;
-mod codex;
+pub mod codex;
 mod folders;
 mod generated;
 pub mod mcp;
@@ -96,6 +96,8 @@ pub fn events(host: Host, payload: &Payload) -> Vec<Event> {
     };
     let moments = match payload.text("hook_event_name").as_deref() {
         None | Some("PreToolUse") => vec![Moment::BeforeTool(action())],
+        // It wrote nothing, so any change to its file is somebody else's.
+        Some("PostToolUseFailure") if matches!(action(), Action::Edit(_)) => Vec::new(),
         Some("PostToolUse" | "PostToolUseFailure") => match host {
             Host::Claude | Host::Agent => vec![Moment::AfterTool],
             Host::Codex => {

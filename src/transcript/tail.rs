@@ -184,6 +184,19 @@ pub fn has_cache_shortened(transcript: &str) -> bool {
     fall == Some(true)
 }
 
+/// Whether a thread of Codex's is in plan mode, or is one of its own subagents, as `/review` is.
+pub fn codex_cannot_delegate(rollout: &str) -> bool {
+    let head = files::read_start(Path::new(rollout), NEAR[0]).unwrap_or_default();
+    let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let is_planning = || {
+        find(rollout, FAR, &["\"collaboration_mode_kind\""], |line| {
+            Some(line["payload"]["collaboration_mode_kind"].as_str()? == "plan")
+        })
+    };
+    memmem::find(first_line, br#""thread_source":"subagent""#).is_some()
+        || is_planning() == Some(true)
+}
+
 /// The id of Codex's latest response.
 pub fn codex_response(rollout: &str) -> Option<String> {
     find(rollout, NEAR, &["\"token_usage_record\""], |line| {

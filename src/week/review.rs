@@ -3,7 +3,7 @@
 
 use super::pace::Demand;
 use super::{Figure, Week};
-use crate::config::Preset;
+use crate::config::{Config, Preset};
 use crate::host::Host;
 use crate::host::quota::{Reading, WEEK, Window};
 use crate::ui::text;
@@ -61,10 +61,22 @@ impl Week {
         }
     }
 
+    /// For a forecast between two prompts. With the switch off, no preset holds anything back, and
+    /// the loosest is the nearest to that.
+    pub fn bring_up_to(&mut self, config: &Config, is_on: bool) {
+        self.count(config.quota.named);
+        self.go_on_under(if is_on { config.preset_in_force() } else { Preset::Classic });
+    }
+
     /// What the user has yet to hear this week, in any session. `start` is how they type a command.
     pub fn notices(&mut self, is_paying: bool, start: &str) -> Vec<String> {
         let mut due = Vec::new();
-        if let Some(figure) = self.steered() {
+        let ending = self.fable.into_iter().chain(self.all_models);
+        let ending = ending.filter_map(|figure| Some((self.runs_out_at(&figure)?, figure)));
+        if let Some((end, figure)) = ending.min_by_key(|(end, _)| *end) {
+            let is_steered = self.steered().is_some_and(|one| one.is_fables == figure.is_fables);
+            let [limit, short] =
+                if is_steered { ["limit", "short"] } else { ["all-limit", "all-short"] };
             let name = self.name_of(&figure);
             let resets = figure.reading.week.resets_at.map(|end| self.time_until(end));
             if figure.is_hit() {
@@ -78,14 +90,14 @@ impl Week {
                     Host::Claude => " /model opus carries on meanwhile.",
                     Host::Codex | Host::Agent => "",
                 };
-                due.push(("limit", format!("the {name} is used up.{resets}{next}")));
-            } else if let (Some(end), Some(resets)) = (self.runs_out_at(&figure), resets) {
+                due.push((limit, format!("the {name} is used up.{resets}{next}")));
+            } else if let Some(resets) = resets {
                 let left = self.time_until(end);
                 let line = format!(
                     "at this pace the {name} runs out in {left}, and it resets in {resets}. \
                      {start}fable week says what would make it last."
                 );
-                due.push(("short", line));
+                due.push((short, line));
             }
         }
         if is_paying {

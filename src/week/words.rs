@@ -26,6 +26,15 @@ impl Week {
         }
     }
 
+    fn age_of(&self, figure: &Figure) -> String {
+        text::duration(self.now.saturating_sub(figure.reading.time) as f64)
+    }
+
+    /// Nothing has carried it forward for so long that it can promise nothing.
+    fn is_old(&self, figure: &Figure) -> bool {
+        figure.is_fables && figure.known_at + 12 * clock::HOUR < self.now
+    }
+
     /// For the status line and `fable status`: `Fable week 62%, runs out in 2d 3h at this pace`.
     pub fn in_short(&self) -> Vec<String> {
         let figures = || self.fable.iter().chain(&self.all_models);
@@ -40,6 +49,7 @@ impl Week {
                 (Some(end), Some(_)) => {
                     format!(", runs out in {} at this pace", self.time_until(end))
                 }
+                _ if self.is_old(figure) => format!(", {} ago", self.age_of(figure)),
                 _ if all_last && is_settled && parts.is_empty() => {
                     ", will last at this pace".into()
                 }
@@ -57,7 +67,7 @@ impl Week {
                 figure.reading.week.resets_at.map(|end| {
                     format!("resets {}, in {}", weekday_time(end), self.time_until(end))
                 });
-            let age = text::duration(self.now.saturating_sub(figure.reading.time) as f64);
+            let age = self.age_of(figure);
             let source = if figure.is_estimated() {
                 format!("an estimate, from {:.0}% read {age} ago", figure.reading.week.used)
             } else {
@@ -91,6 +101,9 @@ impl Week {
                     )
                 }
                 _ if !is_first => continue,
+                _ if self.is_old(figure) => {
+                    format!("The figure is too old to tell whether the {name} will last.")
+                }
                 (Some(pace), None) => {
                     let spare = 100.0 - pace.at_reset(pace.demand.preset);
                     let looser = pace.lasts_under().filter(|one| *one < pace.demand.preset);

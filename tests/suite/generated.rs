@@ -61,3 +61,14 @@ fn an_uninstall_keeps_the_copies_hidden_and_a_purge_removes_them() {
     home.run(&["uninstall", "--purge", "--host", "agent"]).succeeds();
     assert!(!home.has("~/.claude/fable") && !home.has("~/.config/fable"));
 }
+
+#[test]
+fn a_purge_reaches_a_client_that_was_uninstalled_before() {
+    let home = Home::installed(&[]);
+    home.run(&["install", "--host", "codex"]).succeeds();
+    home.subagent_writes("a.py", "new");
+    home.run(&["uninstall"]).succeeds().says("still installed for Codex");
+    assert!(home.has("~/.claude/fable/undo"));
+    home.run(&["uninstall", "--purge"]).succeeds();
+    assert!(!home.has("~/.claude/fable/undo"));
+}

@@ -85,6 +85,8 @@ fn conducting_is_never_refused_and_never_counted() {
     home.hook(&agent()).passes();
     home.hook(&tool("TodoWrite", json!({}))).passes();
     assert_eq!(trips_left(&fresh), 3);
+    home.write(".git/COMMIT_MSG").passes();
+    home.write("notes.md").denies("handover");
 }
 
 #[test]
@@ -99,6 +101,8 @@ fn wrapping_up_passes_but_no_work_hides_behind_it() {
         "GIT_PAGER=cat /usr/bin/git diff --cached",
         "git restore --staged a.py; git commit -m x && git show --stat HEAD",
         "git fetch && git push && gh pr view",
+        "git pull --rebase && git push",
+        "git log $(git merge-base HEAD main)..HEAD",
         "sleep 30",
     ] {
         println!("{command}");
@@ -154,6 +158,8 @@ fn an_executor_that_the_client_will_not_start_lifts_the_limits_for_the_turn() {
         "Claude requested permissions to use Agent, but you haven't granted it yet.",
         "Agent type 'executor' not found. Available agents: Explore",
         "<tool_use_error>Error: No such tool available: Agent</tool_use_error>",
+        "Agent terminated early due to an API error: API Error: 403",
+        "Permission to use Agent has been denied because Claude Code is running in don't ask mode.",
     ] {
         let home = spent();
         home.batch(&[answered(agent(), answer)]).passes();
@@ -274,6 +280,7 @@ fn a_model_no_dearer_than_the_executor_works_freely_and_the_user_hears_once() {
     assert_eq!(trips_left(&home), 3);
     on_opus(read()).succeeds().omits("systemMessage");
     home.put("~/.claude/agents/executor.md", "---\nname: executor\nmodel: sonnet\n---\n");
+    on_opus(read()).succeeds().says("limits apply again");
     on_opus(write("c.py")).denies("budget").says("(Sonnet)");
 }
 
@@ -354,4 +361,32 @@ fn codex_counts_a_reply_once_however_many_calls_it_has() {
     send("PostToolUse", tool("mcp__fable__delegate", json!({ "role": "executor" }))).succeeds();
     respond(4);
     send("PreToolUse", bash("ls")).passes();
+}
+
+#[test]
+fn codex_is_not_refused_where_it_cannot_delegate() {
+    let mode =
+        |kind: &str| json!({ "payload": { "collaboration_mode_kind": kind } }).to_string() + "\n";
+    let review = json!({ "payload": { "thread_source": "subagent" } }).to_string();
+    let failure = json!({ "isError": true, "content": [{ "text": "fable: the executor failed: no such model" }] });
+    for (file, text, answer, code) in [
+        ("r.jsonl", mode("plan") + &mode("default"), Value::Null, 2),
+        ("r.jsonl", mode("default") + &mode("plan"), Value::Null, 0),
+        ("r.jsonl", review, Value::Null, 0),
+        ("~/.codex/config.toml", "[mcp_servers.fable]\nenabled = false".into(), Value::Null, 0),
+        ("r.jsonl", String::new(), failure, 0),
+    ] {
+        let home = Home::installed(&["--host", "codex"]);
+        home.put(file, &text);
+        let send = |event: &str, call: Value| {
+            let fields = json!({ "hook_event_name": event, "prompt_id": null, "turn_id": "t1",
+                "model": "gpt-6.3-astra", "transcript_path": home.at("r.jsonl") });
+            home.pipe(
+                &["hook", "--host", "codex"],
+                home.payload(&merged(fields, &call)).to_string(),
+            )
+        };
+        send("PostToolUse", answered(tool("mcp__fable__delegate", json!({})), answer)).succeeds();
+        assert_eq!(send("PreToolUse", bash("echo 1 > a.py")).code, code, "{text}");
+    }
 }

@@ -230,6 +230,8 @@ fn a_hang_up_under_nohup_stops_nothing() {
         &task,
     );
     assert_eq!(finish(under_nohup).succeeds().stdout, "done\n");
+    // The tests may be under nohup themselves. A signal that they handle is not ignored in a child.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default()).unwrap();
     role(&home, "runner", &task).fails().says("cancelled");
 }
 

@@ -156,6 +156,33 @@ fn a_reading_that_gives_no_rate_is_not_carried_and_promises_nothing() {
         assert_eq!(week(&home)["fable"]["used"], used);
         line(&home).omits("will last");
     }
+    let home = home("classic");
+    home.put("~/.claude.json", stored(0.0, 3 * DAY, 2 * DAY).to_string());
+    transcribe(&home, &[request(FABLE, 60, 9_000_000)]);
+    home.run(&["week"]).succeeds().says("too old to tell");
+    line(&home).says("Fable week 0%, 2d").omits("will last");
+}
+
+#[test]
+fn every_forecast_follows_the_switch() {
+    let home = home("classic");
+    store(&home, 60.0, 3 * DAY);
+    home.prompt("p1", "go").succeeds();
+    home.run(&["preset", "strict"]).succeeds();
+    line(&home).says("will last");
+    home.prompt("p1", "go").succeeds();
+    home.run(&["off"]).succeeds();
+    line(&home).says("runs out");
+    home.run(&["status"]).says("runs out");
+}
+
+#[test]
+fn the_user_hears_once_when_the_all_models_week_is_the_one_that_falls_short() {
+    let home = home("classic");
+    let file = stored(30.0, 3 * DAY, 0).to_string().replace("\"percent\":20", "\"percent\":90");
+    home.put("~/.claude.json", file);
+    home.prompt("p1", "go").succeeds().says("the all-models week runs out in");
+    home.prompt("p1", "go").passes();
 }
 
 #[test]

@@ -99,18 +99,29 @@ fn judge_work(case: &Case, turn: &mut Turn, limit: usize) -> Option<Finding> {
 
 /// Whether the call only shows, commits or publishes what is done, or waits.
 fn wraps_up(case: &Case) -> bool {
-    let Action::Shell(command) = case.action else { return false };
-    if case.analysis.incomplete.is_some() {
-        // A commit message that cannot be parsed must not strand the work.
-        return matches!(command.text.split_whitespace().next(), Some("git" | "gh"));
-    }
     // A message is often typed into a file first.
     let is_for_a_message = |folder: &str| {
         let is_temporary = case.facts.places().is_temporary(folder)
             && !crate::sys::paths::is_within(&case.facts.project(), folder);
         is_temporary || folder.split('/').any(|name| name == ".git")
     };
-    case.analysis.purpose == Purpose::WrapUp
-        && case.analysis.reads.iter().all(|file| is_for_a_message(file))
-        && case.changes().flat_map(Change::paths).all(|path| is_for_a_message(path.known_folder()))
+    let writes_only_messages =
+        || case.changes().flat_map(Change::paths).all(|path| is_for_a_message(path.known_folder()));
+    match case.action {
+        // A commit message that cannot be parsed must not strand the work.
+        Action::Shell(command) if case.analysis.incomplete.is_some() => {
+            matches!(command.text.split_whitespace().next(), Some("git" | "gh"))
+        }
+        Action::Shell(_) => {
+            case.analysis.purpose == Purpose::WrapUp
+                && case.analysis.reads.iter().all(|file| is_for_a_message(file))
+                && writes_only_messages()
+        }
+        Action::Edit(_) => {
+            case.changes().next().is_some()
+                && writes_only_messages()
+                && case.code_writes().is_empty()
+        }
+        _ => false,
+    }
 }

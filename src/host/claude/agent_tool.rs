@@ -4,6 +4,14 @@ use super::settings::Settings;
 use crate::host::Payload;
 use crate::roles::{EXECUTOR, same_name};
 
+const REFUSALS: [&str; 5] = [
+    "Claude requested permissions",
+    "Agent type '",
+    "No such tool available",
+    "Permission to use Agent has been denied because Claude Code is running in don't ask mode",
+    "Agent terminated early due to an API error",
+];
+
 /// Whether a rule of `permissions.deny` or `--disallowedTools` takes Agent or the executor away.
 fn is_against_it(rule: &str) -> bool {
     let (tool, agent) = rule.trim().trim_end_matches(')').split_once('(').unwrap_or((rule, "*"));
@@ -24,9 +32,7 @@ pub fn is_refused_in(call: &Payload) -> bool {
     };
     let answers = |answer: String| {
         let answer = answer.trim_start_matches("<tool_use_error>").trim_start_matches("Error: ");
-        ["Claude requested permissions", "Agent type '", "No such tool available"]
-            .iter()
-            .any(|start| answer.starts_with(start))
+        REFUSALS.iter().any(|start| answer.starts_with(start))
     };
     call.text("tool_name").as_deref() == Some("Agent")
         && is_for_executor()

@@ -15,7 +15,7 @@ pub fn read(file: &Path) -> Option<Role> {
 pub fn in_folder(folder: &Path) -> impl Iterator<Item = Role> + use<> {
     let entries = WalkDir::new(folder)
         .follow_links(true)
-        .max_depth(4)
+        .max_depth(8)
         .sort_by_file_name()
         .into_iter()
         .flatten();

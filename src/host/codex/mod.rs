@@ -1,9 +1,12 @@
 //! Codex's tools, and how a role that fable launched is told from a root.
 
-use super::{Payload, Traits};
+use serde_json::Value;
+
+use super::{Folders, Payload, Traits};
 use crate::gate::event::{Action, Client, Edit, Event, Moment};
 use crate::shell::{CommandLine, Dialect, patch};
 use crate::sys::env::{IS_WINDOWS, variable};
+use crate::sys::files;
 
 /// The launcher sets these for a child, whose payloads otherwise look like a root's.
 pub const ROLE_VARIABLE: &str = "FABLE_ROLE";
@@ -57,10 +60,29 @@ pub fn action(tool: &str, input: &Payload) -> Action {
     }
 }
 
+/// Whether the user has switched off the server that has the delegate tool.
+pub fn is_server_off(folders: &Folders) -> bool {
+    let text = files::read_text(&folders.root.join("config.toml")).ok().flatten();
+    let config: Value = toml::from_str(&text.unwrap_or_default()).unwrap_or_default();
+    config["mcp_servers"]["fable"]["enabled"] == false
+}
+
+/// Whether a finished call shows that the executor cannot run, as when its model is refused.
+fn has_executor_failed(payload: &Payload) -> bool {
+    let is_launch = payload.text("tool_name").as_deref() == Some("mcp__fable__delegate");
+    let answer = || payload.get::<Value>("tool_response").unwrap_or_default();
+    let says_so = |answer: Value| {
+        let text = answer["content"][0]["text"].as_str().unwrap_or_default();
+        answer["isError"] == true && text.starts_with("fable: the executor failed")
+    };
+    is_launch && says_so(answer())
+}
+
 /// A child's calls belong to its root's session and turn.
 pub fn identify(event: &mut Event, payload: &Payload) {
     // A native child has a turn id of its own, which must not restart the root's turn.
     event.prompt_id = if event.caller.is_main() { payload.text("turn_id") } else { None };
+    event.lacks_executor = has_executor_failed(payload);
     if let Some(role) = variable(ROLE_VARIABLE) {
         if matches!(event.moment, Moment::SessionStart { .. }) {
             event.moment = Moment::AgentStart;

@@ -195,7 +195,9 @@ impl Examiner<'_> {
     }
 
     fn quota(&mut self) {
-        let weeks = Week::read(self.folders, clock::now()).in_short();
+        let mut week = Week::read(self.folders, clock::now());
+        week.bring_up_to(&self.config, switch::is_active(self.folders));
+        let weeks = week.in_short();
         if !weeks.is_empty() {
             let is_strict = self.config.quota.exceeded.is_some();
             let strict = if is_strict { "; strict applies meanwhile" } else { "" };
