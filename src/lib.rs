@@ -26,7 +26,7 @@ mod undo;
 mod usage;
 mod week;
 
-use std::io::{BufRead, IsTerminal};
+use std::io::IsTerminal;
 
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
@@ -40,18 +40,13 @@ pub fn run() -> u8 {
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     // What the client runs on every call is dispatched before clap, which costs a fifth of a process.
     match words.as_slice() {
-        [] if has_piped_input() => hook::run(None),
+        [] if !std::io::stdin().is_terminal() => hook::run(None),
         ["hook"] => hook::run(None),
         ["hook", "--host", "codex"] => hook::run(Some(Host::Codex)),
         ["statusline"] => hook::statusline::run(None),
         ["statusline", "--wrap", command] => hook::statusline::run(Some(command)),
         _ => cli::run(),
     }
-}
-
-fn has_piped_input() -> bool {
-    let mut input = std::io::stdin().lock();
-    !input.is_terminal() && input.fill_buf().is_ok_and(|bytes| !bytes.is_empty())
 }
 
 /// Runs `fable-agent` with the process's arguments, and returns its exit code.

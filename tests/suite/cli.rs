@@ -85,9 +85,3 @@ fn help_lists_every_command_with_the_everyday_ones_first() {
     let place = |name: &str| help.find(&format!("\n  {name} ")).unwrap_or_else(|| panic!("{name}"));
     assert!(names.iter().all(|name| place(name) > 0) && place("undo") < place("install"));
 }
-
-#[test]
-fn with_no_words_and_no_input_it_shows_its_help() {
-    let outcome = Home::on().pipe(&[], "").says("Usage");
-    assert!(outcome.code != 2 && outcome.failed_open.is_empty(), "{outcome:?}");
-}

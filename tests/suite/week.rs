@@ -173,6 +173,8 @@ fn every_forecast_follows_the_switch() {
     home.prompt("p1", "go").succeeds();
     home.run(&["off"]).succeeds();
     line(&home).says("runs out");
+    home.run(&["install"]).succeeds();
+    home.run(&["off"]).succeeds();
     home.run(&["status"]).says("runs out");
 }
 
