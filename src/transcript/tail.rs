@@ -7,6 +7,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use crate::gate::model::Tier;
+use crate::host::codex;
 use crate::host::quota::Reading;
 use crate::prices::{Rates, Tokens};
 use crate::sys::clock::{self, HOUR};
@@ -184,17 +185,22 @@ pub fn has_cache_shortened(transcript: &str) -> bool {
     fall == Some(true)
 }
 
-/// Whether a thread of Codex's is in plan mode, or is one of its own subagents, as `/review` is.
+/// Whether a thread of Codex's is one of its own subagents, as `/review` is, or is in a turn that
+/// plans or has seen the executor fail. No hook hears of a call that failed.
 pub fn codex_cannot_delegate(rollout: &str) -> bool {
     let head = files::read_start(Path::new(rollout), NEAR[0]).unwrap_or_default();
     let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    let is_planning = || {
-        find(rollout, FAR, &["\"collaboration_mode_kind\""], |line| {
-            Some(line["payload"]["collaboration_mode_kind"].as_str()? == "plan")
-        })
+    let says = |line: &Value| {
+        if let Some(mode) = line["payload"]["collaboration_mode_kind"].as_str() {
+            return Some(mode == "plan");
+        }
+        let call = &line["payload"]["item"];
+        let answer = call["result"]["content"][0]["text"].as_str()?;
+        let is_final = codex::FAILURES.iter().any(|start| answer.starts_with(start));
+        (call["status"] == "failed" && is_final).then_some(true)
     };
     memmem::find(first_line, br#""thread_source":"subagent""#).is_some()
-        || is_planning() == Some(true)
+        || find(rollout, FAR, &["\"collaboration_mode_kind\"", "\"fable: the "], says) == Some(true)
 }
 
 /// The id of Codex's latest response.

@@ -2,7 +2,6 @@ use serde_json::{Value, json};
 
 use crate::codex_rig::{LAST_ID, Rig, add, call, say, shell};
 use crate::support::eventually;
-use crate::terminal::Terminal;
 
 const ROOT: (&str, &str, &str) = ("root", "gpt-6.3-astra", "high");
 const INSTRUCTIONS: &str = "delegate the typing";
@@ -238,15 +237,9 @@ fn a_sol_root_gets_a_cheaper_executor_whom_it_can_follow_up() {
 #[test]
 fn the_screen_shows_the_role_its_model_and_its_progress() {
     let rig = Rig::new(&[]).trusted();
-    let config = "~/codex home/config.toml";
-    let trust = format!("\n[projects.'{}']\ntrust_level = 'trusted'\n", rig.home.project.display());
-    rig.home.put(config, rig.home.read(config) + &trust);
     rig.script("root", &[delegate("executor", "executor")]);
     rig.script("executor", &[shell("until [ -e seen ]; do sleep 0.1; done")]);
-    let terminal = Terminal::open(
-        &rig.home,
-        &["codex", "--no-daemon", "-s", "workspace-write", "[[root]] go"],
-    );
+    let terminal = rig.terminal(&["[[root]] go"]);
     terminal.shows("executor on gpt-6.2-sol");
     eventually(|| !rig.requests("executor").is_empty());
     terminal.press("!");

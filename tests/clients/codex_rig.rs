@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 
 use crate::api::{Api, client, finish_in_time, last_marker, text_of, watchdog};
 use crate::support::{Home, Outcome, merged, start};
+use crate::terminal::Terminal;
 
 /// In a step, this stands for the request id in the latest tool result.
 pub const LAST_ID: &str = "LAST_ID";
+pub const CONFIG: &str = "~/codex home/config.toml";
 
 pub fn say(text: &str) -> Value {
     json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }] })
@@ -61,8 +63,10 @@ impl Model {
             .filter(|item| item["role"] == "user")
             .map(|item| text_of(&item["content"]))
             .collect();
-        let script =
-            last_marker(&prompts, |name| self.scripts.contains_key(name)).unwrap_or_default();
+        // A request for the thread's title repeats the prompt.
+        let is_for_a_title = body["text"]["format"].to_string().contains("title");
+        let is_script = |name: &str| self.scripts.contains_key(name) && !is_for_a_title;
+        let script = last_marker(&prompts, is_script).unwrap_or_default();
         let step = self
             .scripts
             .get_mut(&script)
@@ -133,7 +137,7 @@ impl Rig {
                         \"never\"\ncheck_for_update_on_startup = false\nanalytics.enabled = \
                         false\nfeatures.plugins = false\n";
         home.put(
-            "~/codex home/config.toml",
+            CONFIG,
             format!(
                 "{settings}{}{}env_key = \"OTHER_KEY\"\n",
                 provider("scripted"),
@@ -175,9 +179,16 @@ impl Rig {
         };
         let entries: String =
             listed["result"]["data"][0]["hooks"].as_array().unwrap().iter().map(trust).collect();
-        self.home
-            .put("~/codex home/config.toml", self.home.read("~/codex home/config.toml") + &entries);
+        self.home.put(CONFIG, self.home.read(CONFIG) + &entries);
         self
+    }
+
+    pub fn terminal(&self, arguments: &[&str]) -> Terminal<'_> {
+        let project = self.home.project.display();
+        let trust = format!("\n[projects.'{project}']\ntrust_level = 'trusted'\n");
+        self.home.put(CONFIG, self.home.read(CONFIG) + &trust);
+        let words = [&["codex", "--no-daemon", "-s", "workspace-write"], arguments].concat();
+        Terminal::open(&self.home, &words)
     }
 
     pub fn report_week(&self, percent: u8, resets_at: u64) {

@@ -107,3 +107,47 @@ fn codex_is_refused_until_a_role_starts() {
     assert!(rig.requests("root")[3].to_string().contains("will be refused"));
     assert!(results[6].contains("a.py"));
 }
+
+/// Under `strict`, with a root that is about to take five round trips.
+fn busy_codex(first: &[Value]) -> codex_rig::Rig {
+    let rig = codex_rig::Rig::new(&[]).trusted();
+    rig.home.run(&["preset", "strict", "--host", "codex"]).succeeds();
+    rig.home.sh("git init -q").succeeds();
+    rig.home.put("here.txt", "");
+    let work = vec![codex_rig::shell("ls"); 5];
+    rig.script("root", &[first, &work, &[codex_rig::say("all five ran")]].concat());
+    rig
+}
+
+#[track_caller]
+fn assert_all_five_ran(rig: &codex_rig::Rig) {
+    let results = rig.results("root");
+    assert_eq!(results.iter().filter(|one| one.contains("here.txt")).count(), 5, "{results:#?}");
+}
+
+#[test]
+fn codex_is_not_trapped_in_plan_mode_or_a_review() {
+    for command in ["/plan", "/review"] {
+        let rig = busy_codex(&[]);
+        let terminal = rig.terminal(&["-m", "gpt-6.3-astra"]);
+        terminal.shows("Astra");
+        terminal.enter(&format!("{command} [[root]] go"));
+        terminal.shows("all five ran");
+        assert_all_five_ran(&rig);
+    }
+}
+
+#[test]
+fn codex_is_not_trapped_when_the_executor_cannot_run() {
+    let rig = busy_codex(&[]);
+    let server = "[mcp_servers.fable]\n";
+    let config = rig.home.read(codex_rig::CONFIG);
+    rig.home.put(codex_rig::CONFIG, config.replace(server, &format!("{server}enabled = false\n")));
+    rig.run("[[root]] go", "workspace-write");
+    assert_all_five_ran(&rig);
+
+    let rig = busy_codex(&[codex::delegate("executor", "sub")]);
+    rig.script("sub", &[json!({ "error": { "message": "no such model" } })]);
+    rig.run("[[root]] go", "workspace-write");
+    assert_all_five_ran(&rig);
+}

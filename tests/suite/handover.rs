@@ -368,25 +368,26 @@ fn codex_is_not_refused_where_it_cannot_delegate() {
     let mode =
         |kind: &str| json!({ "payload": { "collaboration_mode_kind": kind } }).to_string() + "\n";
     let review = json!({ "payload": { "thread_source": "subagent" } }).to_string();
-    let failure = json!({ "isError": true, "content": [{ "text": "fable: the executor failed: no such model" }] });
-    for (file, text, answer, code) in [
-        ("r.jsonl", mode("plan") + &mode("default"), Value::Null, 2),
-        ("r.jsonl", mode("default") + &mode("plan"), Value::Null, 0),
-        ("r.jsonl", review, Value::Null, 0),
-        ("~/.codex/config.toml", "[mcp_servers.fable]\nenabled = false".into(), Value::Null, 0),
-        ("r.jsonl", String::new(), failure, 0),
+    let failure = |text: &str| {
+        let call = json!({ "status": "failed", "result": { "content": [{ "text": text }] } });
+        json!({ "payload": { "item": call } }).to_string() + "\n"
+    };
+    let no_model = failure("fable: the executor failed: no such model");
+    for (file, text, code) in [
+        ("r.jsonl", mode("plan") + &mode("default"), 2),
+        ("r.jsonl", mode("default") + &mode("plan"), 0),
+        ("r.jsonl", review, 0),
+        ("~/.codex/config.toml", "[mcp_servers.fable]\nenabled = false".into(), 0),
+        ("r.jsonl", mode("default") + &no_model, 0),
+        ("r.jsonl", no_model + &mode("default"), 2),
+        ("r.jsonl", mode("default") + &failure("fable: the task is empty"), 2),
     ] {
         let home = Home::installed(&["--host", "codex"]);
         home.put(file, &text);
-        let send = |event: &str, call: Value| {
-            let fields = json!({ "hook_event_name": event, "prompt_id": null, "turn_id": "t1",
-                "model": "gpt-6.3-astra", "transcript_path": home.at("r.jsonl") });
-            home.pipe(
-                &["hook", "--host", "codex"],
-                home.payload(&merged(fields, &call)).to_string(),
-            )
-        };
-        send("PostToolUse", answered(tool("mcp__fable__delegate", json!({})), answer)).succeeds();
-        assert_eq!(send("PreToolUse", bash("echo 1 > a.py")).code, code, "{text}");
+        let fields = json!({ "prompt_id": null, "turn_id": "t1", "model": "gpt-6.3-astra",
+            "transcript_path": home.at("r.jsonl") });
+        let payload = home.payload(&merged(fields, &bash("echo 1 > a.py"))).to_string();
+        let outcome = home.pipe(&["hook", "--host", "codex"], payload);
+        assert_eq!((outcome.code, outcome.failed_open.len()), (code, 0), "{text}");
     }
 }

@@ -67,22 +67,18 @@ pub fn is_server_off(folders: &Folders) -> bool {
     config["mcp_servers"]["fable"]["enabled"] == false
 }
 
-/// Whether a finished call shows that the executor cannot run, as when its model is refused.
-fn has_executor_failed(payload: &Payload) -> bool {
-    let is_launch = payload.text("tool_name").as_deref() == Some("mcp__fable__delegate");
-    let answer = || payload.get::<Value>("tool_response").unwrap_or_default();
-    let says_so = |answer: Value| {
-        let text = answer["content"][0]["text"].as_str().unwrap_or_default();
-        answer["isError"] == true && text.starts_with("fable: the executor failed")
-    };
-    is_launch && says_so(answer())
-}
+/// How the launcher's answers start when trying again would not help.
+pub const FAILURES: [&str; 4] = [
+    "fable: the executor failed",
+    "fable: the executor hit the usage limit",
+    "fable: the `codex` client is not on PATH",
+    "fable: the call does not say who is calling",
+];
 
 /// A child's calls belong to its root's session and turn.
 pub fn identify(event: &mut Event, payload: &Payload) {
     // A native child has a turn id of its own, which must not restart the root's turn.
     event.prompt_id = if event.caller.is_main() { payload.text("turn_id") } else { None };
-    event.lacks_executor = has_executor_failed(payload);
     if let Some(role) = variable(ROLE_VARIABLE) {
         if matches!(event.moment, Moment::SessionStart { .. }) {
             event.moment = Moment::AgentStart;
