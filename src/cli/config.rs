@@ -77,7 +77,10 @@ impl Target {
     fn set(&self, value: &[String]) -> Result<()> {
         let key = self.key.to_lowercase();
         for file in self.files()? {
-            let has_agent_files = matches!(file.folders.host, Host::Claude);
+            let has_agent_files = match file.folders.host {
+                Host::Claude => true,
+                Host::Codex | Host::Agent => false,
+            };
             ensure!(
                 !(has_agent_files && key.starts_with("roles.")),
                 "Claude Code's roles are agent files; use `fable roles set`, or add --host"

@@ -63,7 +63,7 @@ pub fn install(arguments: &Install) -> Result<()> {
     let folders = Folders::of(host)?;
     // Codex runs no hook until the user trusts it, so that can be the one step that is left.
     let is_off_elsewhere = |other: &Folders| other.root != folders.root && !switch::is_on(other);
-    let starts_on = matches!(host, Host::Codex)
+    let starts_on = host.trusts_by_position
         && !folders.switch().exists()
         && !setup::installed_hosts(None)?.iter().any(is_off_elsewhere);
     let plan = setup::install(

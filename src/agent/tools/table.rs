@@ -41,7 +41,7 @@ const fn tool(
 }
 
 #[rustfmt::skip]
-pub static TOOLS: [Tool; 14] = [
+pub static TOOLS: &[Tool] = &[
     tool("read", "Read", Kind::Any, reading::read, "path offset?:integer limit?:integer",
         "Read an image, or a text file from line `offset` for `limit` lines."),
     tool("write", "Write", Kind::Edits, editing::write, "path content",
