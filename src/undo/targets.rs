@@ -15,6 +15,7 @@ use crate::sys::{git, paths};
 /// Copying more would hold up the tool for seconds.
 pub const MOST_FILES: usize = 1000;
 const LARGEST_IGNORED: u64 = 1 << 20;
+const BUILT: &str = "build dist out target node_modules coverage __pycache__ .cache .next .venv";
 const UNNAMED: &str = "the command does not name the files";
 
 /// What the call itself says will become of a path's contents.
@@ -108,16 +109,20 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
     found
 }
 
-/// Large ignored folders hold what can be built again, and are not saved.
+/// An ignored folder that is large, or has a name from `BUILT`, can be built again and is not saved.
 fn leave_to_note(root: &str, found: &mut BTreeMap<String, Target>) {
     let is_inside = |path: &str| paths::is_within(root, path) && !path.ends_with("/.git");
     let folders = found.keys().map(String::as_str);
     let ignored = git::ignored(folders.filter(|path| is_inside(path) && is_real_folder(path)));
-    let large: Vec<&String> =
-        ignored.iter().filter(|folder| discards::small_tree(folder).is_none()).collect();
+    let is_output = |folder: &&String| {
+        let mut names = paths::below(root, folder).unwrap_or_default().split('/');
+        names.any(|name| BUILT.split(' ').any(|built| built == name))
+            || discards::small_tree(folder).is_none()
+    };
+    let output: Vec<&String> = ignored.iter().filter(is_output).collect();
     found.retain(|path, target| {
         target.is_ignored = ignored.contains(paths::parent(path));
-        let Some(top) = large.iter().find(|folder| paths::is_within(folder, path)) else {
+        let Some(top) = output.iter().find(|folder| paths::is_within(folder, path)) else {
             return target.obstacle.is_none_or(|why| why == UNNAMED) || !is_inside(path);
         };
         target.obstacle = Some(IGNORED);

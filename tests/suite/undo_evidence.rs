@@ -383,18 +383,18 @@ fn an_edit_owns_what_its_text_makes_and_no_more() {
 #[test]
 fn a_small_ignored_folder_comes_back_and_a_large_one_is_not_lost() {
     for (files, command) in [
-        (2, "rm -r dist"),
-        (2, "mv dist docs"),
+        (2, "rm -r old.local"),
+        (2, "mv old.local docs"),
         (2, "find . -name '*.md' -delete"),
-        (60, "mv dist docs"),
-        (60, "cp -r dist docs && rm -r dist"),
+        (60, "mv old.local docs"),
+        (60, "cp -r old.local docs && rm -r old.local"),
     ] {
         let home = project();
-        (0..files).for_each(|number| home.put(&format!("dist/{number}.md"), "notes"));
+        (0..files).for_each(|number| home.put(&format!("old.local/{number}.md"), "notes"));
         home.agent_runs(command);
         home.stop();
         undo(&home, &["--force"]);
-        let place = if files == 2 { "dist" } else { "docs" };
+        let place = if files == 2 { "old.local" } else { "docs" };
         assert_eq!(
             home.tree(place).values().filter(|one| one.contains("notes")).count(),
             files,

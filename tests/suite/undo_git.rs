@@ -115,7 +115,7 @@ fn each_kind_of_change_needs_its_own_answer() {
 #[test]
 fn ignored_output_and_the_repository_are_not_saved() {
     let home = project(false);
-    (0..60).for_each(|number| home.put(&format!("dist/{number}.js"), format!("BUILT {number}")));
+    (0..20).for_each(|number| home.put(&format!("dist/{number}.js"), format!("BUILT {number}")));
     [".git/index.lock", ".env"].iter().for_each(|name| home.put(name, "old"));
     home.agent_runs("rm -rf dist/*1* dist .git/index.lock");
     home.subagent_writes(".env", "new");
@@ -132,7 +132,7 @@ fn what_may_be_the_only_copy_is_never_deleted() {
         {
             let home = if in_git { project(false) } else { Home::on() };
             home.put("big.csv", vec![b'x'; 11 << 20]);
-            (0..if in_git { 60 } else { 1100 })
+            (0..if in_git { 1 } else { 1100 })
                 .for_each(|number| home.put(&format!("dist/{number}"), ""));
             if as_script && command.contains("dist") {
                 home.play(&bash("rm -r dist; make it"), || drop(home.sh(command).succeeds()));
