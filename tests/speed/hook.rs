@@ -43,6 +43,8 @@ fn under_auto(home: &Home) {
     let file = json!({ "projects": vec![TYPICAL; 1000], "cachedUsageUtilization": cached });
     home.put("~/.claude.json", file.to_string());
     home.run(&["preset", "auto"]).succeeds();
+    // A call always follows a prompt, which has made the choice.
+    home.prompt("p1", "go").succeeds();
 }
 
 fn in_new_turn(call: Value, round: usize) -> Value {
