@@ -22,7 +22,7 @@ const SECRET_ENDINGS: &str = "token secret secrets password passwd passphrase ap
 const SECRET_WORDS: &str = "key keys pass pwd pw pat jwt auth authorization dsn cookie webhook";
 /// The last word of a variable that only says something about a secret.
 const ABOUT_WORDS: &str = "file path dir sock name user username host type method mode provider \
-    helper store region endpoint domain algorithm";
+    helper store region endpoint domain algorithm issuer audience scope backend in ttl";
 const PLACEHOLDER_WORDS: &str = "sk or no not key api token secret password required needed your my \
     here goes dummy fake placeholder none empty unused change me changeme example local test";
 
@@ -122,9 +122,9 @@ fn in_address(value: &str) -> Option<&str> {
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    let words: Vec<&str> =
-        name.split(['_', '-', '.']).map(|word| word.trim_end_matches(char::is_numeric)).collect();
+    let words: Vec<&str> = name.split(['_', '-', '.']).filter(|word| *word != "auth0").collect();
     let is_secret_word = |word: &&str| {
+        let word = word.trim_end_matches(char::is_numeric);
         is_among(SECRET_WORDS, word) || SECRET_ENDINGS.split(' ').any(|end| word.ends_with(end))
     };
     // These two hold the key to a password manager.
@@ -132,6 +132,7 @@ fn is_secret_name(name: &str) -> bool {
         && !words.last().is_some_and(|last| is_among(ABOUT_WORDS, last))
         && !words.contains(&"public")
         && name != "pwd"
+        && !name.ends_with("project_key")
         && !name.starts_with("git_config_key")
 }
 
@@ -154,12 +155,13 @@ mod tests {
     fn a_variable_is_secret_by_its_name_or_by_the_password_in_its_address() {
         let secret = "GH_TOKEN AWS_SECRET_ACCESS_KEY PGPASSWORD MYSQL_PWD npm_config__authToken \
             OPENROUTER_API_KEY FABLE_API_KEY SENTRY_DSN SLACK_WEBHOOK_URL API_KEY2 OPENAI_API_KEYS \
-            SSHPASS WALLET_PRIVATEKEY CI_JOB_JWT BW_SESSION";
+            SSHPASS WALLET_PRIVATEKEY CI_JOB_JWT BW_SESSION AUTH0_CLIENT_SECRET";
         for name in secret.split(' ') {
             assert_eq!(secrets_in(name, "v4lue"), ["v4lue"], "{name}");
         }
         let plain = "PWD OLDPWD PATH MAX_TOKENS SSH_AUTH_SOCK TOKEN_FILE GIT_AUTHOR_NAME KEYMAP \
-            GIT_CONFIG_KEY_0 STRIPE_PUBLIC_KEY";
+            GIT_CONFIG_KEY_0 STRIPE_PUBLIC_KEY AUTH0_BASE_URL JWT_ISSUER JWT_EXPIRES_IN \
+            SECRETS_BACKEND SONAR_PROJECT_KEY";
         for name in plain.split(' ') {
             assert!(secrets_in(name, "v4lue").is_empty(), "{name}");
         }

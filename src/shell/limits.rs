@@ -106,7 +106,7 @@ fn follow(
     let command = command.to_owned();
     let folder = folder.to_owned();
     let world = world.clone();
-    let work = move || sender.send(attempt(&command, &folder, world.as_ref(), allowance));
+    let work = move || _ = sender.send(attempt(&command, &folder, world.as_ref(), allowance));
     if std::thread::Builder::new().stack_size(stack).spawn(work).is_err() {
         return gave_up("there is not enough memory to parse the command");
     }

@@ -12,13 +12,18 @@ const FOLDERS: &str = ".ssh .gnupg .aws .azure .kube .password-store .secrets";
 const PATH_ENDINGS: &str = "/.docker/config.json /gh/hosts.yml /.codex/auth.json /fable/keys.json \
     /rclone/rclone.conf /.claude.json /etc/shadow /key.properties";
 /// These end the name of a secret only on a data file: `secrets.rs` is code.
-const LAST_WORDS: &str = "secret secrets credentials password passwords token kubeconfig tfvars";
-/// Anywhere in a data file's name, once its punctuation is gone.
-const PHRASES: &str = "idrsa iddsa idecdsa ided25519 clientsecret serviceaccountkey \
-    firebaseadminsdk privatekey accesskey apikey";
+const LAST_WORDS: &str = "secret secrets credentials passwords kubeconfig tfvars";
+/// Alone, or after one of `OWNERS`: `reset_password.txt` is a letter.
+const OWNED_WORDS: &str = "password token";
+const OWNERS: &str = "api access auth oauth bot github gh gitlab npm slack vault db root admin";
+/// With a data file's punctuation gone, these begin at any of its words, and those end its name.
+const PHRASES: &str =
+    "idrsa iddsa idecdsa ided25519 clientsecret serviceaccountkey firebaseadminsdk";
+const LAST_PHRASES: &str = "privatekey accesskey apikey";
 const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg conf properties xml txt csv asc gpg";
 /// These mark a file as meant for sharing, at the end of its name or before its extension.
-const PUBLIC_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema pub";
+const PUBLIC_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema pub \
+    makefile dockerfile readme";
 const BACKUP_ENDINGS: [&str; 5] = ["~", ".bak", ".backup", ".old", ".orig"];
 const SEPARATORS: [char; 3] = ['.', '-', '_'];
 
@@ -36,9 +41,15 @@ pub fn is_secret_file(path: &str) -> bool {
     let last_word = stem.rsplit(SEPARATORS).next().unwrap_or(stem);
     let goes_on = |rest: &str| rest.is_empty() || rest.starts_with(SEPARATORS);
     let is_secret_data = || {
-        let letters = stem.replace(SEPARATORS, "");
+        let words: Vec<&str> = stem.split(SEPARATORS).filter(|word| !word.is_empty()).collect();
+        let letters = words.concat();
+        let is_owned = words.iter().nth_back(1).is_none_or(|word| has(OWNERS, word));
+        let begins_word =
+            |phrase| (0..words.len()).any(|at| words[at..].concat().starts_with(phrase));
         has(LAST_WORDS, last_word)
-            || PHRASES.split(' ').any(|phrase| letters.contains(phrase))
+            || (has(OWNED_WORDS, last_word) && is_owned)
+            || PHRASES.split(' ').any(begins_word)
+            || LAST_PHRASES.split(' ').any(|end| letters.trim_end_matches('s').ends_with(end))
             // In YAML, that is a manifest for Kubernetes.
             || (extension == "json" && letters.contains("serviceaccount"))
             || folder.ends_with("/secrets")
@@ -72,7 +83,8 @@ mod tests {
             secrets/prod/db_password secrets/token.gpg serviceAccountKey.json service-account.json \
             app-firebase-adminsdk-x1.json token.json kubeconfig kubeconfig.yaml prod.kubeconfig \
             terraform.tfvars.json .envrc .envrc.local .dev.vars.production key.properties \
-            terraform.tfstate.1700000000.backup admin_accessKeys.csv private-key.asc api_key.txt";
+            terraform.tfstate.1700000000.backup admin_accessKeys.csv private-key.asc api_key.txt \
+            .github_token db_password.txt .token deploy_id_rsa";
         for path in paths.split(' ') {
             assert!(is_secret_file(path), "{path}");
         }
@@ -83,7 +95,9 @@ mod tests {
         let paths = ".env.example .env.local.sample example.env /h/.ssh/id_rsa.pub src/secrets.rs \
             src/secrets/mod.rs docs/secrets.md env.py .venv/bin/python keys.json config.json \
             secrets.example.yml /secrets/app/package.json id_rsa_test.go Makefile \
-            .environment.ts tokens.json tokenizer.json serviceaccount.yaml api_key.py .env-sample";
+            .environment.ts tokens.json tokenizer.json serviceaccount.yaml api_key.py .env-sample \
+            en/forgot-password.json reset_password.txt design-token.json apikey-service.yaml \
+            src/secrets/aws/Makefile hybrid_rsa_bench.csv grid_dsa.csv";
         for path in paths.split(' ') {
             assert!(!is_secret_file(path), "{path}");
         }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::targets::{Fate, MOST_FILES, Target};
 use crate::gate::Facts;
-use crate::shell::{Analysis, Change, Discard};
+use crate::shell::{Analysis, Change, Discard, is_among};
 use crate::sys::git::{self, Listing, records};
 use crate::sys::globs::Globs;
 use crate::sys::paths;
@@ -16,6 +16,11 @@ use crate::sys::secrets::is_secret_file;
 
 /// An ignored folder with more in it is taken for build output.
 const MOST_IN_FOLDER: usize = 50;
+const BUILT: &str = "build dist out target node_modules coverage __pycache__ .cache .next .venv";
+
+pub fn is_built(root: &str, path: &str) -> bool {
+    paths::below(root, path).unwrap_or_default().split('/').any(|name| is_among(BUILT, name))
+}
 
 /// A path and all that is under it, unless that is too much.
 pub fn small_tree(path: &str) -> Option<Vec<String>> {
@@ -36,7 +41,8 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, root: &str) -> Vec<(String, Ta
             let any =
                 Discard { changed: true, untracked: true, ignored: true, ..Discard::default() };
             let candidates = list(&any, &facts.real_path(path.known_folder()), root);
-            found.extend(candidates.into_iter().filter(|(one, _)| one.ends_with(path.end())));
+            let is_due = |one: &str| one.ends_with(path.end()) && !is_built(root, one);
+            found.extend(candidates.into_iter().filter(|(one, _)| is_due(one)));
         }
     }
     found

@@ -264,7 +264,7 @@ impl Checkpoint {
         unfinished_notes > 0 || self.lines.iter().all(|line| matches!(line, Line::Closed { .. }))
     }
 
-    /// The secrets that were copied for calls which then ended without changing them.
+    /// The secrets that were copied for calls which then ended, or never ran, without changing them.
     pub fn needless_copies(&self) -> BTreeSet<&str> {
         let is_needless = |touch: &&Touch| {
             let mut running = 0;
@@ -276,6 +276,7 @@ impl Checkpoint {
                     }
                     Line::Touch(_) => running += 1,
                     Line::Left(_) => running -= 1,
+                    Line::Ended(_) if !baseline_of(&self.file).exists() => running = 0,
                     _ => {}
                 }
             }

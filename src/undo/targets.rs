@@ -15,7 +15,6 @@ use crate::sys::{git, paths};
 /// Copying more would hold up the tool for seconds.
 pub const MOST_FILES: usize = 1000;
 const LARGEST_IGNORED: u64 = 1 << 20;
-const BUILT: &str = "build dist out target node_modules coverage __pycache__ .cache .next .venv";
 const UNNAMED: &str = "the command does not name the files";
 
 /// What the call itself says will become of a path's contents.
@@ -54,15 +53,23 @@ pub fn names_files(analysis: &Analysis) -> bool {
 /// The places that a call is seen to change, and that undo does not follow.
 pub fn unfollowed(analysis: &Analysis, facts: &dyn Facts, root: &str) -> BTreeSet<String> {
     let mut places = BTreeSet::new();
-    for change in analysis.effects.iter().map(|effect| &effect.change) {
+    // A lock or a commit's message. Git's lasting files have neither mark in their names.
+    let is_passing = |name: &str| !name.contains('/') && name.contains(['.', '_']);
+    for Effect { change, .. } in analysis.effects.iter().filter(|effect| effect.reached) {
         if let Change::Fill { folder } = change
-            && let Some(folder) = folder.known()
-            && !paths::is_within(root, &facts.real_path(folder))
+            && let Some(folder) = folder.known().map(|folder| facts.real_path(folder))
+            && !paths::is_within(root, &folder)
+            && is_real_folder(&folder)
+            && !facts.places().is_temporary(&folder)
         {
-            places.insert(paths::normalize(folder));
+            places.insert(folder);
         }
         let named = change.paths().map(ToString::to_string);
-        places.extend(named.filter(|path| path.contains("/.git/")));
+        places.extend(
+            named.filter(|path| {
+                path.split_once("/.git/").is_some_and(|(_, name)| !is_passing(name))
+            }),
+        );
     }
     places
 }
@@ -87,6 +94,8 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
             && matches!(&effect.change, Change::Create { path } if Path::new(path.start()).exists());
         finder.change(&effect.change, if is_only_dated { Fate::Kept } else { written });
     }
+    let changes = effects().map(|effect| &effect.change);
+    finder.give_up_unnamed(changes.filter(|one| !matches!(one, Change::MakeFolder { .. })));
     let mut found = finder.found;
     found.retain(|path, _| !path.contains("/.git/"));
     if let Some(root) = noted {
@@ -109,15 +118,13 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, noted: Option<&str>) -> BTreeM
     found
 }
 
-/// An ignored folder that is large, or has a name from `BUILT`, can be built again and is not saved.
+/// An ignored folder that is large, or is named as build output is, is not saved.
 fn leave_to_note(root: &str, found: &mut BTreeMap<String, Target>) {
     let is_inside = |path: &str| paths::is_within(root, path) && !path.ends_with("/.git");
     let folders = found.keys().map(String::as_str);
     let ignored = git::ignored(folders.filter(|path| is_inside(path) && is_real_folder(path)));
     let is_output = |folder: &&String| {
-        let mut names = paths::below(root, folder).unwrap_or_default().split('/');
-        names.any(|name| BUILT.split(' ').any(|built| built == name))
-            || discards::small_tree(folder).is_none()
+        discards::is_built(root, folder) || discards::small_tree(folder).is_none()
     };
     let output: Vec<&String> = ignored.iter().filter(is_output).collect();
     found.retain(|path, target| {
@@ -141,19 +148,29 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn change(&mut self, change: &Change, written: Fate) {
-        for path in change.paths().filter(|path| path.known().is_none()) {
-            let is_noted = |root| {
-                let folder = self.facts.real_path(path.known_folder());
-                path.below(root).is_some() && git::ignored([&*folder].into_iter()).is_empty()
-            };
-            let is_covered =
-                self.noted.is_some_and(|root| path.start().is_empty() || is_noted(root));
-            // `mktemp` names are nobody's work.
-            if !path.is_made_up() && !is_covered && !matches!(change, Change::MakeFolder { .. }) {
-                self.give_up(&path.to_string(), UNNAMED);
+    /// The note covers such paths, unless they are outside its tree or in an ignored folder.
+    fn give_up_unnamed<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) {
+        // `mktemp` names are nobody's work.
+        let paths = changes.flat_map(Change::paths);
+        let mut by_folder: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for path in paths.filter(|path| path.known().is_none() && !path.is_made_up()) {
+            match self.noted {
+                Some(_) if path.start().is_empty() => {}
+                Some(root) if path.below(root).is_some() => {
+                    let folder = self.facts.real_path(path.known_folder());
+                    by_folder.entry(folder).or_default().push(path.to_string());
+                }
+                _ => self.give_up(&path.to_string(), UNNAMED),
             }
         }
+        for folder in git::ignored(by_folder.keys().map(String::as_str)) {
+            for path in by_folder.get(&folder).into_iter().flatten() {
+                self.give_up(path, UNNAMED);
+            }
+        }
+    }
+
+    fn change(&mut self, change: &Change, written: Fate) {
         self.fate = match change {
             Change::Alter { .. } => Fate::Kept,
             Change::Remove { .. } | Change::Copy { .. } => Fate::Removed,

@@ -86,7 +86,7 @@ impl Watch<'_> {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let Some(Stored::Readable(checkpoint)) = Checkpoint::read(&self.journal) else {
+        let Some(Stored::Readable(mut checkpoint)) = Checkpoint::read(&self.journal) else {
             return Ok(());
         };
         if !self.is_open() && matches!(checkpoint.lines.last(), Some(Line::Closed { .. })) {
@@ -141,6 +141,7 @@ impl Watch<'_> {
         let fetched = began.iter().filter(|(path, _)| !seen.contains_key(path.as_str()));
         let fetched = fetched.filter_map(|(_, before)| Some(blobs::on_disk(before.blob()?.1)));
         prune::account(self.folders, self.limits, written + fetched.sum::<u64>());
+        checkpoint.lines.extend(lines);
         if !checkpoint.needless_copies().is_empty() {
             prune::prune(self.folders, self.limits);
         }

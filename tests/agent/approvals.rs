@@ -149,6 +149,7 @@ fn a_refused_edit_fails_the_run_and_is_listed() {
         ("--solo", vec![command("git apply fix.diff")], 1, "bash"),
         ("--solo", vec![command("sed -i s/a/b/ $(git ls-files)")], 1, "bash"),
         ("--solo", vec![command("cargo test")], 0, "bash"),
+        ("--solo", vec![command("cargo test | tee $(logname -x)")], 0, "bash"),
     ] {
         let provider = Provider::scripted(replies);
         let outcome = Home::served_by(&provider).agent(&["--json", flags, "go"]);

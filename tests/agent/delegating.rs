@@ -172,9 +172,11 @@ fn a_role_can_be_addressed_with_no_request_to_the_conductor() {
 
 #[test]
 fn a_pipe_does_not_hide_a_failed_check() {
-    for (check, ending) in
-        [("false | tail -n 5", "failed at try 3"), ("(echo ok; false) | grep ok", "passed")]
-    {
+    for (check, ending) in [
+        ("false | tail -n 5", "failed at try 3"),
+        ("(echo ok; false) | grep -E 'ok|fine'", "passed"),
+        ("false | grep -v x | cat", "failed at try 3"),
+    ] {
         let provider = Provider::scripted([delegate(check)]);
         Home::served_by(&provider).turn(FREE);
         has(&provider.results()[0], &format!("Check: `{check}` {ending}"));

@@ -70,6 +70,22 @@ fn a_hunk_changes_its_one_place_or_is_refused() {
 }
 
 #[test]
+fn an_edit_may_end_a_block_and_start_where_a_word_does() {
+    for (text, old, new) in [
+        ("if a:\n    go()\n", "go()", "go()\nelse:\n    stop()"),
+        ("  if (a) {\n    go();\n  }\n", "go();", "go();\n  } else {\n    stop();"),
+        ("def test_old_one():\n", "def test_old_", "def test_new_"),
+        ("print('a\\nHello world')\n", "Hello world", "Bye now"),
+        ("margin: 10px\n", "margin: 10", "margin: 12"),
+    ] {
+        let mut home = Home::new();
+        home.put("a.py", text);
+        results(&mut home, EDITS, &[("edit", json!({ "path": "a.py", "old": old, "new": new }))]);
+        assert_eq!(home.read("a.py"), text.replace(old, new));
+    }
+}
+
+#[test]
 fn a_missed_edit_shows_the_nearest_match_and_a_double_one_shows_both() {
     let mut home = Home::new();
     home.put("a.py", CLASSES);

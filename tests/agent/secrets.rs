@@ -84,6 +84,7 @@ fn what_shows_no_secret_does_not_ask() {
         "grep -r --include='*.py' PASS .",
         "grep -r --exclude=.env PASS .",
         "grep -rl PASS .",
+        "tar cf /dev/null --exclude=.env .",
         "grep -rn 'load()' .",
         "grep -rnE '\\bload\\b|absent' --exclude-dir=.git",
         "find . -type f | xargs grep -n load",

@@ -305,7 +305,11 @@ fn a_call_left_as_text_is_never_the_answer() {
     }
     let provider = Provider::chatting(|_| says("<function=read>"));
     Home::served_by(&provider).agent(&["go"]).fails().says("tool calls as text");
-    for text in ["Qwen would read with `<tool_call>`.", r#"{"name": "Kim", "arguments": 2}"#] {
+    for text in [
+        "Qwen would read with `<tool_call>`.",
+        r#"{"name": "Kim", "arguments": 2}"#,
+        "Send:\n```json\n{\"name\": \"read\", \"arguments\": {}}\n```\nThat is all.",
+    ] {
         let provider = Provider::scripted([says(text)]);
         assert_eq!(Home::served_by(&provider).turn("").stdout.trim(), text);
     }

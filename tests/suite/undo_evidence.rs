@@ -430,3 +430,16 @@ fn a_bare_undo_stops_at_a_change_that_is_seen_but_not_followed() {
         assert_eq!(home.read("a.py"), "feature", "{command}");
     }
 }
+
+#[test]
+fn a_bare_undo_passes_a_turn_that_made_only_scratch_work() {
+    for command in
+        ["git clone -q . ../new", "rm -f .git/index.lock", "echo words > .git/COMMIT_MSG"]
+    {
+        let home = after_a_good_turn();
+        home.agent_runs(command);
+        home.stop();
+        undo(&home, &[]).omits("Not everything");
+        assert_eq!(home.read("a.py"), "good\n", "{command}");
+    }
+}

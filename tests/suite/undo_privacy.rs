@@ -167,6 +167,16 @@ fn a_secret_that_a_call_leaves_as_it_was_is_not_kept() {
 }
 
 #[test]
+fn a_secret_whose_edit_never_ran_is_not_kept_and_nor_is_build_output() {
+    let home = Home::in_git(&[(".gitignore", ".env\n__pycache__")]);
+    [".env", "__pycache__/a.pyc"].iter().for_each(|name| home.put(name, "UNWANTED"));
+    home.write(".env").passes();
+    home.agent_runs("find . -name '*.pyc' -delete");
+    home.stop();
+    assert!(!stores(&home, "UNWANTED"));
+}
+
+#[test]
 fn a_private_folder_stays_private_behind_a_link() {
     let rule = r#"{"permissions":{"deny":["Read(./hr/**)"]}}"#;
     for (link, command) in

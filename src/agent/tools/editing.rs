@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::draft::{Content, Drafts};
 use super::nearest::Source;
 use super::{Job, Plan, endings};
+use crate::shell::is_among;
 use crate::sys::content::BOM;
 use crate::ui::text::line_of;
 
@@ -101,6 +102,8 @@ fn draft_replacement(job: Job, drafts: &mut Drafts, replacement: Replacement) ->
     Ok(())
 }
 
+const BLOCK_ENDS: &str = "else elif elsif except finally rescue case default end fi done";
+
 /// Whether `old` is one line that lacks some of its indentation, and that would move another line.
 fn leaves_block(text: &str, start: usize, old: &str, new: &str) -> bool {
     let lacking = &text[text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
@@ -110,14 +113,21 @@ fn leaves_block(text: &str, start: usize, old: &str, new: &str) -> bool {
         return old.ends_with('\n');
     }
     let Some(second) = new.trim_end().lines().nth(1) else { return false };
-    let is_shallower = !second.is_empty() && !second.starts_with(lacking);
+    let first_word = second.trim_start().split([' ', ':', ';']).next().unwrap_or_default();
+    let ends_block = first_word.starts_with(['}', ')', ']']) || is_among(BLOCK_ENDS, first_word);
+    let is_shallower = !second.is_empty() && !second.starts_with(lacking) && !ends_block;
     !old.trim_end().contains('\n') && (old.starts_with([' ', '\t']) || is_shallower)
 }
 
 /// As `tries = 3` does in `retries = 30`. A part of one word may well be meant.
 fn cuts_a_word(text: &str, start: usize, old: &str) -> bool {
-    let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    let cuts = |at: usize| text[..at].ends_with(is_word) && text[at..].starts_with(is_word);
+    let cuts = |at: usize| match text.as_bytes().split_at(at) {
+        ([.., b'\\', _], _) => false,
+        ([.., before], [after, ..]) => {
+            [u8::is_ascii_alphabetic, u8::is_ascii_digit].iter().any(|is| is(before) && is(after))
+        }
+        _ => false,
+    };
     old.trim().contains(' ') && (cuts(start) || cuts(start + old.len()))
 }
 

@@ -166,7 +166,10 @@ impl Worker<'_> {
             let applies = arguments.iter().any(|word| word == "apply" || word == "am");
             return program == "patch" || (program == "git" && applies);
         }
-        change.paths().any(|path| path.start().is_empty() || !self.is_foreign(path.known_folder()))
+        let is_a_log = matches!(change, Change::Write { means: Means::Generated, .. });
+        change.paths().any(|path| {
+            if path.start().is_empty() { !is_a_log } else { !self.is_foreign(path.known_folder()) }
+        })
     }
 
     /// The call itself comes last, since undo saves its files as soon as the gate has seen it.

@@ -40,6 +40,11 @@ pub fn holds_a_call(text: &str, kit: &Kit) -> bool {
 fn starts_with_call(text: &str, kit: &Kit) -> bool {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let Some(Ok(json)) = values.next() else { return false };
+    // With prose after it, it is being quoted.
+    let rest = text[values.byte_offset()..].trim_start_matches([' ', '\n', '`', ',', ']']);
+    if !rest.is_empty() && !rest.trim_start_matches("json").trim_start().starts_with(['{', '<']) {
+        return false;
+    }
     let call = json.get("function").unwrap_or(&json);
     // A tool's definition has a schema there.
     let arguments = call.get("arguments").or(call.get("parameters"));

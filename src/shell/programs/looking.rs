@@ -42,7 +42,10 @@ pub fn note(machine: &mut Machine, call: &Call) {
     }
     for folder in carried(call) {
         if machine.is_folder(folder) {
-            let search = Search { prints_text: true, ..Search::default() };
+            // Packages ship test keys, which are nobody's secret.
+            let left_out = call.values("exclude").chain(["node_modules/", "site-packages/"]);
+            let globs = ["*".to_owned()].into_iter().chain(left_out.map(|one| format!("!{one}")));
+            let search = Search { prints_text: true, globs: globs.collect(), ..Search::default() };
             machine.note_look(folder, Reading::Search(search));
         }
     }
@@ -104,7 +107,10 @@ fn path_options<'c>(call: &'c Call) -> Vec<&'c str> {
     match call.name {
         "echo" | "print" | "printf" | "tr" | "cut" | "sort" | "paste" | "jq" => Vec::new(),
         "grep" | "egrep" | "fgrep" | "rg" | "sed" | "awk" => call.values("f file").collect(),
-        _ => call.options.iter().map(|(_, value)| *value).collect(),
+        _ => {
+            let options = call.options.iter().filter(|(name, _)| *name != "exclude");
+            options.map(|(_, value)| *value).collect()
+        }
     }
 }
 
