@@ -2,6 +2,7 @@
 //! secrets and small ignored files.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::fs;
 
 use walkdir::WalkDir;
@@ -34,16 +35,24 @@ pub fn of(analysis: &Analysis, facts: &dyn Facts, root: &str) -> Vec<(String, Ta
     for discard in &analysis.discards {
         found.extend(list(discard, &facts.real_path(&discard.folder), root));
     }
-    // As in `find . -name '*.local' -delete`.
+    // As in `find . -name '*.local' -delete`. Git is asked once, however many there are.
+    let mut patterns = BTreeSet::new();
     for effect in &analysis.effects {
         let Change::Remove { path, .. } = &effect.change else { continue };
         if path.is_list() && !path.end().is_empty() {
-            let any =
-                Discard { changed: true, untracked: true, ignored: true, ..Discard::default() };
-            let candidates = list(&any, &facts.real_path(path.known_folder()), root);
-            let is_due = |one: &str| one.ends_with(path.end()) && !is_built(root, one);
-            found.extend(candidates.into_iter().filter(|(one, _)| is_due(one)));
+            patterns.insert((facts.real_path(path.known_folder()), path.end()));
         }
+    }
+    if let Some((first, _)) = patterns.first() {
+        let folder = if patterns.len() == 1 { first } else { root };
+        let any = Discard { changed: true, untracked: true, ignored: true, ..Discard::default() };
+        let is_due = |one: &str| {
+            let fits = |(folder, end): &(String, &str)| {
+                one.ends_with(end) && paths::is_within(folder, one)
+            };
+            patterns.iter().any(fits) && !is_built(root, one)
+        };
+        found.extend(list(&any, folder, root).into_iter().filter(|(one, _)| is_due(one)));
     }
     found
 }

@@ -124,7 +124,8 @@ impl Inventory {
                 if privacy.forbids(path).is_some() {
                     self.released.insert(blob.to_owned(), u64::MAX);
                 } else if needless.contains(path) {
-                    self.released.entry(blob.to_owned()).or_insert(checkpoint.last_touched());
+                    let until = self.released.entry(blob.to_owned()).or_default();
+                    *until = checkpoint.last_touched().max(*until);
                 } else {
                     item.blobs.insert(blob.to_owned(), size);
                 }
