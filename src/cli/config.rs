@@ -77,12 +77,8 @@ impl Target {
     fn set(&self, value: &[String]) -> Result<()> {
         let key = self.key.to_lowercase();
         for file in self.files()? {
-            let has_agent_files = match file.folders.host {
-                Host::Claude => true,
-                Host::Codex | Host::Agent => false,
-            };
             ensure!(
-                !(has_agent_files && key.starts_with("roles.")),
+                !(file.folders.host.has_agent_files && key.starts_with("roles.")),
                 "Claude Code's roles are agent files; use `fable roles set`, or add --host"
             );
             let written = file.set(&self.key, value)?;

@@ -15,6 +15,7 @@ pub static TRAITS: Traits = Traits {
     hooks: "",
     is_hooked: false,
     imports_instructions: true,
+    has_agent_files: false,
     reports_batches: true,
     trusts_by_position: false,
     after_install: "",

@@ -45,6 +45,8 @@ pub struct Traits {
     pub is_hooked: bool,
     /// Whether it can load the instructions itself, through `active.md`.
     pub imports_instructions: bool,
+    /// Whether its roles are agent files, and not `[roles]` in the config.
+    pub has_agent_files: bool,
     /// Whether it says when a reply's calls, and the hooks after them, are all done.
     pub reports_batches: bool,
     /// Whether it forgets that a hook is trusted when that moves up its list.

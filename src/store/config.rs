@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::quota::Steering;
 use crate::config::{Config, Layers, Preset, Problem, Scope, Section};
-use crate::host::{Folders, Host};
+use crate::host::Folders;
 use crate::sys::content::fingerprint;
 use crate::sys::{clock, files};
 
@@ -33,11 +33,7 @@ pub fn load(folders: &Folders, cwd: &Path) -> Config {
     }
     let mut config = layers.finish();
     config.project = project;
-    let has_agent_files = match folders.host {
-        Host::Claude => true,
-        Host::Codex | Host::Agent => false,
-    };
-    if has_agent_files && !config.roles.is_empty() {
+    if folders.host.has_agent_files && !config.roles.is_empty() {
         let message = ROLES_IGNORED.to_owned();
         config.problems.push(Problem { file: own, line: None, section: Section::Roles, message });
     }

@@ -44,8 +44,8 @@ pub fn is_secret_file(path: &str) -> bool {
         let words: Vec<&str> = stem.split(SEPARATORS).filter(|word| !word.is_empty()).collect();
         let letters = words.concat();
         let is_owned = words.iter().nth_back(1).is_none_or(|word| has(OWNERS, word));
-        let begins_word =
-            |phrase| (0..words.len()).any(|at| words[at..].concat().starts_with(phrase));
+        let tails: Vec<String> = (0..words.len()).map(|at| words[at..].concat()).collect();
+        let begins_word = |phrase| tails.iter().any(|tail| tail.starts_with(phrase));
         has(LAST_WORDS, last_word)
             || (has(OWNED_WORDS, last_word) && is_owned)
             || PHRASES.split(' ').any(begins_word)

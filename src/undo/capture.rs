@@ -176,7 +176,7 @@ impl<'a> Capture<'a> {
                 ..common.clone()
             };
             // A secret's text is not quoted, so what it will be is worked out now.
-            if is_secret(path, target) && !touch.edits.is_empty() {
+            if !touch.edits.is_empty() && is_secret(path, target) {
                 let edited = touch.edited(Snapshot::of(Path::new(path)).1, false);
                 touch.leaves = Some(touch.before.holding(&edited.unwrap_or_default()));
                 touch.edits.clear();

@@ -241,9 +241,20 @@ impl Finder<'_> {
     fn file(&mut self, path: &str, through_link: bool) {
         let itself = self.itself(path);
         self.missing_folders(paths::parent(&itself));
-        self.add(itself.clone()).aliases.push(paths::normalize(path));
+        let written = paths::normalize(path);
+        self.add_reached_by(&itself, &[&written]);
         if through_link && self.facts.real_path(path) != itself {
-            self.add(self.facts.real_path(path)).aliases.extend([paths::normalize(path), itself]);
+            self.add_reached_by(&self.facts.real_path(path), &[&written, &itself]);
+        }
+    }
+
+    /// Each alias is matched against every rule on privacy, so none is kept twice.
+    fn add_reached_by(&mut self, path: &str, names: &[&String]) {
+        let aliases = &mut self.add(path.to_owned()).aliases;
+        for &name in names {
+            if name != path && !aliases.contains(name) {
+                aliases.push(name.clone());
+            }
         }
     }
 

@@ -174,7 +174,6 @@ fn every_forecast_follows_the_switch() {
     home.run(&["off"]).succeeds();
     line(&home).says("runs out");
     home.run(&["install"]).succeeds();
-    home.run(&["off"]).succeeds();
     home.run(&["status"]).says("runs out");
 }
 

@@ -199,8 +199,8 @@ impl Assembly {
         let is_over = |at: &usize| {
             id.is_none()
                 && text(&piece["function"]["name"]).is_some()
-                && serde_json::from_str::<Value>(&calls[*at].arguments).is_ok()
                 && text(&piece["function"]["arguments"]).is_some()
+                && serde_json::from_str::<Value>(&calls[*at].arguments).is_ok()
         };
         let at = known.filter(|at| !is_over(at)).unwrap_or_else(|| {
             calls.push(Call { id: id.unwrap_or_default().to_owned(), ..Call::default() });

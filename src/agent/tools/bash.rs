@@ -88,15 +88,17 @@ fn run(job: Job, line: &str, seconds: u64) -> Result<String> {
 
 /// Or `pytest | tail` would always pass. A check that pipes into grep has chosen grep as its judge.
 fn with_pipefail(job: Job, line: &str) -> String {
-    let ends_in_grep = line.rsplit_once("grep ").is_some_and(|(before, rest)| {
-        let words = shlex::split(rest).unwrap_or_default();
-        before.trim_end().ends_with('|') && !words.iter().any(|word| word.starts_with('|'))
-    });
-    if job.call.name == CHECK && !ends_in_grep && !process::lacks_bash() {
+    if job.call.name == CHECK && !ends_in_grep(line) && !process::lacks_bash() {
         format!("set -o pipefail; {line}")
     } else {
         line.to_owned()
     }
+}
+
+fn ends_in_grep(line: &str) -> bool {
+    let Some((before, rest)) = line.rsplit_once("grep ") else { return false };
+    let words = shlex::split(rest).unwrap_or_default();
+    before.trim_end().ends_with('|') && !words.iter().any(|word| word.starts_with('|'))
 }
 
 fn spawn(mut command: Command, writable: Option<&Path>) -> Result<(Child, Receiver<Vec<u8>>)> {

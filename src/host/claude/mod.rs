@@ -22,6 +22,7 @@ pub static TRAITS: Traits = Traits {
     hooks: include_str!("../../../hooks/hooks.json"),
     is_hooked: true,
     imports_instructions: true,
+    has_agent_files: true,
     reports_batches: true,
     trusts_by_position: false,
     after_install: "start a new Claude Code session",

@@ -26,6 +26,7 @@ pub static TRAITS: Traits = Traits {
     hooks: include_str!("../../../hooks/codex.json"),
     is_hooked: true,
     imports_instructions: false,
+    has_agent_files: false,
     reports_batches: false,
     trusts_by_position: true,
     after_install: "restart Codex and trust fable's hooks in /hooks, or it skips them silently",

@@ -20,10 +20,9 @@ use std::sync::Arc;
 use super::parse::{self, Command};
 use crate::shell::limits::{Allowance, TOO_COMPLEX};
 use crate::shell::{
-    Analysis, Change, CommandLine, Dialect, Effect, Nature, PathPattern, Typed, World, partial,
-    powershell,
+    Analysis, Change, CommandLine, Dialect, Discard, Effect, Nature, PathPattern, Purpose, Typed,
+    World, partial, powershell,
 };
-use crate::shell::{Discard, Purpose};
 use files::Content;
 use flow::Reach;
 use variables::Variables;
